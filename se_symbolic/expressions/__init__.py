@@ -1,0 +1,1 @@
+"""Formulas: the named functions, reading and printing, signs, pieces and normal forms."""

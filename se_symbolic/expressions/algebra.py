@@ -1,0 +1,168 @@
+"""Rational functions, on SymPy's sparse polynomials: far faster than `expand` and `factor`."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import sympy as sp
+from sympy.polys.fields import FracElement, FracField
+from sympy.polys.rings import PolyElement
+
+Factors = tuple[tuple[sp.Expr, int], ...]
+_FACTORABLE = 400  # terms; a longer polynomial costs more to factor than it gains in print
+
+
+@lru_cache(maxsize=50_000)
+def _generators(expr: sp.Expr) -> frozenset[sp.Expr]:
+    """The largest parts that are not sums, products or whole powers."""
+    if expr.is_Rational:
+        return frozenset()
+    if expr.is_Add or expr.is_Mul:
+        return frozenset().union(*map(_generators, expr.args))
+    if expr.is_Pow and expr.exp.is_Integer:
+        return _generators(expr.base)
+    return frozenset([expr])
+
+
+def is_rational(expr: sp.Expr) -> bool:
+    """Whether it is a rational function of symbols and pi."""
+    return all(part.is_Symbol or part is sp.pi for part in _generators(expr))
+
+
+@lru_cache(maxsize=1_000)
+def _field(count: int) -> FracField:
+    return FracField([sp.Symbol(f"_{i}") for i in range(max(count, 1))], sp.ZZ)
+
+
+def _fraction(expr: sp.Expr, parts: Sequence[sp.Expr]) -> FracElement:
+    field = _field(len(parts))
+    ring = field.ring
+    known = {part: (gen, ring.one) for part, gen in zip(parts, ring.gens, strict=False)}
+
+    def visit(node: sp.Expr) -> tuple[PolyElement, PolyElement]:
+        if node in known:
+            return known[node]
+        if node.is_Rational:
+            return ring(node.p), ring(node.q)
+        if node.is_Pow:
+            top, bottom = visit(node.base)[:: 1 if node.exp > 0 else -1]
+            return top ** abs(int(node.exp)), bottom ** abs(int(node.exp))
+        top, bottom = visit(node.args[0])
+        for other_top, other_bottom in map(visit, node.args[1:]):
+            if node.is_Mul:
+                top, bottom = top * other_top, bottom * other_bottom
+            elif bottom == other_bottom:
+                top = top + other_top
+            else:
+                _, mine, theirs = bottom.cofactors(other_bottom)
+                top, bottom = top * theirs + other_top * mine, bottom * theirs
+        known[node] = top, bottom
+        return top, bottom
+
+    top, bottom = visit(expr)
+    if not bottom:
+        raise ZeroDivisionError(expr)
+    return field.new(top, bottom)
+
+
+def _irreducible(poly: PolyElement) -> tuple[int, list[tuple[PolyElement, int]]]:
+    ring = poly.ring
+    shared = tuple(map(min, zip(*poly.monoms(), strict=True)))
+    found = [(gen, power) for gen, power in zip(ring.gens, shared, strict=True) if power]
+    content, poly = poly.quo_term((shared, ring.domain.one)).primitive()
+    if poly.LC < 0:
+        content, poly = -content, -poly
+    if max(map(sum, poly.monoms())) <= 1 or len(poly) > _FACTORABLE:
+        return int(content), found + ([] if poly == ring.one else [(poly, 1)])
+    unit, factors = poly.factor_list()
+    return int(content * unit), found + factors
+
+
+@lru_cache(maxsize=50_000)
+def factors(expr: sp.Expr) -> tuple[sp.Rational, Factors]:
+    """A number and irreducible factors with their powers. Equal functions give equal factors."""
+    if expr.is_Rational:
+        return expr, ()
+    parts = sorted(_generators(expr), key=sp.default_sort_key)
+    fraction = _fraction(expr, parts)
+    if not fraction:
+        return sp.S.Zero, ()
+    (top, above), (bottom, below) = _irreducible(fraction.numer), _irreducible(fraction.denom)
+    powers = above + [(poly, -power) for poly, power in below]
+    return sp.Rational(top, bottom), tuple((poly.as_expr(*parts), n) for poly, n in powers)
+
+
+def factor(expr: sp.Expr) -> sp.Expr:
+    number, found = factors(sp.S(expr))
+    return sp.Mul(number, *[base**power for base, power in found])
+
+
+def monomials(
+    expr: sp.Expr, variables: Iterable[sp.Symbol], degree: int = 200
+) -> dict[tuple[int, ...], sp.Expr] | None:
+    """The coefficients of a polynomial in the variables, unexpanded. None if it is not one."""
+    names = tuple(variables)
+    return _monomials(expr, names, degree)
+
+
+@lru_cache(maxsize=50_000)
+def _monomials(
+    expr: sp.Expr, variables: tuple[sp.Symbol, ...], degree: int
+) -> dict[tuple[int, ...], sp.Expr] | None:
+    constant = (0,) * len(variables)
+    if expr.free_symbols.isdisjoint(variables):
+        return {constant: expr} if expr != 0 else {}
+    if expr.is_Symbol:
+        return {tuple(int(expr == variable) for variable in variables): sp.S.One}
+    if expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp <= degree:
+        args = [expr.base] * int(expr.exp)
+    elif expr.is_Add or expr.is_Mul:
+        args = list(expr.args)
+    else:
+        return None
+    total = {} if expr.is_Add else {constant: sp.S.One}
+    for arg in args:
+        part = _monomials(arg, variables, degree)
+        if part is None:
+            return None
+        pairs = [*total.items(), *part.items()] if expr.is_Add else _products(total, part)
+        sums: dict[tuple[int, ...], list[sp.Expr]] = {}
+        for powers, coefficient in pairs:
+            sums.setdefault(powers, []).append(coefficient)
+        total = {powers: c for powers, terms in sums.items() if (c := sp.Add(*terms)) != 0}
+        if len(total) > 2_000 or any(sum(powers) > degree for powers in total):
+            return None
+    return total
+
+
+def _products(
+    left: dict[tuple[int, ...], sp.Expr], right: dict[tuple[int, ...], sp.Expr]
+) -> list[tuple[tuple[int, ...], sp.Expr]]:
+    return [
+        (tuple(i + j for i, j in zip(first, second, strict=True)), a * b)
+        for first, a in left.items()
+        for second, b in right.items()
+    ]
+
+
+def coefficients(expr: sp.Expr, variable: sp.Symbol, degree: int = 200) -> list[sp.Expr] | None:
+    """Of a polynomial in one variable, lowest first."""
+    found = monomials(expr, [variable], degree)
+    if found is None:
+        return None
+    return [found.get((k,), sp.S.Zero) for k in range(max(found, default=(0,))[0] + 1)]
+
+
+def affine(
+    expr: sp.Expr, variables: Sequence[sp.Symbol]
+) -> tuple[tuple[sp.Expr, ...], sp.Expr] | None:
+    """The slopes and the constant of an expression of the first degree."""
+    found = monomials(expr, variables, 1)
+    if found is None:
+        return None
+    units = [tuple(int(other == variable) for other in variables) for variable in variables]
+    zero = sp.S.Zero
+    return tuple(found.get(unit, zero) for unit in units), found.get((0,) * len(units), zero)
+
+
+def dot(left: Iterable[sp.Expr], right: Iterable[sp.Expr]) -> sp.Expr:
+    return sp.Add(*[a * b for a, b in zip(left, right, strict=True)])

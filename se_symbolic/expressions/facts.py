@@ -1,0 +1,248 @@
+"""What is known about signs. Assumptions decide, else the given values do, else cases split."""
+
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from functools import lru_cache
+
+import sympy as sp
+
+from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.algebra import factors
+
+Signs = frozenset[int]
+Row = tuple[dict[sp.Expr, Fraction], bool]  # sum of coefficient * monomial > 0, or >= 0 if False
+ANY: Signs = frozenset({-1, 0, 1})
+_ALLOWED = {">": {1}, ">=": {0, 1}, "<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}}
+_OPERATORS = {frozenset(signs): operator for operator, signs in _ALLOWED.items()}
+
+
+class Undecided(Exception):
+    """The result depends on whether `expr` is positive, and nothing says."""
+
+    def __init__(self, expr: sp.Expr) -> None:
+        self.expr = expr
+
+
+class Facts:
+    """Answers questions about signs, and keeps in `conditions` what the answers rest on."""
+
+    def __init__(
+        self, assumed: Iterable[sp.Basic] = (), values: Mapping[sp.Symbol, sp.Expr] | None = None
+    ) -> None:
+        self.values = dict(values or {})
+        self.conditions: list[sp.Basic] = []
+        self._known: dict[sp.Expr, Signs] = {}
+        self._answers: dict[sp.Expr, Signs] = {}
+        for condition in assumed:
+            self.assume(condition)
+
+    def assume(self, condition: sp.Basic) -> None:
+        """Take a comparison as given. Other conditions are true but are not used."""
+        if not condition.is_Relational:
+            return
+        gap, allowed = condition.lhs - condition.rhs, frozenset(_ALLOWED[condition.rel_op])
+        for size in gap.atoms(sp.Abs):  # |r| < 1 is r < 1 and -r < 1
+            if gap.coeff(size).is_Number and gap.coeff(size) * sum(allowed) < 0:
+                for side in (size.args[0], -size.args[0]):
+                    self.assume(condition.xreplace({size: side}))
+        self._learn(gap, allowed)
+
+    def _learn(self, expr: sp.Expr, allowed: Signs) -> None:
+        sign, rest = self._unknown_part(expr)
+        allowed = frozenset(sign * s for s in allowed)
+        if len(rest) == 2 and 1 not in allowed and all(power == 1 for _, power in rest):
+            (low, _), (high, _) = rest  # (r - 1)(r + 1) < 0 tells the sign of each
+            for a, b in ((low, high), (high, low)):
+                if self.possible(b - a) == {1}:
+                    self._learn(a, allowed)
+                    self._learn(-b, allowed)
+        product = sp.Mul(*[base ** (2 - power % 2) for base, power in rest])
+        if len(rest) == 1 and rest[0][1] % 2 == 0 and 0 not in allowed:
+            product, allowed = rest[0][0], frozenset({-1, 1})
+        if rest:
+            self._known[product] = self._known.get(product, ANY) & allowed
+            self._answers = {}
+
+    def _unknown_part(self, expr: sp.Expr) -> tuple[int, list[tuple[sp.Expr, int]]]:
+        """The sign of the factors whose sign is known, and the other factors."""
+        number, found = factors(expr)
+        sign, rest = int(sp.sign(number)), []
+        for base, power in found:
+            signs = self._factor_signs(base)
+            if len(signs) == 1:
+                sign *= min(signs) ** abs(power)
+            elif power % 2 or 0 in signs:
+                rest.append((base, power))
+        return sign, rest if sign else []
+
+    def possible(self, expr: sp.Expr) -> Signs:
+        """The signs that the assumptions leave open. Asking adds no condition."""
+        expr = sp.S(expr)
+        if expr.is_number:
+            return _number_signs(expr)
+        sign, rest = self._unknown_part(expr)
+        signs = frozenset({sign})
+        for base, power in rest:
+            signs = frozenset(s * b ** abs(power) for s in signs for b in self._factor_signs(base))
+        if len(rest) > 1:
+            product = sp.Mul(*[base ** (2 - power % 2) for base, power in rest])
+            signs &= {sign * s for s in self._known.get(product, ANY)}
+        return signs
+
+    def _factor_signs(self, base: sp.Expr) -> Signs:
+        if base not in self._answers:
+            signs = self._answers[base] = self._known.get(base, ANY) & self._evident(base)
+            if len(signs) > 1 and (base.is_Add or self._known):
+                self._answers[base] = signs & self._linear_signs(base)
+        return self._answers[base]
+
+    def _evident(self, expr: sp.Expr) -> Signs:
+        if expr.is_number:
+            return _number_signs(expr)
+        if expr.is_Add:
+            return ANY
+        if expr.is_Pow:  # a real power that is not whole
+            return frozenset({1} if self.possible(expr.base) == {1} else {0, 1})
+        if isinstance(expr, sp.Abs):
+            return frozenset(abs(s) for s in self.possible(expr.args[0]))
+        if isinstance(expr, sp.tanh | sp.sinh | sp.erf | sp.atan | sp.asin):
+            return self.possible(expr.args[0])
+        if isinstance(expr, sp.log):
+            return self.possible(expr.args[0] - 1)
+        return frozenset({1} if expr.is_positive else {0, 1} if expr.is_nonnegative else ANY)
+
+    def _linear_signs(self, expr: sp.Expr) -> Signs:
+        """Linear reasoning, with each monomial as an unknown of its own."""
+        target = _linear(expr)
+        known = [(_linear(fact), signs) for fact, signs in self._known.items()]
+        terms = {term for row in (target, *[row for row, _ in known]) for term in row} - {sp.S.One}
+        for term in terms - {expr}:
+            simple = term.is_Symbol or not (term.is_Mul or term.is_Pow and term.exp.is_Integer)
+            signs = self._evident(term) if simple else self.possible(term)
+            known.append(({term: Fraction(1)}, signs))
+        rows = [row for form, signs in known for row in _rows(form, signs)]
+        return frozenset(s for s in ANY if _feasible(rows + _rows(target, frozenset({s}))))
+
+    def _record(self, expr: sp.Expr, signs: Iterable[int]) -> None:
+        self.conditions.append(relation(expr, frozenset(signs)))
+        self._learn(expr, frozenset(signs))
+
+    def _use_values(self, base: sp.Expr) -> bool:
+        """Decide the sign of a factor from the given values, if they can."""
+        valued = sorted(base.free_symbols & self.values.keys(), key=str)
+        if len(valued) == len(base.free_symbols):
+            signs = _number_signs(base.xreplace(self.values))
+            if len(signs) == 1:
+                self._record(base, signs)
+            return len(signs) == 1
+        trial = self.copy()
+        news = [name for name in valued if len(self.possible(name)) > 1]
+        for name in news:
+            trial._use_values(name)
+        if len(trial.possible(base)) > 1:
+            return False
+        for name in news:
+            self._use_values(name)
+        return bool(news)
+
+    def positive(self, expr: sp.Expr) -> bool:
+        """Whether expr > 0. Raises `Undecided` when only a split into cases can tell."""
+        while len(signs := self.possible(expr)) > 1 and 1 in signs:
+            sign, rest = self._unknown_part(expr)
+            if any(self._use_values(base) for base, _ in rest):
+                continue
+            base, power = rest[0]
+            if len(rest) == 1 and power % 2:
+                raise Undecided(sign * base)
+            raise Undecided(base if 1 in self.possible(base) else -base)
+        return signs == {1}
+
+    def sign(self, expr: sp.Expr) -> int:
+        return 1 if self.positive(expr) else -1 if self.positive(-expr) else 0
+
+    def sign_if_known(self, expr: sp.Expr) -> int | None:
+        """The sign, where it needs no split into cases."""
+        try:
+            return self.sign(expr)
+        except Undecided:
+            return None
+
+    def vanishes(self, variance: sp.Expr) -> bool:
+        """Whether a variance is zero, by the assumptions or at the given values.
+
+        If not, it is taken to be positive. A squared factor is then a condition; any other
+        follows from the covariance being positive definite.
+        """
+        if 0 not in self.possible(variance):
+            return False
+        sign, rest = self._unknown_part(variance)
+        for base, power in rest:
+            valued = base.free_symbols <= self.values.keys()
+            if valued and power > 0 and _number_signs(base.xreplace(self.values)) == {0}:
+                self._record(base, {0})
+                return True
+            if power % 2 == 0 and not (valued and self._use_values(base)):
+                self._record(base, self.possible(base) - {0})
+        self._learn(variance, frozenset({1}))
+        return sign == 0
+
+    def given(self, expr: sp.Expr, signs: Signs) -> "Facts":
+        """These facts, and that the sign of expr is one of `signs`."""
+        other = self.copy()
+        other._learn(expr, signs)
+        return other
+
+    def copy(self) -> "Facts":
+        other = Facts(values=self.values)
+        other._known, other._answers = dict(self._known), dict(self._answers)
+        return other
+
+
+def relation(expr: sp.Expr, signs: Signs) -> sp.Basic:
+    """That the sign is one of these, with the negative terms moved to the other side."""
+    terms = sp.Add.make_args(sp.expand(expr))
+    left = sp.Add(*[term for term in terms if not term.could_extract_minus_sign()])
+    right = sp.Add(*[-term for term in terms if term.could_extract_minus_sign()])
+    result = sp.Rel(left, right, _OPERATORS[signs], evaluate=False)
+    return result.reversed if left.is_number else result
+
+
+@lru_cache(maxsize=10_000)
+def _number_signs(number: sp.Expr) -> Signs:
+    if number.is_Rational:
+        return frozenset({int(sp.sign(number))})
+    try:
+        value = number.evalf(15, maxn=3_000, strict=True)
+    except sp.PrecisionExhausted:
+        return frozenset({0})
+    if not value.is_extended_real:
+        raise ComputationError(f"{number} is not a real number. Check the parameters.")
+    return frozenset({int(sp.sign(value))})
+
+
+@lru_cache(maxsize=10_000)
+def _linear(expr: sp.Expr) -> dict[sp.Expr, Fraction]:
+    terms = sp.expand(expr, power_base=False, power_exp=False, log=False).as_coefficients_dict()
+    return {term: Fraction(int(c.p), int(c.q)) for term, c in terms.items()}
+
+
+def _rows(form: dict[sp.Expr, Fraction], signs: Signs) -> list[Row]:
+    negated = {term: -c for term, c in form.items()}
+    return [(row, 0 not in signs) for row, s in ((form, -1), (negated, 1)) if s not in signs]
+
+
+def _feasible(rows: list[Row]) -> bool:
+    """Fourier-Motzkin elimination. If it grows too large, the rows may be feasible."""
+    while terms := {term for form, _ in rows for term in form} - {sp.S.One}:
+        if len(rows) > 500:
+            return True
+        term = min(terms, key=lambda t: (sum(t in form for form, _ in rows), t.sort_key()))
+        above = [row for row in rows if row[0].get(term, 0) > 0]
+        below = [row for row in rows if row[0].get(term, 0) < 0]
+        rows = [row for row in rows if term not in row[0]]
+        for a, first in above:
+            for b, second in below:
+                mixed = {t: b.get(t, 0) * a[term] - a.get(t, 0) * b[term] for t in {*a, *b}}
+                rows.append(({t: c for t, c in mixed.items() if c}, first or second))
+    constants = [(form.get(sp.S.One, 0), strict) for form, strict in rows]
+    return all(c > 0 or (c == 0 and not strict) for c, strict in constants)

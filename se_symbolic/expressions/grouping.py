@@ -1,0 +1,44 @@
+"""Shorter ways to write the same polynomial or product."""
+
+from functools import lru_cache
+from itertools import combinations
+
+import sympy as sp
+
+from se_symbolic.expressions.algebra import coefficients, factor
+
+
+def length(expr: sp.Expr) -> int:
+    """About the room that it takes in print."""
+    return sum(1 for node in sp.preorder_traversal(expr) if node.is_Atom and node != -1)
+
+
+@lru_cache(maxsize=5_000)
+def regrouped(polynomial: sp.Expr) -> sp.Expr:
+    """a**2 - 2*a*m + m**2 + s**2 as (a - m)**2 + s**2."""
+    if not 3 < len(sp.Add.make_args(polynomial)) <= 60:
+        return polynomial
+    options = [polynomial]
+    for name in sorted(polynomial.free_symbols, key=str):
+        found = coefficients(polynomial, name) or [polynomial]
+        options.append(sp.Add(*[_times(name**k, c) for k, c in enumerate(found)]))
+    return min(options, key=length)
+
+
+def _times(power: sp.Expr, coefficient: sp.Expr) -> sp.Expr:
+    return power * min(coefficient, factor(coefficient), key=length)
+
+
+def plainest(product: sp.Expr) -> sp.Expr:
+    """-(a - m) as m - a, and sqrt(1 - r)*sqrt(1 + r) as sqrt(1 - r**2)."""
+    parts = list(sp.Mul.make_args(product))
+    roots = [part for part in parts if part.is_Pow and part.exp.is_Rational and part.exp.q == 2]
+    for a, b in combinations(roots, 2):
+        both = sp.expand(a.base * b.base)
+        if a.exp == b.exp and a.base.is_Add and b.base.is_Add and len(both.args) == 2:
+            return plainest(product / a / b * both**a.exp)
+    if product.is_Mul and product.could_extract_minus_sign():
+        for part in parts:
+            if part.is_Add and any(term.could_extract_minus_sign() for term in part.args):
+                return sp.Mul(-1, -part, *[other for other in parts if other != part])
+    return product

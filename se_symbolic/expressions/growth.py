@@ -1,0 +1,118 @@
+"""What the shape of a formula shows about its symmetry, its singularities and its growth."""
+
+from collections.abc import Iterator, Sequence
+from math import inf
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from se_symbolic.expressions.algebra import affine
+from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.functions import Defined, Phi, clip, phi, sigmoid, softplus
+from se_symbolic.expressions.switches import SWITCHES, If, as_if, is_smooth
+
+_ODD = (sp.sin, sp.tan, sp.sinh, sp.tanh, sp.atan, sp.asinh, sp.erf, sp.sign)
+_EVEN = (sp.cos, sp.cosh, sp.sech, sp.Abs, phi)
+_BOUNDED = (sp.sin, sp.cos, sp.tanh, sp.sech, sp.atan, sp.erf, sp.erfc, Phi, phi, sigmoid)
+_LINEAR = (softplus, sp.asinh, sp.floor, sp.ceiling, sp.frac)
+EXPONENTIAL = (sp.exp, sp.sinh, sp.cosh)
+
+
+def parity(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> int | None:
+    """1 if negating all the variables keeps it, -1 if that negates it, None if it is not plain."""
+    if expr.free_symbols.isdisjoint(variables):
+        return 1
+    if expr.is_Symbol:
+        return -1
+    if isinstance(expr, sp.Piecewise):
+        return parity(as_if(expr), variables)
+    kinds = [parity(arg, variables) for arg in expr.args]
+    if None in kinds:
+        return None
+    if expr.is_Mul:
+        return (-1) ** kinds.count(-1)
+    if -1 not in kinds:
+        return 1
+    if expr.is_Add:
+        return None if 1 in kinds else -1
+    if expr.func is If:
+        branches = {kind for kind, arg in zip(kinds[1:], expr.args[1:], strict=True) if arg != 0}
+        return -1 if kinds[0] == 1 and branches == {-1} else None
+    if -1 in kinds[1:]:
+        return None
+    if expr.is_Pow:
+        return (-1) ** int(expr.exp % 2) if expr.exp.is_Integer else None
+    symmetric_clip = expr.func is clip and expr.args[1] == -expr.args[2]
+    if expr.func in _ODD or getattr(expr, "odd", False) or symmetric_clip:
+        return -1
+    return 1 if expr.func in _EVEN else None
+
+
+def varying_parts(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> Iterator[sp.Expr]:
+    """Each distinct subexpression that depends on the variables."""
+    seen, todo = set(), [expr]
+    while todo:
+        node = todo.pop()
+        if node not in seen and not node.free_symbols.isdisjoint(variables):
+            seen.add(node)
+            todo += node.args
+            if isinstance(node, sp.Expr):
+                yield node
+
+
+def is_regular(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> bool:
+    """Whether it is plainly real and finite everywhere. Undefined functions are taken to be."""
+    for node in varying_parts(expr, variables):
+        if node.is_Pow and not (node.exp.is_Integer and node.exp > 0):
+            signs = facts.possible(node.base)
+            fine = signs == {1} or (-1 not in signs and facts.possible(node.exp) == {1})
+        elif node.func is sp.log:
+            fine = facts.possible(node.args[0]) == {1}
+        elif isinstance(node, Defined) and node.func not in (*_BOUNDED, *_LINEAR):
+            fine = is_regular(node.unfold(), variables, facts)
+        else:
+            known = (*_BOUNDED, *_LINEAR, *EXPONENTIAL, *SWITCHES, AppliedUndef)
+            fine = not isinstance(node, sp.Function) or isinstance(node, known)
+        if not fine:
+            return False
+    return True
+
+
+def _order(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> tuple[float, float]:
+    """(d, e) such that it grows at most like |x|**d * exp(c*|x|**e), and so does its inverse."""
+    if expr.free_symbols.isdisjoint(variables):
+        return 0, 0
+    if expr.is_Symbol:
+        return 1, 0
+    if isinstance(expr, Defined) and not is_smooth(expr):
+        return _order(expr.unfold(), variables)
+    orders = [_order(arg, variables) for arg in expr.args]
+    degree, rate = max(d for d, _ in orders), max(e for _, e in orders)
+    if expr.is_Mul:
+        return sum(d for d, _ in orders), rate
+    if expr.is_Pow:
+        if expr.exp.is_Number:
+            return degree * abs(float(expr.exp)), rate
+        return inf, rate if expr.exp.free_symbols.isdisjoint(variables) else inf
+    if expr.func in EXPONENTIAL or expr.func in (phi, Phi, sigmoid, sp.erfc, sp.sech, softplus):
+        return (degree if expr.func is softplus else 0), (inf if rate else degree)
+    return (0, 0) if expr.func in _BOUNDED else (degree, rate)
+
+
+def grows_slowly(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> bool:
+    """Whether every Gaussian tail plainly outweighs it."""
+    if expr.free_symbols.isdisjoint(variables) or isinstance(expr, _BOUNDED):
+        return True
+    if expr.is_Add or expr.is_Mul:
+        return all(grows_slowly(arg, variables) for arg in expr.args)
+    if expr.is_Pow and expr.exp.is_positive and expr.exp.is_number:
+        return grows_slowly(expr.base, variables)
+    if expr.is_Pow and expr.exp.is_negative and expr.base.is_Add:
+        constant, rest = expr.base.as_independent(*variables)
+        if constant.is_positive and rest.is_nonnegative:
+            return True
+    if expr.func is sp.exp and expr.args[0].is_nonpositive:
+        return True
+    if expr.func is sp.exp and affine(expr.args[0], variables):
+        return True
+    return _order(expr, variables)[1] < 2

@@ -1,0 +1,222 @@
+"""One vocabulary and one shape for formulas: a sum of rational functions times distinct
+products of roots, exponentials and Phi. It is how results are collected, and how two formulas
+are proved equal."""
+
+from collections.abc import Iterable
+
+import sympy as sp
+
+from se_symbolic.expressions.algebra import factor, factors, is_rational
+from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.functions import Phi, phi
+from se_symbolic.expressions.grouping import plainest, regrouped
+
+Sum = dict[sp.Expr, sp.Expr]  # a product of irrational parts -> its rational coefficient
+ONE = sp.S.One
+_MOST_TERMS = 2_000
+
+
+def tidy(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """The formula collected in Phi and phi. It is 0 if algebra and their identities make it so."""
+    return _Collector(facts).tidy(sp.S(expr))
+
+
+def polished(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """`tidy`, and then each polynomial in the shortest grouping found. It is for results."""
+    return _Collector(facts, polish=True).tidy(sp.S(expr))
+
+
+def root(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """The square root, with squares taken out and factors of known sign kept apart."""
+    number, found = factors(sp.S(expr))
+    outside, inside = [sp.sqrt(abs(number))], [sp.sign(number)]
+    for base, power in found:
+        signs = facts.possible(base)
+        if power % 2 == 0 and {-1, 1} <= signs and (known := facts.sign_if_known(base)) is not None:
+            signs = frozenset({known})
+        if not {-1, 1} <= signs:
+            sign = -1 if -1 in signs else 1
+            outside.append((sign * base) ** sp.Rational(power, 2))
+            inside.append(sign ** abs(power))
+        elif power % 2 == 0:
+            outside.append(sp.Abs(base) ** (power // 2))
+        else:
+            inside.append(base**power)
+    top, bottom = sp.fraction(sp.Mul(*inside))
+    return sp.Mul(*outside) * sp.sqrt(sp.expand(top) / bottom)
+
+
+def _added(parts: Iterable[tuple[sp.Expr, sp.Expr]]) -> Sum:
+    grouped: dict[sp.Expr, list[sp.Expr]] = {}
+    for product, coefficient in parts:
+        grouped.setdefault(product, []).append(coefficient)
+    return {product: sp.Add(*terms) for product, terms in grouped.items()}
+
+
+class _Collector:
+    def __init__(self, facts: Facts, polish: bool = False) -> None:
+        self.facts, self.polish = facts, polish
+        self.densities: dict[sp.Expr, sp.Expr] = {}  # the exponential in each phi that was met
+        self.sums: dict[sp.Expr, Sum] = {}
+        self.sides: dict[sp.Expr, bool] = {}  # whether Phi(u) is kept, or Phi(-u)
+
+    def tidy(self, expr: sp.Expr) -> sp.Expr:
+        if is_rational(expr):
+            return _joined(expr, ONE, self.polish)
+        terms = self.collected(expr)
+        calls = {part for k in terms for part in sp.Mul.make_args(k) if part.func is Phi}
+        for call in sorted(calls, key=sp.default_sort_key):
+            terms = _shorter_side(terms, call)
+        grouped: dict[sp.Expr, list[tuple[sp.Expr, sp.Expr]]] = {}
+        for product, coefficient in terms.items():
+            parts = sp.Mul.make_args(self.with_phi(product))
+            roots = sp.Mul(*[part for part in parts if part.is_Pow and not part.exp.is_Integer])
+            grouped.setdefault(sp.Mul(*parts) / roots, []).append((coefficient, roots))
+        return sp.Add(
+            *[
+                _joined(found[0][0], found[0][1] * calls, self.polish)
+                if len(found) == 1
+                else calls * sp.Add(*[_joined(c, roots, self.polish) for c, roots in found])
+                for calls, found in grouped.items()
+            ]
+        )
+
+    def collected(self, expr: sp.Expr) -> Sum:
+        return _nonzero(self.sum(expr))
+
+    def with_phi(self, product: sp.Expr) -> sp.Expr:
+        """exp(-u**2/2)/sqrt(pi) in terms of phi(u)."""
+        parts = sp.Mul.make_args(product)
+        bell = next((part for part in parts if part.func is sp.exp), None)
+        if bell is None or sp.sqrt(sp.pi) not in parts:
+            return product
+        density = self.densities.get(bell)
+        if density is None:
+            number, found = factors(-2 * bell.args[0])
+            if number < 0 or any(self.facts.possible(b) != {1} for b, n in found if n % 2):
+                return product
+            density = phi(sp.Mul(sp.sqrt(number), *[b ** sp.Rational(n, 2) for b, n in found]))
+        return product / bell * density * sp.sqrt(2 * sp.pi)
+
+    def sum(self, expr: sp.Expr) -> Sum:
+        if expr not in self.sums:
+            self.sums[expr] = {ONE: expr} if is_rational(expr) else self.expanded(expr)
+        return self.sums[expr]
+
+    def expanded(self, expr: sp.Expr) -> Sum:
+        if expr.is_Add:
+            return _added(pair for arg in expr.args for pair in self.sum(arg).items())
+        if expr.is_Mul:
+            return self.product(map(self.sum, expr.args)) or {expr: ONE}
+        if expr.is_Pow:
+            return self.power(*expr.args) or {expr: ONE}
+        if not isinstance(expr, sp.Function) or isinstance(expr, sp.Piecewise):
+            return {expr: ONE}
+        u = expr.args[0]
+        if expr.func is phi:
+            if not is_rational(u**2):
+                self.densities[sp.exp(self.tidy(-(u**2) / 2))] = phi(self.tidy(u))
+            return self.sum(expr.unfold())
+        if expr.func in (sp.erf, sp.erfc):
+            tail = 2 * Phi(-sp.sqrt(2) * u)
+            return self.sum(tail if expr.func is sp.erfc else 1 - tail)
+        if expr.func is sp.Abs and not {-1, 1} <= (signs := self.facts.possible(u)):
+            return self.sum(-u if -1 in signs else u)
+        args = [self.tidy(arg) if isinstance(arg, sp.Expr) else arg for arg in expr.args]
+        if expr.func is Phi and args[0] != 0:
+            return self.distribution(args[0])
+        rebuilt = expr.func(*args)
+        return self.split(rebuilt) if rebuilt.func is expr.func else self.sum(rebuilt)
+
+    def distribution(self, u: sp.Expr) -> Sum:
+        """Phi(u) and Phi(-u) in terms of one of them: the tail, if it is known which that is."""
+        opposite = self.tidy(-u)
+        if u not in self.sides:
+            self.sides[u] = -1 in self.facts.possible(u)
+            self.sides[opposite] = not self.sides[u]
+            if 1 not in self.facts.possible(u):
+                self.sides[u], self.sides[opposite] = True, False
+        return {Phi(u): ONE} if self.sides[u] else {ONE: ONE, Phi(opposite): -ONE}
+
+    def power(self, base: sp.Expr, power: sp.Expr) -> Sum | None:
+        if power.is_Integer and 0 < power <= 12:
+            return self.product([self.sum(base)] * int(power))
+        if not power.is_Rational:
+            return self.split(self.tidy(base) ** self.tidy(power))
+        terms = self.collected(base)
+        plain = factor(sp.Add(*[product * c for product, c in terms.items()]))
+        if power.q == 2:
+            plain, power = root(plain, self.facts), 2 * power
+        return self.split(plain**power)
+
+    def product(self, sums: Iterable[Sum]) -> Sum | None:
+        total = {ONE: ONE}
+        for other in sums:
+            if len(total) * len(other) > _MOST_TERMS:
+                return None
+            total = _added(
+                (product, a * b * c)
+                for first, a in total.items()
+                for second, b in other.items()
+                for product, c in self.times(first, second).items()
+            )
+        return total
+
+    def times(self, first: sp.Expr, second: sp.Expr) -> Sum:
+        return {first * second: ONE} if ONE in (first, second) else self.split(first * second)
+
+    def split(self, product: sp.Expr) -> Sum:
+        """A product as its rational part times the rest, with one exponential."""
+        rational, rest, exponents, sums = [], [], [], []
+        for part in sp.Mul.make_args(product):
+            base, power = part.as_base_exp()
+            if is_rational(part):
+                rational.append(part)
+            elif part.is_Add:
+                sums.append(part)
+            elif base is sp.E:
+                exponents.append(power)
+            elif isinstance(base, sp.Abs) and power.is_Integer:
+                rational.append(base.args[0] ** (power - power % 2))
+                rest.append(base ** (power % 2))
+            elif is_rational(base):
+                whole = sp.floor(power.as_coeff_Add()[0])
+                rational.append(base**whole)
+                rest.append(base ** (power - whole))
+            else:
+                rest.append(part)
+        if exponents:
+            rest.append(sp.exp(self.tidy(sp.Add(*exponents))))
+        number, irrational = sp.Mul(*rest).as_coeff_Mul()
+        single = {irrational: sp.Mul(number, *rational)}
+        return self.product([single, *map(self.sum, sums)]) or {product: ONE} if sums else single
+
+
+def _joined(coefficient: sp.Expr, product: sp.Expr, polish: bool) -> sp.Expr:
+    """Their product, in which a root or a size absorbs the coefficient's powers of its base."""
+    number, found = factors(coefficient)
+    parts = list(sp.Mul.make_args(product))
+    roots = {part.base for part in parts if part.is_Pow}
+    for base, power in found:
+        if -base in roots:
+            number, base = number * (-1) ** abs(power), -base
+        if power < -1 and sp.Abs(base) in parts:
+            parts, power = [*parts, sp.Abs(base) ** -1, sp.Abs(base) ** -1], power + 2
+        parts.append((regrouped(base) if polish and base not in roots else base) ** power)
+    return plainest(sp.Mul(number, *parts)) if polish else sp.Mul(number, *parts)
+
+
+def _nonzero(terms: Sum) -> Sum:
+    return {product: c for product, raw in terms.items() if (c := factor(raw)) != 0}
+
+
+def _shorter_side(terms: Sum, call: sp.Expr) -> Sum:
+    """With Phi(u) as 1 - Phi(-u), if terms then cancel."""
+    holders = {k: k / call for k in terms if call in sp.Mul.make_args(k)}
+    if any(k.has(call) for k in {*terms.keys() - holders.keys(), *holders.values()}):
+        return terms
+    if not holders or not all(factor(-terms[k]) == terms.get(rest) for k, rest in holders.items()):
+        return terms
+    flipped = {rest * Phi(factor(-call.args[0])): terms[rest] for rest in holders.values()}
+    gone = {*holders, *holders.values()}
+    return {k: c for k, c in terms.items() if k not in gone} | flipped

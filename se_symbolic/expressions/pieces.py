@@ -1,0 +1,212 @@
+"""A function as smooth pieces on cells that are cut out by straight lines."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cmp_to_key
+
+import sympy as sp
+
+from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.algebra import affine, dot, factor
+from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.guards import solve
+from se_symbolic.expressions.switches import If, depends, is_smooth, with_ifs
+
+_MOST_LEVELS = 256  # of a staircase that is written out
+_MOST_PIECES = 2_000
+
+
+@dataclass(frozen=True)
+class Strip:
+    """low < form < high, for a linear form without a constant. None is an open end."""
+
+    form: sp.Expr
+    low: sp.Expr | None = None
+    high: sp.Expr | None = None
+
+    @property
+    def sides(self) -> list[sp.Expr]:
+        """The expressions that are positive inside."""
+        ends = ((self.low, 1), (self.high, -1))
+        return [sign * (self.form - end) for end, sign in ends if end is not None]
+
+
+Cell = tuple[Strip, ...]  # at most one strip for each direction
+
+
+@dataclass(frozen=True)
+class Piece:
+    """`expr` is smooth, unless it has break points with no formula, or infinitely many."""
+
+    cell: Cell
+    expr: sp.Expr
+
+
+def indicator(cell: Cell) -> sp.Expr:
+    return sp.Mul(*[sp.Heaviside(side) for strip in cell for side in strip.sides])
+
+
+def pieces(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> list[Piece]:
+    """Pieces on disjoint cells that cover all space, however the function was written."""
+    splitter = _Splitter(tuple(variables), facts)
+    done, todo = [], [Piece((), with_ifs(expr, tuple(variables)))]
+    while todo:
+        piece = todo.pop()
+        parts = splitter.split(piece)
+        todo += parts or []
+        done += [] if parts else [piece]
+        if len(done) > _MOST_PIECES:
+            raise ComputationError(f"The function has over {_MOST_PIECES:,} pieces. Simplify it.")
+    return done
+
+
+def ordered_pieces(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> list[Piece]:
+    """The pieces along one variable from left to right, with equal neighbours joined."""
+
+    def compare(a: Piece, b: Piece) -> int:
+        first, second = a.cell[0].low, b.cell[0].low
+        return -1 if first is None or second is not None and facts.positive(second - first) else 1
+
+    found = pieces(expr, [variable], facts)
+    joined: list[Piece] = []
+    for piece in sorted(found, key=cmp_to_key(compare)):
+        (strip,) = piece.cell or (Strip(variable),)
+        if joined and factor(joined[-1].expr - piece.expr) == 0:
+            strip = replace(strip, low=joined.pop().cell[0].low)
+        joined.append(Piece((strip,), piece.expr))
+    return joined
+
+
+def _rough_nodes(expr: sp.Expr) -> Iterator[sp.Expr]:
+    """The `If`s and `floor`s, guards before the branches that they choose between."""
+    seen, todo = set(), [expr]
+    while todo:
+        node = todo.pop()
+        if node not in seen and not is_smooth(node):
+            seen.add(node)
+            todo += node.args[::-1]
+            if isinstance(node, If | sp.floor):
+                yield node
+
+
+class _Splitter:
+    def __init__(self, variables: tuple[sp.Symbol, ...], facts: Facts) -> None:
+        self.variables, self.facts = variables, facts
+
+    def varies(self, expr: sp.Expr) -> bool:
+        return depends(expr, self.variables)
+
+    def split(self, piece: Piece) -> list[Piece] | None:
+        """Resolve one switch, or else one bounded staircase."""
+        nodes = [node for node in _rough_nodes(piece.expr) if node.func is If or self.varies(node)]
+        for node in sorted(nodes, key=lambda node: isinstance(node, sp.floor)):
+            if any(inner.func is If for inner in _rough_nodes(node.args[0])):
+                continue
+            parts = (
+                self.choose(node, piece.cell) if node.func is If else self.steps(node, piece.cell)
+            )
+            if parts is not None:
+                # A power may turn into Abs again, as sqrt(x**2) does.
+                changed = [(cell, _replaced(piece.expr, node, value)) for cell, value in parts]
+                return [Piece(cell, with_ifs(expr, self.variables)) for cell, expr in changed]
+        return None
+
+    def choose(self, node: If, cell: Cell) -> list[tuple[Cell, sp.Expr]] | None:
+        guard, yes, no = node.args
+        stairs = [inner for inner in _rough_nodes(guard) if self.varies(inner)]
+        if stairs:
+            guard = self.without_floor(guard, stairs[0])
+        product = None if guard is None else solve(guard, self.variables, self.facts)
+        if product is None:
+            return None
+        if len(product) == 1 and not self.varies(product[0]):
+            return [(cell, yes if self.facts.positive(product[0]) else no)]
+        signed = [(cell, 1)]
+        for form in product:
+            signed = [(part, s * t) for whole, s in signed for part, t in self.cut(whole, form)]
+        return [(part, yes if sign > 0 else no) for part, sign in signed]
+
+    def without_floor(self, guard: sp.Expr, stair: sp.Expr) -> sp.Expr | None:
+        """a*floor(u) + b > 0 as a condition on u."""
+        level = sp.Dummy()
+        line = affine(guard.xreplace({stair: level}), [level])
+        if (
+            line is None
+            or any(map(self.varies, (*line[0], line[1])))
+            or stair.args[0].has(sp.floor)
+        ):
+            return None
+        (slope,), constant = line
+        sign = self.facts.sign(slope)
+        if not sign:
+            return constant
+        edge = factor(-constant / slope)
+        u = stair.args[0]
+        return u - self.whole_part(edge) - 1 if sign > 0 else -self.whole_part(-edge) - u
+
+    def whole_part(self, expr: sp.Expr) -> sp.Expr:
+        """floor(expr): a number, if the given values tell which."""
+        guess = sp.floor(expr.xreplace(self.facts.values))
+        if guess.is_Integer and not self.facts.positive(guess - expr):
+            return guess if self.facts.positive(guess + 1 - expr) else sp.floor(expr)
+        return sp.floor(expr)
+
+    def steps(self, stair: sp.Expr, cell: Cell) -> list[tuple[Cell, sp.Expr]] | None:
+        u = stair.args[0]
+        line = affine(u, self.variables)
+        strip, scale = self.along(cell, line[0]) if line else (None, None)
+        if line is None or strip is None or strip.low is None or strip.high is None:
+            return None
+        ends = [factor(scale * end + line[1]) for end in (strip.low, strip.high)]
+        low, high = ends[:: self.facts.sign(scale) or 1]
+        first, last = self.whole_part(low), -self.whole_part(-high) - 1
+        if not (last - first).is_Integer or last - first > _MOST_LEVELS:
+            return None
+        parts = []
+        for level in (first + k for k in range(last - first)):
+            sides = {sign: part for part, sign in self.cut(cell, u - level - 1)}
+            parts.append((sides[-1], level))
+            cell = sides[1]
+        return [*parts, (cell, max(first, last) if first.is_number else last)]
+
+    def along(self, cell: Cell, slopes: Sequence[sp.Expr]) -> tuple[Strip | None, sp.Expr]:
+        """The cell's strip in this direction, and the multiple of its form that the slopes are."""
+        for strip in cell:
+            theirs = [strip.form.diff(variable) for variable in self.variables]
+            scale = slopes[theirs.index(1)]
+            if all(factor(a - scale * b) == 0 for a, b in zip(slopes, theirs, strict=True)):
+                return strip, scale
+        return None, sp.S.Zero
+
+    def cut(self, cell: Cell, form: sp.Expr) -> list[tuple[Cell, int]]:
+        """The parts of the cell on each side of form = 0, with the sign of the form there."""
+        slopes, constant = affine(form, self.variables) or ((), form)
+        strip, scale = self.along(cell, slopes)
+        if strip is None:
+            known = [s for s in slopes if 0 not in self.facts.possible(s)]
+            scale = next((s for s in (*known, *slopes) if self.facts.sign(s)), sp.S.Zero)
+        sign = self.facts.sign(scale)
+        if not sign:
+            return [(cell, self.facts.sign(constant))]
+        others = tuple(other for other in cell if other != strip)
+        strip = strip or Strip(dot([factor(s / scale) for s in slopes], self.variables))
+        point = factor(-constant / scale)
+        if strip.low is not None and not self.facts.positive(point - strip.low):
+            return [(cell, sign)]
+        if strip.high is not None and not self.facts.positive(strip.high - point):
+            return [(cell, -sign)]
+        left, right = replace(strip, high=point), replace(strip, low=point)
+        return [((*others, left), -sign), ((*others, right), sign)]
+
+
+def _replaced(expr: sp.Expr, node: sp.Expr, value: sp.Expr) -> sp.Expr:
+    """Like `xreplace`, but shared subtrees are visited once: nested switches repeat theirs."""
+    done = {node: value}
+
+    def visit(part: sp.Expr) -> sp.Expr:
+        if part not in done:
+            args = part.args if is_smooth(part) else tuple(map(visit, part.args))
+            done[part] = part if args == part.args else part.func(*args)
+        return done[part]
+
+    return visit(expr)

@@ -1,0 +1,35 @@
+"""Limits on input, well above real use. Past one, a call is refused at once."""
+
+from numbers import Integral
+
+from se_symbolic.errors import InputError
+
+CHARACTERS = 20_000  # of one expression
+NODES = 5_000  # of one expression's tree
+NESTING = 40
+EXPONENT = 1_000
+NUMBER_DIGITS = 2_000  # of an exact number, written out
+FILE_CHARACTERS = 200_000
+COMPONENTS = 64  # of a prior or a spectrum
+VARIABLES = 6  # of one expectation
+DIGITS = 1_000
+STEPS = 10_000
+SIZE = 20_000_000  # n and m of a simulation
+MATRIX_ENTRIES = 500_000_000  # that a simulation stores
+TRIALS = 10_000
+SWEEP_POINTS = 250_000
+CLAIMS = 200
+JOBS = 256
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    """The value as an int, refused unless it is a whole number from low to high."""
+    try:
+        number = value if isinstance(value, Integral) else float(str(value))
+        if not isinstance(value, bool) and number == int(number) and low <= int(number) <= high:
+            return int(number)
+    except (ValueError, OverflowError):
+        pass
+    raise InputError(
+        f"{name} must be a whole number from {low} to the limit of {high:,}, not {value!s:.40}."
+    )
