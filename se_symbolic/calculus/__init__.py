@@ -1,0 +1,1 @@
+"""Gaussian expectations: closed-form rules, Stein's lemma, and what stays an integral."""

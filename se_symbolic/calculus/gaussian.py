@@ -1,0 +1,116 @@
+"""Jointly Gaussian variables with a symbolic mean and covariance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sympy as sp
+
+from se_symbolic.expressions.algebra import affine, dot, factor
+from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.functions import phi
+from se_symbolic.expressions.normal_form import root
+
+Vector = tuple[sp.Expr, ...]
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    variables: tuple[sp.Symbol, ...]
+    means: Vector
+    covariance: tuple[Vector, ...]
+
+    @staticmethod
+    def of(variable: sp.Symbol, mean: sp.Expr = 0, variance: sp.Expr = 1) -> "Gaussian":
+        return Gaussian((variable,), (sp.S(mean),), ((sp.S(variance),),))
+
+    def beside(self, variable: sp.Symbol) -> "Gaussian":
+        """With one more variable: an independent standard normal."""
+        zero = sp.S.Zero
+        rows = [(*row, zero) for row in self.covariance] + [(zero,) * len(self.means) + (sp.S.One,)]
+        return Gaussian((*self.variables, variable), (*self.means, zero), tuple(rows))
+
+    def marginal(self, variables: Sequence[sp.Symbol]) -> "Gaussian":
+        kept = [i for i, variable in enumerate(self.variables) if variable in variables]
+        return Gaussian(
+            tuple(self.variables[i] for i in kept),
+            tuple(self.means[i] for i in kept),
+            tuple(tuple(self.covariance[i][j] for j in kept) for i in kept),
+        )
+
+    def slopes(self, form: sp.Expr) -> Vector:
+        line = affine(form, self.variables)
+        assert line is not None, f"{form} is not linear"
+        return line[0]
+
+    def mean(self, form: sp.Expr) -> sp.Expr:
+        """Of a linear form; of any other expression, its value at the mean."""
+        return factor(form.xreplace(dict(zip(self.variables, self.means, strict=True))))
+
+    def covariances(self, form: sp.Expr) -> Vector:
+        """Of a linear form with each variable."""
+        slopes = self.slopes(form)
+        return tuple(factor(dot(row, slopes)) for row in self.covariance)
+
+    def between(self, first: sp.Expr, second: sp.Expr) -> sp.Expr:
+        return factor(dot(self.covariances(first), self.slopes(second)))
+
+    def variance(self, form: sp.Expr) -> sp.Expr:
+        return self.between(form, form)
+
+    def density(self, form: sp.Expr, facts: Facts) -> sp.Expr:
+        """Of a linear form, at 0."""
+        spread = root(self.variance(form), facts)
+        return phi(self.mean(form) / spread) / spread
+
+    def given(self, form: sp.Expr, excess: sp.Expr | None = None) -> "Gaussian":
+        """The law given that the form is 0, or that it is `excess` above its mean."""
+        shared, variance = self.covariances(form), self.variance(form)
+        excess = -self.mean(form) if excess is None else excess
+        means = [m + c * excess / variance for m, c in zip(self.means, shared, strict=True)]
+        rows = [
+            tuple(factor(entry - a * b / variance) for entry, b in zip(row, shared, strict=True))
+            for row, a in zip(self.covariance, shared, strict=True)
+        ]
+        return Gaussian(self.variables, tuple(map(factor, means)), tuple(rows))
+
+    def free_part(self, facts: Facts) -> tuple["Gaussian", dict[sp.Symbol, sp.Expr]]:
+        """A law that is not singular, and the other variables in terms of its own."""
+        stand_ins = {variable: sp.Dummy(real=True) for variable in self.variables}
+        law, free, fixed = self, [], {}
+        for variable in self.variables:
+            if facts.vanishes(law.variance(variable)):
+                fixed[variable] = law.mean(variable).xreplace({b: a for a, b in stand_ins.items()})
+            else:
+                free.append(variable)
+                if variable != self.variables[-1]:
+                    law = law.given(variable - stand_ins[variable])
+        return self.marginal(free), fixed
+
+    def tilted(self, exponent: sp.Expr, facts: Facts) -> tuple[sp.Expr, "Gaussian"] | None:
+        """E[exp(exponent)] for a quadratic exponent, and the law reweighted by it.
+
+        None where the weight outgrows the density.
+        """
+        size, covariance = len(self.variables), sp.Matrix(self.covariance)
+        gradient = [exponent.diff(variable) for variable in self.variables]
+        stretch = sp.eye(size) - covariance * sp.Matrix([self.slopes(g) for g in gradient])
+        # Its eigenvalues are real, so they are positive when these sums of their products are.
+        sums = [factor(c * (-1) ** k) for k, c in enumerate(_characteristic(stretch))]
+        if not all(facts.positive(total) for total in sums[::-1]):
+            return None
+        narrowed = (stretch.adjugate() * covariance / sums[-1]).applyfunc(factor)
+        pull = sp.Matrix([self.mean(g) for g in gradient])
+        shift = narrowed * pull
+        mass = sp.exp(factor(self.mean(exponent) + pull.dot(shift) / 2)) / root(sums[-1], facts)
+        means = tuple(factor(m + s) for m, s in zip(self.means, shift, strict=True))
+        return mass, Gaussian(self.variables, means, tuple(map(tuple, narrowed.tolist())))
+
+
+def _characteristic(matrix: sp.Matrix) -> list[sp.Expr]:
+    """The coefficients of det(s - matrix), highest first, by Faddeev and LeVerrier."""
+    found, power = [sp.S.One], sp.eye(matrix.rows)
+    for k in range(1, matrix.rows + 1):
+        product = matrix * power
+        found.append(factor(-product.trace() / k))
+        power = product + found[-1] * sp.eye(matrix.rows)
+    return found

@@ -1,0 +1,87 @@
+"""Gaussian expectations and Stein slopes, in closed form as far as that goes."""
+
+import sympy as sp
+
+from se_symbolic.calculus.closing import close
+from se_symbolic.calculus.conditioning import conditioned
+from se_symbolic.calculus.gaussian import Gaussian
+from se_symbolic.calculus.remainder import integral, reduced
+from se_symbolic.calculus.steps import Mean, Work
+from se_symbolic.calculus.terms import gathered, is_tame
+from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.algebra import dot, factor
+from se_symbolic.expressions.derivatives import derivative, distributional
+from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.growth import parity
+from se_symbolic.expressions.normal_form import tidy
+from se_symbolic.expressions.symbols import NORMALS, W2, W
+
+
+def mean(expr: sp.Expr, law: Gaussian, work: Work) -> sp.Expr:
+    """E[expr]. What does not close is left as `Expect` nodes."""
+    law, fixed = law.marginal(list(expr.free_symbols)).free_part(work.facts)
+    expr = expr.xreplace(fixed)
+    if expr.has(sp.zoo, sp.nan, sp.I):
+        raise ComputationError("The function is not defined where its input has zero variance.")
+    if not law.variables:
+        return expr
+    closed, terms, wild = close(expr, law, work)
+    if len(law.variables) == 1:
+        return tidy(closed + reduced(terms, law, work) + integral(wild, law, work), work.facts)
+    left = sp.S.Zero
+    for product, coefficient in terms.items():
+        left += coefficient * conditioned(product, law, work)
+    if wild != 0:
+        closed += Expect(conditioned(wild, law, work))
+    for product, coefficient in _summands(left).items():
+        if not product.has(*NORMALS[1:]):
+            closed += coefficient * mean(product, Gaussian.of(W), work)
+        elif not product.has(W, *NORMALS[2:]):
+            closed += coefficient * mean(product, Gaussian.of(W2), work)
+        elif parity(product, NORMALS) != -1 or not is_tame(product, NORMALS, work.facts):
+            closed += coefficient * Expect(product)
+    return tidy(closed, work.facts)
+
+
+def _summands(expr: sp.Expr) -> dict[sp.Expr, sp.Expr]:
+    """The summands without their constant factors. Multiplying out would only add integrals."""
+    parts = [term.as_independent(*NORMALS, as_Add=False) for term in sp.Add.make_args(expr)]
+    return gathered((product, scale) for scale, product in parts)
+
+
+def slope(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, work: Work) -> sp.Expr:
+    """The mean of the derivative as a distribution: its smooth part, and each jump."""
+    if not work.jumps:
+        return mean(derivative(expr, variable), law, work)
+    found = distributional(expr, variable, law.variables, work.facts)
+    if found is None:
+        return _by_regression(expr, variable, law, work)
+    jumps = sp.S.Zero
+    for form, height in found.jumps.items():
+        if not work.facts.vanishes(law.variance(form)):
+            jumps += law.density(form, work.facts) * mean(height, law.given(form), work.quietly())
+        elif not work.facts.sign(law.mean(form)):
+            raise ComputationError(
+                "The slope is infinite: the input sits on a jump, with no variance."
+            )
+    work.note(
+        "derivative with its jumps",
+        law,
+        lambda: (Mean(sp.Derivative(expr, variable)), Mean(found.smooth) + tidy(jumps, work.facts)),
+    )
+    return tidy(mean(found.smooth, law, work) + jumps, work.facts)
+
+
+def _by_regression(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, work: Work) -> sp.Expr:
+    """Stein's lemma from right to left. It needs no derivative, so cusps and staircases pass."""
+    if variable not in expr.free_symbols:
+        return sp.S.Zero
+    law = law.marginal(list(expr.free_symbols))
+    if law.free_part(work.facts)[1]:
+        raise ComputationError(f"The slope of {expr} needs a covariance that is not singular.")
+    row = sp.Matrix(law.covariance).inv(method="ADJ")[law.variables.index(variable), :]
+    score = dot(map(factor, row), [x - m for x, m in zip(law.variables, law.means, strict=True)])
+    work.note(
+        "Stein's lemma", law, lambda: (Mean(sp.Derivative(expr, variable)), Mean(score * expr))
+    )
+    return mean(score * expr, law, work)

@@ -1,0 +1,122 @@
+"""E[monomial * 1{gates > 0}], by Stein's lemma down to probabilities."""
+
+from collections.abc import Callable
+
+import sympy as sp
+
+from se_symbolic.calculus.gaussian import Gaussian
+from se_symbolic.calculus.steps import Mean, Work
+from se_symbolic.calculus.terms import Gates
+from se_symbolic.expressions.algebra import factor
+from se_symbolic.expressions.functions import Phi, Phi2, owens_t
+from se_symbolic.expressions.normal_form import root, tidy
+from se_symbolic.expressions.symbols import BOUND
+
+Powers = tuple[int, ...]
+
+
+class NoRule(Exception):
+    """The expectation has no closed form here."""
+
+
+class Moments:
+    """The moments of one law on one intersection of half-spaces."""
+
+    def __init__(
+        self, law: Gaussian, gates: Gates, work: Work, shown: sp.Expr | None = None
+    ) -> None:
+        self.law, self.gates, self.work = law, gates, work
+        self.shown = sp.Mul(*map(sp.Heaviside, gates)) if shown is None else shown
+        self.known: dict[Powers, sp.Expr] = {}
+        self.faces: dict[sp.Expr, Moments] = {}
+        if len(gates) > 3 or len(gates) == 3 and any(law.mean(gate) != 0 for gate in gates):
+            raise NoRule
+        rest = law
+        for gate in gates if len(gates) > 1 else ():
+            if work.facts.vanishes(rest.variance(gate)):
+                raise NoRule
+            rest = rest.given(gate)
+
+    def __call__(self, powers: Powers) -> sp.Expr:
+        if powers not in self.known:
+            self.known[powers] = self.by_parts(powers) if any(powers) else self.probability()
+        return self.known[powers]
+
+    def by_parts(self, powers: Powers) -> sp.Expr:
+        """E[x h] = E[x] E[h] + sum of Cov(x, y) E[dh/dy], where each gate adds a jump to dh/dy."""
+        law, first = self.law, next(i for i, power in enumerate(powers) if power)
+        lower = _lowered(powers, first)
+        smooth = [(law.means[first], lower)] + [
+            (covariance * lower[i], _lowered(lower, i))
+            for i, covariance in enumerate(law.covariance[first])
+        ]
+        smooth = [(weight, rest) for weight, rest in smooth if weight != 0]
+        jumps = sp.S.Zero
+        for gate in self.gates:
+            if (weight := law.covariances(gate)[first]) != 0:
+                jumps += weight * law.density(gate, self.work.facts) * self.face(gate)(lower)
+        value = sp.Add(*[weight * self(rest) for weight, rest in smooth]) + jumps
+        self.note(
+            "Stein's lemma",
+            powers,
+            value,
+            lambda: (
+                sp.Add(*[w * self.mean(rest) for w, rest in smooth]) + tidy(jumps, self.work.facts)
+            ),
+        )
+        return value
+
+    def face(self, gate: sp.Expr) -> "Moments":
+        if gate not in self.faces:
+            others = tuple(other for other in self.gates if other != gate)
+            self.faces[gate] = Moments(self.law.given(gate), others, self.work.quietly())
+        return self.faces[gate]
+
+    def probability(self) -> sp.Expr:
+        law, gates, facts = self.law, self.gates, self.work.facts
+        if not gates:
+            return sp.S.One
+        spreads = {gate: root(law.variance(gate), facts) for gate in gates}
+        levels = [tidy(law.mean(gate) / spreads[gate], facts) for gate in gates]
+        correlations = [
+            tidy(law.between(a, b) / (spreads[a] * spreads[b]), facts)
+            for i, a in enumerate(gates)
+            for b in gates[:i]
+        ]
+        if len(gates) == 1:
+            rule, value = "normal probability", Phi(levels[0])
+        elif not any(level != 0 for level in levels):
+            angles = sp.Add(*map(sp.asin, correlations))
+            rule, value = "orthant probability", (1 + 2 * angles / sp.pi) / 2 ** len(gates)
+        else:
+            rule, value = "bivariate normal probability", self.bivariate(*levels, correlations[0])
+        self.note(rule, (0,) * len(law.variables), value)
+        return value
+
+    def bivariate(self, h: sp.Expr, k: sp.Expr, r: sp.Expr) -> sp.Expr:
+        """Phi2, or Owen's T at equal levels."""
+        if factor(h - k) == 0 and r != 0:
+            return Phi(h) - 2 * owens_t(h, root(factor((1 - r) / (1 + r)), self.work.facts))
+        return Phi2(*sorted((h, k), key=sp.default_sort_key), r)
+
+    def mean(self, powers: Powers) -> sp.Expr:
+        monomial = sp.Mul(*[x**k for x, k in zip(self.law.variables, powers, strict=True)])
+        return Mean(monomial * self.shown)
+
+    def note(
+        self, rule: str, powers: Powers, value: sp.Expr, *between: Callable[[], sp.Expr]
+    ) -> None:
+        shown = self.law.marginal([x for x in self.law.variables if not x.is_Dummy or x in BOUND])
+        self.work.note(
+            rule,
+            shown,
+            lambda: (
+                self.mean(powers),
+                *[side() for side in between],
+                tidy(value, self.work.facts),
+            ),
+        )
+
+
+def _lowered(powers: Powers, index: int) -> Powers:
+    return tuple(power - (i == index) for i, power in enumerate(powers))

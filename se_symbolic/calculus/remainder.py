@@ -1,0 +1,108 @@
+"""What has no closed form, as few and as plain `E(...)` as parity and Stein's lemma allow."""
+
+import sympy as sp
+
+from se_symbolic.calculus.closing import close
+from se_symbolic.calculus.gaussian import Gaussian
+from se_symbolic.calculus.steps import Mean, Work
+from se_symbolic.calculus.terms import Terms, expanded, gathered, is_tame, total
+from se_symbolic.expressions.algebra import coefficients, factor
+from se_symbolic.expressions.derivatives import derivative
+from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.functions import Phi, sigmoid
+from se_symbolic.expressions.growth import parity
+from se_symbolic.expressions.normal_form import root
+from se_symbolic.expressions.switches import is_smooth
+from se_symbolic.expressions.symbols import W
+
+
+def reduced(terms: Terms, law: Gaussian, work: Work) -> sp.Expr:
+    """The mean of tame terms in one variable, none of which the rules close."""
+    closed, terms = _by_symmetry(terms, law, work)
+    for _ in range(4):
+        trial = Work(work.facts, None if work.steps is None else [])
+        lowered = sp.Add(*[c * _by_parts(product, law, trial) for product, c in terms.items()])
+        if lowered == total(terms):
+            break
+        more, fewer = _by_symmetry(expanded(lowered, law.variables), law, trial)
+        if len(fewer) > len(terms):
+            break
+        closed, terms = closed + more, fewer
+        if work.steps is not None:
+            work.steps += trial.steps or []
+    return closed + sp.Add(*[c * integral(product, law, work) for product, c in terms.items()])
+
+
+def integral(expr: sp.Expr, law: Gaussian, work: Work) -> sp.Expr:
+    """E[expr] over one variable, as it stands, in the standard normal W."""
+    (x,), (mean,) = law.variables, law.means
+    spread = root(law.variance(x), work.facts)
+    # W and -W give the same integral; always taking the same one lets equal integrals meet.
+    choices = [
+        expr.xreplace({x: mean + s * spread * W}).as_independent(W, as_Add=False) for s in (1, -1)
+    ]
+    scale, integrand = min(choices, key=lambda choice: _minus_signs(choice[1]))
+    value = scale * Expect(integrand)
+    work.note("no closed form", law, lambda: (Mean(expr), value))
+    return value
+
+
+def _minus_signs(expr: sp.Expr) -> int:
+    return sum(bool(node.is_Number and node < 0) for node in sp.preorder_traversal(expr))
+
+
+def _by_symmetry(terms: Terms, law: Gaussian, work: Work) -> tuple[sp.Expr, Terms]:
+    """What closes once parity and the identities of tanh are used, and what is left."""
+    before = total(terms)
+    expr = before
+    if expr.has(sp.tanh):
+        expr = expr.replace(
+            _is_sech_power, lambda p: (1 - sp.tanh(p.base.args[0]) ** 2) ** abs(p.exp / 2)
+        )
+    if law.means[0] == 0:
+        terms = expanded(_sigmoids_as_tanh(expr, law), law.variables)
+        expr = sp.Add(*[c * _even_part(product, law, work) for product, c in terms.items()])
+    if expr == before:
+        return sp.S.Zero, gathered((k, factor(c)) for k, c in terms.items())
+    after = expr
+    work.note("parity and identities", law, lambda: (Mean(before), Mean(after)))
+    closed, left, wild = close(expr, law, work)
+    return closed + integral(wild, law, work), gathered((k, factor(c)) for k, c in left.items())
+
+
+def _is_sech_power(node: sp.Basic) -> bool:
+    if not (node.is_Pow and node.exp.is_Integer and node.exp % 2 == 0):
+        return False
+    return node.base.func is (sp.sech if node.exp > 0 else sp.cosh)
+
+
+def _sigmoids_as_tanh(expr: sp.Expr, law: Gaussian) -> sp.Expr:
+    """Only factors: within another function the rewriting gains nothing."""
+    if expr.is_Add or expr.is_Mul or expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
+        return expr.func(*[_sigmoids_as_tanh(arg, law) for arg in expr.args])
+    if expr.func is sigmoid and parity(expr.args[0], law.variables) == -1:
+        return (1 + sp.tanh(expr.args[0] / 2)) / 2
+    return expr
+
+
+def _even_part(product: sp.Expr, law: Gaussian, work: Work) -> sp.Expr:
+    if not is_tame(product, law.variables, work.facts):
+        return product
+    for part in sp.Mul.make_args(product):
+        is_step = part.func in (Phi, sp.Heaviside) and parity(part.args[0], law.variables) == -1
+        if is_step and parity(product / part, law.variables) == 1:
+            return product / part / 2
+    return sp.S.Zero if parity(product, law.variables) == -1 else product
+
+
+def _by_parts(product: sp.Expr, law: Gaussian, work: Work) -> sp.Expr:
+    """x*h(x) as something with the same mean and one factor of x less."""
+    (x,), (mean,) = law.variables, law.means
+    has_factor = any(coefficients(part, x) and part.has(x) for part in sp.Mul.make_args(product))
+    if not has_factor or not is_smooth(product) or (product / x).has(1 / x):
+        return product
+    lowered = mean * product / x + law.variance(x) * derivative(product / x, x)
+    if not is_tame(lowered, law.variables, work.facts):
+        return product
+    work.note("Stein's lemma", law, lambda: (Mean(product), Mean(lowered)))
+    return lowered

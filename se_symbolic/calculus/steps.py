@@ -1,0 +1,52 @@
+"""The record of a derivation, which `--explain` prints."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sympy as sp
+
+from se_symbolic.calculus.gaussian import Gaussian
+from se_symbolic.expressions.facts import Facts
+
+
+class Mean(sp.Function):
+    """E[...] over the variables of a step's law. It is only for show."""
+
+    @classmethod
+    def eval(cls, inside: sp.Expr) -> sp.Expr | None:
+        return inside if inside.is_Number else None
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"E[{printer._print(self.args[0])}]"
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        mean = rf"\mathbb{{E}}\left[{printer._print(self.args[0])}\right]"
+        return f"{mean}^{{{exp}}}" if exp else mean
+
+
+@dataclass(frozen=True)
+class Step:
+    """One use of a rule: expressions that are equal when the variables have this law."""
+
+    rule: str
+    sides: tuple[sp.Expr, ...]
+    law: Gaussian
+
+
+@dataclass
+class Work:
+    """What a derivation may rely on, and, unless `steps` is None, what it has done."""
+
+    facts: Facts = field(default_factory=Facts)
+    steps: list[Step] | None = None
+    jumps: bool = True  # False commits the commonest slip, so that `check` can recognise it
+
+    def note(self, rule: str, law: Gaussian, sides: Callable[[], Sequence[sp.Expr]]) -> None:
+        if self.steps is not None:
+            step = Step(rule, tuple(dict.fromkeys(map(sp.S, sides()))), law)
+            if len(step.sides) > 1 and step not in self.steps:
+                self.steps.append(step)
+
+    def quietly(self) -> "Work":
+        return Work(self.facts, None, self.jumps)
