@@ -1,0 +1,1 @@
+"""Priors, spectra and channels, with their Bayes-optimal functions."""

@@ -1,0 +1,1 @@
+"""The five models as lists of equations, and the problems that choose among them."""

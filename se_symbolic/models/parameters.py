@@ -1,0 +1,63 @@
+"""Values of the user's own symbols, and what they must satisfy."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import sympy as sp
+
+from se_symbolic.errors import InputError, suggestion
+from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.reader import Reader
+from se_symbolic.expressions.symbols import symbol
+from se_symbolic.expressions.tokens import spelled_name
+from se_symbolic.laws.choices import Requirement
+
+
+def as_table(given: Any, label: str) -> dict[str, Any]:
+    """A mapping whose keys are names or symbols, by name."""
+    if not isinstance(given, Mapping):
+        raise InputError(f"{label} must be a table of names and values.")
+    return {spelled_name(str(key).strip().replace("**2", "2")): v for key, v in given.items()}
+
+
+def read_values(
+    given: Any, used: Collection[sp.Symbol], reader: Reader
+) -> dict[sp.Symbol, sp.Expr]:
+    values = {}
+    for name, value in as_table(given or {}, "parameters").items():
+        if name in reader.names:
+            raise InputError(reserved_message(name))
+        if symbol(name) not in used:
+            hint = suggestion(name, [s.name for s in used if s.name not in reader.names])
+            raise InputError(f"{name} is given a value, but nothing uses it. {hint}")
+        values[symbol(name)] = reader.number(value, name)
+    return values
+
+
+def reserved_message(name: str) -> str:
+    if name in ("delta", "noise"):
+        return f"{name} is reserved: in a model that has it, it is a key of its own (--{name})."
+    meaning = " for the step" if name == "t" else ""
+    return f"{name} is reserved{meaning}, so it cannot be a parameter. Choose another name."
+
+
+def require_values(missing: Iterable[sp.Symbol], known: Iterable[str] = ()) -> None:
+    """Numbers need a value for every parameter."""
+    for name in sorted(s.name for s in missing):
+        hint = suggestion(name, known) if len(name) > 2 else ""
+        how = (
+            f"--{name} VALUE"
+            if name in ("delta", "noise")
+            else f"--set {name}=VALUE, or under parameters"
+        )
+        raise InputError(
+            f"{name} has no value. Give it with {how}. {hint if hint.startswith('Did') else ''}".strip()
+        )
+
+
+def check_requirements(
+    requirements: Iterable[Requirement], values: Mapping[sp.Symbol, sp.Expr]
+) -> None:
+    for condition, message in requirements:
+        if substitute(sp.S(condition), values) == sp.false:
+            raise InputError(message)
