@@ -1,0 +1,1 @@
+"""Numbers from formulas: arithmetics, quadrature, the precision loop and trajectories."""

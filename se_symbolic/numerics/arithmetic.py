@@ -1,0 +1,228 @@
+"""The two interchangeable ball arithmetics: our own, and python-flint's where it is installed."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from importlib.util import find_spec
+from math import inf
+from operator import methodcaller, mul
+from typing import Any
+
+import mpmath
+
+from se_symbolic.numerics import ball
+
+Number = Any  # a `Ball` or an `arb`
+Size = float  # a log2: an exact int, or -inf for 0
+_METHODS = ("exp", "log", "log1p", "sqrt", "sin", "cos", "tanh", "sinh", "atan", "erf", "floor")
+
+
+class Arithmetic:
+    """What compiled formulas and quadrature need of a ball type."""
+
+    context: Any
+    nan: Number
+    rough = False
+
+    def __init__(self) -> None:
+        self.zero, self.one, self.half = self.exact(0), self.exact(1), self.exact(1, -1)
+        self.functions: dict[str, Callable[..., Any]] = {
+            **{name: methodcaller(name) for name in _METHODS},
+            **{name: getattr(self, name) for name in ("rational", "pi", "choose", "power")},
+            **{name: getattr(self, name) for name in ("Phi", "between", "asin", "generic")},
+            "softplus": lambda u: u + (-u).exp().log1p() if u > 0 else u.exp().log1p(),
+        }
+
+    def exact(self, mantissa: int, exponent: int = 0) -> Number:
+        raise NotImplementedError
+
+    def around_zero(self, size: int) -> Number:
+        """0 ± 2**size."""
+        raise NotImplementedError
+
+    def pi(self) -> Number:
+        raise NotImplementedError
+
+    def matrix(self, rows: Sequence[Sequence[int]], exponent: int) -> Any:
+        """Fixed-point rows, ready for `project`."""
+        raise NotImplementedError
+
+    def project(self, matrix: Any, values: Sequence[Sequence[Number]]) -> list[Sequence[Number]]:
+        """The matrix times each column of the values."""
+        raise NotImplementedError
+
+    @contextmanager
+    def precision(self, bits: int) -> Iterator[None]:
+        before, self.context.prec = self.context.prec, bits
+        try:
+            yield
+        finally:
+            self.context.prec = before
+
+    def rational(self, top: int, bottom: int = 1) -> Number:
+        return self.exact(top) if bottom == 1 else self.exact(top) / self.exact(bottom)
+
+    def size(self, x: Number) -> Size:
+        """An upper bound of log2 |x|, to within 2."""
+        return max(_size(x.mid()), _size(x.rad())) + 1 if x.is_finite() else inf
+
+    def error(self, x: Number) -> Size:
+        return _size(x.rad()) if x.is_finite() else inf
+
+    def middle(self, x: Number) -> Size:
+        return _size(x.mid()) if x.is_finite() else inf
+
+    def widened(self, x: Number, size: Size) -> Number:
+        return x if size == -inf else self.nan if size == inf else x + self.around_zero(int(size))
+
+    def fixed(self, x: Number, point: int) -> int:
+        """The middle in units of 2**-point."""
+        mantissa, exponent = map(int, x.mid().man_exp())
+        shift = max(exponent + point, -mantissa.bit_length() - 1)
+        return mantissa << shift if shift >= 0 else mantissa >> -shift
+
+    def to_mpf(self, x: Number) -> mpmath.mpf:
+        return mpmath.mp.make_mpf(mpmath.libmp.from_man_exp(*map(int, x.mid().man_exp())))
+
+    def from_mpf(self, x: mpmath.mpf) -> Number:
+        sign, mantissa, exponent, _ = x._mpf_
+        return self.exact(int(-mantissa if sign else mantissa), exponent)
+
+    def from_float(self, x: float) -> Number:
+        top, bottom = float(x).as_integer_ratio()
+        return self.exact(top, 1 - bottom.bit_length())
+
+    def to_float(self, x: Number) -> float:
+        """0 if it cannot be told from 0."""
+        return float(self.to_mpf(x)) if x > 0 or x < 0 else 0.0
+
+    def choose(self, guard: Number, yes: Number, no: Number) -> Number:
+        if guard > 0:
+            return yes
+        return no if guard <= 0 else yes.union(no) if guard.is_finite() else self.nan
+
+    def never(self, flag: Number) -> bool:
+        return flag.is_zero()
+
+    def power(self, base: Number, exponent: Number) -> Number:
+        if self.size(exponent) < 16 and (exponent - exponent.floor()).is_zero():
+            return base ** self.fixed(exponent, 0)
+        return base if base.is_zero() and exponent > 0 else (exponent * base.log()).exp()
+
+    def Phi(self, u: Number) -> Number:
+        return (-u * self.half.sqrt()).erfc() * self.half
+
+    def between(self, low: Number, high: Number) -> Number:
+        """Phi(high) - Phi(low), from whichever tail is nearer."""
+        return (
+            self.Phi(-low) - self.Phi(-high) if low + high > 0 else self.Phi(high) - self.Phi(low)
+        )
+
+    def asin(self, u: Number) -> Number:
+        return (u / (self.one + (self.one - u * u).sqrt())).atan() / self.half
+
+    def generic(self, function: Any, *args: Number) -> Number:
+        """Any function that mpmath has. Moving each argument by its radius gives the error."""
+        if not all(arg.is_finite() for arg in args):
+            return self.nan
+        with mpmath.workprec(self.context.prec + 20):
+            middles = [self.to_mpf(arg) for arg in args]
+            moved = [
+                [*middles[:i], middles[i] + self.to_mpf(arg.rad()), *middles[i + 1 :]]
+                for i, arg in enumerate(args)
+                if not arg.rad().is_zero()
+            ]
+            try:
+                value, *others = (
+                    mpmath.mpmathify(function.precise(*at)) for at in (middles, *moved)
+                )
+            except (ArithmeticError, ValueError, mpmath.libmp.NoConvergence):
+                return self.nan
+            if not all(v.imag == 0 and mpmath.isfinite(v) for v in (value, *others)):
+                return self.nan
+            error = 2 * sum(abs(v - value) for v in others) + abs(value) / 2**self.context.prec
+            return self.widened(self.from_mpf(value.real), mpmath.mag(error) if error else -inf)
+
+
+def _size(exact: Number) -> Size:
+    mantissa, exponent = exact.man_exp()
+    return mantissa.bit_length() + int(exponent) if mantissa else -inf
+
+
+class Plain(Arithmetic):
+    context, nan = ball.ctx, ball.NAN
+
+    def exact(self, mantissa: int, exponent: int = 0) -> Number:
+        return ball.Ball(mantissa, 0, exponent)
+
+    def around_zero(self, size: int) -> Number:
+        return ball.Ball(0, 1, size)
+
+    def pi(self) -> Number:
+        return ball.pi()
+
+    def size(self, x: Number) -> Size:
+        if x is ball.NAN:
+            return inf
+        return (abs(x.m) + x.r).bit_length() + x.e if x.m or x.r else -inf
+
+    def matrix(self, rows: Sequence[Sequence[int]], exponent: int) -> Any:
+        return rows, exponent
+
+    def project(self, matrix: Any, values: Sequence[Sequence[Number]]) -> list[Sequence[Number]]:
+        rows, exponent = matrix
+        columns: list[Sequence[Number]] = []
+        for column in zip(*values, strict=True):
+            top = max(map(self.size, column))
+            if abs(top) == inf:
+                columns.append([self.zero if top < 0 else self.nan] * len(rows))
+                continue
+            unit = int(top) - self.context.prec - 8
+            shifts = [x.e - unit if x.m or x.r else 0 for x in column]
+            middles = [
+                x.m << s if s >= 0 else x.m >> -s for x, s in zip(column, shifts, strict=True)
+            ]
+            radii = [
+                (x.r << s if s >= 0 else x.r >> -s) + 3 for x, s in zip(column, shifts, strict=True)
+            ]
+            radius = sum(map(mul, rows[0], radii))  # the weights bound the other rows
+            columns.append(
+                [ball.Ball(sum(map(mul, row, middles)), radius, unit + exponent) for row in rows]
+            )
+        return columns
+
+
+class Flint(Arithmetic):
+    def __init__(self) -> None:
+        import flint
+
+        self.context, self.arb, self.arb_mat = flint.ctx, flint.arb, flint.arb_mat
+        self.nan = flint.arb.nan()
+        super().__init__()
+
+    def exact(self, mantissa: int, exponent: int = 0) -> Number:
+        return self.arb((mantissa, exponent))
+
+    def around_zero(self, size: int) -> Number:
+        return self.arb(0, (1, size))
+
+    def pi(self) -> Number:
+        return self.arb.pi()
+
+    def matrix(self, rows: Sequence[Sequence[int]], exponent: int) -> Any:
+        return self.arb_mat([[self.exact(entry, exponent) for entry in row] for row in rows])
+
+    def project(self, matrix: Any, values: Sequence[Sequence[Number]]) -> list[Sequence[Number]]:
+        product = (matrix * self.arb_mat(values)).entries()
+        return [product[i :: len(values[0])] for i in range(len(values[0]))]
+
+
+def arithmetic() -> Arithmetic:
+    """python-flint's if it is installed, unless SE_SYMBOLIC_PLAIN is set."""
+    return _arithmetic(bool(os.environ.get("SE_SYMBOLIC_PLAIN")))
+
+
+@cache
+def _arithmetic(plain: bool) -> Arithmetic:
+    return Plain() if plain or not find_spec("flint") else Flint()

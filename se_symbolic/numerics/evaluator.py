@@ -1,0 +1,148 @@
+"""Formulas evaluated in balls, at whatever precision their digits turn out to need."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
+from math import inf
+
+import sympy as sp
+
+from se_symbolic.expressions.expectation import Expect
+from se_symbolic.numerics.arithmetic import Arithmetic, Number, arithmetic
+from se_symbolic.numerics.formulas import Formulas, Known
+from se_symbolic.numerics.integrals import integral_of
+from se_symbolic.numerics.landmarks import OutOfReach
+from se_symbolic.numerics.mesh import Divergent, Undefined
+from se_symbolic.numerics.precision import (
+    GUARD,
+    MOST_EXTRA,
+    Accuracy,
+    Estimate,
+    agreed,
+    estimate,
+    is_signed,
+    lacking,
+    raised,
+)
+
+Inputs = Callable[[], Known]  # called anew at each precision
+
+
+class Evaluator:
+    def __init__(self, formulas: Mapping[sp.Symbol, sp.Expr]) -> None:
+        self.k, self.formulas = arithmetic(), Formulas(formulas)
+        self.most_extra = MOST_EXTRA[min(self.formulas.dimensions, 2)]
+        self._extra = 8  # what the last evaluation needed is the best guess for the next
+        self._zeros: set[sp.Symbol] = set()  # chased to the limit once, and not again
+
+    def settled(
+        self,
+        inputs: Inputs,
+        wanted: Collection[sp.Symbol],
+        accuracy: Accuracy,
+        amend: Callable[[sp.Symbol, Known], bool] = lambda name, known: True,
+    ) -> Known:
+        """The wanted values to the accuracy, or as near as the limit on precision allows.
+
+        `amend` sees each value, may change it, and returns whether to go on.
+        """
+        k, extra, best = self.k, self._extra, None
+        while True:
+            try:
+                with k.precision(accuracy.bits + extra + GUARD):
+                    known = self._once(
+                        inputs(), wanted, Accuracy(accuracy.bits + extra, accuracy.variant), amend
+                    )
+            except OutOfReach:
+                if best is None:
+                    raise
+                known, extra = best, self.most_extra
+            except Undefined:
+                magnitude = max(
+                    (abs(k.size(x)) for x in inputs().values() if is_signed(x)), default=0
+                )
+                if extra >= min(self.most_extra, 400 + 2 * magnitude):
+                    raise
+                extra = raised(extra, inf, self.most_extra)
+                continue
+            lacks = {
+                name: lacking(k, known[name], accuracy.bits) for name in wanted if name in known
+            }
+            unsigned = {name for name, lack in lacks.items() if lack == inf}
+            lack = max(
+                (n for name, n in lacks.items() if name not in unsigned & self._zeros), default=-inf
+            )
+            if lack <= 0 or extra >= self.most_extra:
+                self._zeros |= unsigned if self.formulas.dimensions else set()
+                signed = max((n for n in lacks.values() if n != inf), default=-inf)
+                self._extra = int(min(max(8, extra + signed + 6), extra, 4 * accuracy.bits))
+                return known
+            best, extra = known, raised(extra, lack, self.most_extra)
+
+    def _once(
+        self,
+        known: Known,
+        wanted: Collection[sp.Symbol],
+        accuracy: Accuracy,
+        amend: Callable[[sp.Symbol, Known], bool],
+    ) -> Known:
+        def integrate(nodes: tuple[Expect, ...], values: Known) -> list[Number]:
+            names = _inputs(nodes)
+            key = tuple(_Ball(values[name]) for name in names)
+            try:
+                return _integrals(self.k, nodes, key, accuracy)
+            except (Divergent, Undefined) as error:
+                raise type(error)(f"{_shortened(nodes[0])} {error}. Check the function.") from None
+
+        left = {name for name in wanted if name in self.formulas.branches}
+        for name in self.formulas.evaluate(self.k, known, integrate) if left else ():
+            if not known[name].is_finite():
+                raise Undefined(f"{name} is not a finite real number here. Check the functions.")
+            left.discard(name)
+            if not amend(name, known) or not left:
+                break
+        return known
+
+
+class _Ball:
+    """A ball as a key."""
+
+    def __init__(self, ball: Number) -> None:
+        self.ball, self.key = ball, (ball.mid().man_exp(), ball.rad().man_exp())
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Ball) and self.key == other.key
+
+
+@lru_cache(maxsize=500)
+def _inputs(nodes: tuple[Expect, ...]) -> list[sp.Symbol]:
+    return sorted({name for node in nodes for name in node.free_symbols}, key=str)
+
+
+@lru_cache(maxsize=2_000)
+def _integrals(
+    k: Arithmetic, nodes: tuple[Expect, ...], inputs: tuple[_Ball, ...], accuracy: Accuracy
+) -> list[Number]:
+    """Kept, because a search over a parameter meets the same state again and again."""
+    values = {name: held.ball for name, held in zip(_inputs(nodes), inputs, strict=True)}
+    return integral_of(nodes)(k, values, accuracy.bits, accuracy.variant)
+
+
+def _shortened(node: Expect) -> str:
+    text = str(node)
+    return text if len(text) < 90 else f"{text[:80]}...)"
+
+
+def value_of(expr: sp.Expr, digits: int) -> Estimate:
+    """A formula without symbols, to the digits."""
+    name = sp.Symbol("the value")
+    evaluator = Evaluator({name: expr})
+
+    def run(accuracy: Accuracy) -> dict[str, Estimate | None]:
+        return {name.name: estimate(evaluator.k, evaluator.settled(dict, [name], accuracy)[name])}
+
+    result = agreed(run, digits, evaluator.most_extra)[name.name]
+    assert result is not None
+    return result

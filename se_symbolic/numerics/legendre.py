@@ -1,0 +1,40 @@
+"""Gauss-Legendre rules to any precision, in fixed point."""
+
+from functools import lru_cache
+from math import cos, pi
+
+
+def _polynomials(x: int, order: int, point: int) -> list[int]:
+    """P_0(x) to P_order(x)."""
+    values = [1 << point, x]
+    for k in range(1, order):
+        values.append(((2 * k + 1) * (x * values[k] >> point) - k * values[k - 1]) // (k + 1))
+    return values
+
+
+def watched_degrees(order: int) -> tuple[int, int, int, int]:
+    """The Legendre coefficients whose decay gives the error: the last two, and two before."""
+    earlier = order - 1 - max(2, order // 4)
+    return order - 1, order - 2, earlier, earlier - 1
+
+
+@lru_cache(maxsize=200)
+def rule(order: int, point: int) -> tuple[list[int], list[list[int]]]:
+    """The nodes of an even order, and rows: the weights, then these times the watched P_k."""
+    ladder = [point]
+    while ladder[0] > 64:  # Newton's method doubles the digits
+        ladder.insert(0, ladder[0] // 2 + 16)
+    degrees, nodes, columns = watched_degrees(order), [], []
+    for i in range(order // 2):
+        guess = cos(pi * (i + 0.75) / (order + 0.5)) * (1 - (order - 1) / (8 * order**3))
+        x, last = int(guess * 2**50), 50
+        for bits in [ladder[0]] * 3 + ladder:
+            x, last = (x << bits) >> last, bits
+            *_, before, value = _polynomials(x, order, bits)
+            x -= value * ((1 << bits) - (x * x >> bits)) // (order * (before - (x * value >> bits)))
+        values = _polynomials(x, order, point)
+        weight = ((2 << 2 * point) - 2 * x * x << point) // (order * values[-2]) ** 2
+        for sign in (1, -1):
+            nodes.append(sign * x)
+            columns.append([weight, *[sign**k * weight * values[k] >> point for k in degrees]])
+    return nodes, [list(row) for row in zip(*columns, strict=True)]

@@ -1,0 +1,110 @@
+"""How digits are established.
+
+Within one evaluation, balls carry the rounding and quadrature errors, and `settled` raises the
+precision until they are small. Errors that pass from one evaluation to the next, and any that an
+estimate missed, show when `agreed` repeats everything with more bits and other nodes.
+"""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from math import ceil, inf, log2
+from typing import TypeVar
+
+import mpmath
+
+from se_symbolic import limits
+from se_symbolic.errors import ComputationError
+from se_symbolic.numerics.arithmetic import Arithmetic, Number
+
+Key = TypeVar("Key", bound=Hashable)
+GUARD = 24  # bits of arithmetic beyond those wanted
+MOST_EXTRA = (12_000, 1_200, 128)  # bits spent against cancellation, by numerical dimensions
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """What one run aims at. Runs of different variants share no quadrature node."""
+
+    bits: int
+    variant: int = 0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A computed number. If it cannot be told from zero, `value` is 0 and `error` its bound."""
+
+    value: mpmath.mpf
+    error: mpmath.mpf
+
+    @property
+    def bound(self) -> mpmath.mpf | None:
+        return self.error if self.error and not self.value else None
+
+
+def estimate(k: Arithmetic, x: Number) -> Estimate:
+    if is_signed(x):
+        return Estimate(k.to_mpf(x), k.to_mpf(x.rad()))
+    return Estimate(mpmath.mpf(0), mpmath.mpf(0) if x.is_zero() else mpmath.ldexp(1, k.size(x)))
+
+
+def limit_of(far: Estimate, close: Estimate) -> Estimate | None:
+    """From values at two distances from an edge, many powers of ten apart. None if infinite."""
+    if not close.value or 64 * abs(close.value) < abs(far.value):
+        return Estimate(mpmath.mpf(0), mpmath.mpf(0))
+    if abs(close.value) > 64 * (abs(far.value) + far.error):
+        return None
+    return Estimate(close.value, close.error + abs(mpmath.fsub(close.value, far.value, prec=30)))
+
+
+def is_signed(x: Number) -> bool:
+    return x > 0 or x < 0
+
+
+def lacking(k: Arithmetic, x: Number, bits: int) -> float:
+    """How many bits of relative accuracy it is short of; inf if it has not even a sign."""
+    if x.is_zero():
+        return -inf
+    return k.error(x) - k.middle(x) + bits if is_signed(x) else inf
+
+
+def raised(extra: int, lack: float, most: int) -> int:
+    """The next number of extra bits to try."""
+    return min(most, max(2 * extra, extra + 64) if lack == inf else extra + int(lack) + 12)
+
+
+def digits_asked(digits: object) -> int:
+    return limits.whole_number("digits", digits, 1, limits.DIGITS)
+
+
+def agreed(
+    run: Callable[[Accuracy], Mapping[Key, Estimate | None]], digits: int, most_extra: int
+) -> Mapping[Key, Estimate | None]:
+    """The results of the finer of two runs that agree to the digits."""
+    needed = ceil(digits * log2(10)) + 4
+    coarse = Accuracy(needed + 8)
+    before, fine = run(coarse), Accuracy(coarse.bits + 16, 1)
+    while True:
+        after = run(fine)
+        shared = {key: _shared_bits(before.get(key), after.get(key)) for key in (*before, *after)}
+        worst = min(shared, key=lambda key: shared[key], default=None)
+        if worst is None or shared[worst] >= needed:
+            return after
+        if fine.bits >= needed + most_extra:
+            name = " in row ".join(map(str, worst[::-1])) if isinstance(worst, tuple) else worst
+            raise ComputationError(
+                f"Only {max(0, int((shared[worst] - 4) / log2(10)))} of the {digits} digits of "
+                f"{name} could be established. Ask for fewer digits or steps."
+            )
+        garbage = shared[worst] < 4
+        bits = 2 * fine.bits if garbage else coarse.bits + needed - int(shared[worst]) + 8
+        bits = min(max(bits, fine.bits + 16), max(needed + most_extra, fine.bits + 16))
+        before, coarse, fine = after, fine, Accuracy(bits, 1 - fine.variant)
+
+
+def _shared_bits(coarse: Estimate | None, fine: Estimate | None) -> float:
+    if coarse is None or fine is None:
+        return inf if coarse is fine else 0
+    if not fine.value or not coarse.value:
+        return 0 if fine.value or coarse.value else inf
+    error = max(abs(mpmath.fsub(coarse.value, fine.value, prec=30)), fine.error)
+    return max(0, mpmath.mag(fine.value) - mpmath.mag(error) - 1) if error else inf

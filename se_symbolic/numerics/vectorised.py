@@ -1,0 +1,108 @@
+"""Formulas over arrays in float64. Where that loses digits, the balls take over."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from se_symbolic.errors import ComputationError
+from se_symbolic.numerics.evaluator import Evaluator
+from se_symbolic.numerics.float_quadrature import integrate
+from se_symbolic.numerics.floats import FLOATS, ROUGH, Floats
+from se_symbolic.numerics.formulas import Formulas
+from se_symbolic.numerics.precision import Accuracy
+
+Arrays = Mapping[sp.Expr, Any]
+VALUE = sp.Dummy("the value")
+
+
+class Vectorised:
+    """Named formulas. Inputs broadcast, and the outputs are stacked along a first axis."""
+
+    def __init__(self, formulas: Mapping[sp.Symbol, sp.Expr]) -> None:
+        self.definitions, self.formulas = formulas, Formulas(formulas)
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self.definitions)
+
+    def plain(self, inputs: Arrays, outputs: Sequence[sp.Symbol], k: Floats = FLOATS) -> np.ndarray:
+        """With no regard to accuracy."""
+        known = {name: np.asarray(value, float) for name, value in inputs.items()}
+        shape = np.broadcast_shapes(*[array.shape for array in known.values()])
+        with np.errstate(all="ignore"):
+            for _ in self.formulas.evaluate(k, known, partial(integrate, k)):
+                if all(name in known for name in outputs):
+                    break
+        return np.array([np.broadcast_to(known[name], shape) for name in outputs])
+
+    def __call__(
+        self,
+        inputs: Arrays,
+        outputs: Sequence[sp.Symbol],
+        relative: float,
+        absolute: float = 1e-300,
+    ) -> np.ndarray:
+        """To within the larger of two tolerances, and nan where there is no value."""
+        values = self.plain(inputs, outputs)
+        with np.errstate(all="ignore"):
+            error = np.abs(self.plain(inputs, outputs, ROUGH) - values)
+            doubtful = ~(4 * error <= relative * np.abs(values) + absolute).all(axis=0)
+        return self.redone(values, doubtful, inputs, outputs, 4 - int(np.log2(relative)))
+
+    def redone(
+        self,
+        values: np.ndarray,
+        where: np.ndarray,
+        inputs: Arrays,
+        outputs: Sequence[sp.Symbol],
+        bits: int,
+    ) -> np.ndarray:
+        for index in map(tuple, np.argwhere(where)):
+            point = {
+                name: np.broadcast_to(array, where.shape)[index] for name, array in inputs.items()
+            }
+            values[:, *index] = self._in_balls(point, outputs, bits)
+        return values
+
+    def _in_balls(self, point: Arrays, outputs: Sequence[sp.Symbol], bits: int) -> list[float]:
+        k = self.evaluator.k
+        if not np.isfinite(list(point.values())).all():
+            return [np.nan] * len(outputs)
+        try:
+            known = self.evaluator.settled(
+                lambda: {name: k.from_float(value) for name, value in point.items()},
+                outputs,
+                Accuracy(bits),
+            )
+        except ComputationError:
+            return [np.nan] * len(outputs)
+        return [k.to_float(known[name]) for name in outputs]
+
+
+@lru_cache(maxsize=200)
+def accurate_function(expr: sp.Expr) -> Callable[[Arrays], np.ndarray]:
+    formula = Vectorised({VALUE: expr})
+    return lambda inputs: formula(inputs, [VALUE], 1e-12)[0]
+
+
+@lru_cache(maxsize=200)
+def quick_function(expr: sp.Expr) -> Callable[[Arrays], np.ndarray]:
+    """As a practitioner's code would compute it, but for a few entries that come out as 0/0."""
+    formula = Vectorised({VALUE: expr})
+
+    def function(inputs: Arrays) -> np.ndarray:
+        values = formula.plain(inputs, [VALUE])
+        lost = np.isnan(values[0])
+        return (formula.redone(values, lost, inputs, [VALUE], 53) if lost.sum() <= 500 else values)[
+            0
+        ]
+
+    return function
+
+
+def holds(condition: sp.Basic, inputs: Arrays) -> np.ndarray:
+    flag = sp.Piecewise((1, condition), (0, True), evaluate=False)
+    return Vectorised({VALUE: flag}).plain(inputs, [VALUE])[0] == 1
