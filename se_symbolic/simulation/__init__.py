@@ -1,0 +1,1 @@
+"""The real iterations on matrices, measured and set beside the prediction."""

@@ -1,0 +1,106 @@
+"""The size and the matrix of a simulation, checked before any work is done."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from se_symbolic import limits
+from se_symbolic.errors import InputError, suggestion
+from se_symbolic.laws.spectra import Atoms
+from se_symbolic.models.model import Model
+from se_symbolic.models.parameters import require_values
+
+
+@dataclass(frozen=True)
+class Setup:
+    n: int
+    m: int
+    trials: int
+    seed: int
+    matrix: str  # a name, or "own"
+    array: np.ndarray | None = None
+
+    @cached_property
+    def decomposition(self) -> tuple[np.ndarray, np.ndarray]:
+        """The eigenvalues of A^T A for the user's array, and its eigenvectors as rows."""
+        assert self.array is not None
+        _, singular, rows = np.linalg.svd(self.array, full_matrices=self.m < self.n)
+        singular[singular < singular[0] * self.n * np.finfo(float).eps] = 0
+        return np.pad(singular**2, (0, self.n - len(singular))), rows
+
+    def generators(self) -> list[np.random.Generator]:
+        return np.random.default_rng(self.seed).spawn(self.trials)
+
+
+def model_setup(model: Model, n: Any, trials: Any, seed: Any, matrix: Any) -> Setup:
+    system, _ = model.evaluated().system()
+    delta = system.constants.get("delta", sp.S.One)
+    if isinstance(system.constants.get("spectrum"), Atoms):  # it says all about the shape
+        return make_setup(system.matrices, None, model.steps, n, trials, seed, matrix)
+    require_values(delta.free_symbols)
+    return make_setup(system.matrices, float(delta), model.steps, n, trials, seed, matrix)
+
+
+def make_setup(
+    names: Sequence[str],
+    delta: float | None,
+    steps: int,
+    n: Any,
+    trials: Any,
+    seed: Any,
+    matrix: Any,
+) -> Setup:
+    """`delta` is None where the shape is free."""
+    trials = limits.whole_number("trials", trials, 2, limits.TRIALS)
+    seed = limits.whole_number("seed", seed, 0, 2**64)
+    name = (
+        names[0]
+        if matrix is None
+        else matrix.strip().lower()
+        if isinstance(matrix, str)
+        else ".npy"
+    )
+    if name.endswith(".npy"):
+        array = _array(matrix)
+        m, columns = array.shape
+        if n is not None and n != columns:
+            raise InputError(f"n is {n}, but the matrix has {columns} columns. Leave n out.")
+        if delta is not None and abs(m - delta * columns) > 1:
+            raise InputError(f"The matrix is {m} by {columns}, but the model has m/n = {delta:g}.")
+        return Setup(columns, m, trials, seed, "own", array)
+    if name not in names:
+        raise InputError(
+            f"This model has no matrix {name!r}. {suggestion(name, names)} Or give a .npy file."
+        )
+    n = limits.whole_number("n", 5000 if n is None else n, 8, limits.SIZE)
+    m = limits.whole_number("m = delta*n", round(n * min(delta or 1, limits.SIZE)), 1, limits.SIZE)
+    side = max(m, n)
+    held = {"gaussian": m * n, "dense": 3 * side**2, "haar": 4 * side * min(steps + 2, side / 2)}
+    if held.get(name, 0) > limits.MATRIX_ENTRIES:
+        raise InputError(
+            f"A {name} matrix of this size is past the limit of {limits.MATRIX_ENTRIES:,} stored "
+            f"numbers. Lower n{', or use the matrix dct' if 'dct' in names else ''}."
+        )
+    return Setup(n, m, trials, seed, name)
+
+
+def _array(matrix: Any) -> np.ndarray:
+    try:
+        array = np.load(matrix) if isinstance(matrix, str | Path) else np.asarray(matrix)
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"Cannot read the matrix as a NumPy array: {error}") from None
+    if (
+        array.ndim != 2
+        or array.dtype.kind not in "fiub"
+        or array.shape[1] < 8
+        or not np.isfinite(array).all()
+    ):
+        raise InputError(
+            "The matrix must be a real, finite, two-dimensional array of 8 columns or more."
+        )
+    return array.astype(float, copy=False)

@@ -1,0 +1,155 @@
+"""Trials of a model's real iteration, beside its state evolution."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from se_symbolic.errors import InputError
+from se_symbolic.expressions.symbols import W, t
+from se_symbolic.models.laboratory import Row
+from se_symbolic.models.model import Model
+from se_symbolic.models.system import System, in_slots, slot
+from se_symbolic.numerics.tasks import results_of
+from se_symbolic.numerics.trajectory import Trajectory
+from se_symbolic.numerics.vectorised import quick_function
+from se_symbolic.results import Progress, Result
+from se_symbolic.simulation.bench import Bench
+from se_symbolic.simulation.setup import Setup
+from se_symbolic.simulation.verdict import Statistic, verdict
+
+_KEPT = 20_000  # entries of a vector that stand for its empirical law
+_RESOLUTION = 1e-22  # a variance this far below its start is rounding error in float64
+
+
+@dataclass(frozen=True, repr=False)
+class Simulation(Result):
+    """`rows[t]["sigma2"]` has `predicted`, `mean` and `stderr`. `distances[t]["z_in"]` is the
+    Wasserstein distance of that vector's entries from their predicted law, over its root mean
+    square. `samples` holds measured and predicted entries at the last step that has both."""
+
+    rows: tuple[Mapping[str, Statistic], ...]
+    distances: tuple[Mapping[str, float], ...]
+    samples: Mapping[str, tuple[np.ndarray, np.ndarray]]
+    verdict: str
+    failed_trials: int
+    setup: Setup
+    judged: tuple[str, ...]  # the columns on which the verdict rests
+    digits: int
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Trial:
+    rows: list[Row]
+    distances: list[dict[str, float]]
+    samples: dict[str, tuple[np.ndarray, np.ndarray]]
+
+
+def normal_quantiles(count: int) -> np.ndarray:
+    return special.ndtri((np.arange(count) + 0.5) / count)
+
+
+def distance(sample: np.ndarray, predicted: np.ndarray) -> float:
+    return float(
+        np.abs(np.sort(sample) - np.sort(predicted)).mean() / (np.sqrt(np.mean(predicted**2)) or 1)
+    )
+
+
+def _trial(
+    model: Model, setup: Setup, prediction: list[Row], rng: np.random.Generator
+) -> _Trial | None:
+    """None if it overflows."""
+    system, _ = model.system()
+    bench, trial = Bench(system, setup, rng), _Trial([], [], {})
+    with np.errstate(all="ignore"):
+        for predicted, (row, vectors) in zip(prediction, system.iterate(bench), strict=False):
+            if not np.isfinite(list(row.values())).all():
+                return None
+            trial.rows.append(row)
+            known = {t: bench.t, **{slot(name): value for name, value in predicted.items()}}
+            for name, vector in vectors.items():
+                sample = vector[:_KEPT].copy()
+                law = quick_function(in_slots(system.vectors[name]))(
+                    {**known, W: normal_quantiles(len(sample))}
+                )
+                trial.samples[name] = sample, law
+            trial.distances.append({name: distance(*pair) for name, pair in trial.samples.items()})
+            bench.t += 1
+    return trial
+
+
+def _measurable(system: System, prediction: Trajectory) -> list[Row]:
+    """The predicted rows, as far as float64 can follow them."""
+    rows: list[Row] = []
+    largest = 0.0
+    for row in prediction.rows:
+        if None in row.values():
+            break
+        floats = {name: float(row[name] or 0) for name in system.columns}
+        variances = [floats[name] for name in system.variances if name in floats]
+        largest = max(largest, *variances)
+        if rows and not _RESOLUTION * largest < min(variances) <= largest < 1e150:
+            break
+        rows.append(floats)
+    return rows
+
+
+def simulation(
+    model: Model,
+    setup: Setup,
+    prediction: Trajectory,
+    executor: Executor | None,
+    progress: Progress | None,
+) -> Simulation:
+    model = model.evaluated()
+    system, _ = model.system()
+    predicted = _measurable(system, prediction)
+    if not predicted:
+        raise InputError("The start is degenerate, so there is nothing to simulate. Change it.")
+    tasks = results_of(
+        partial(_trial, model, setup, predicted), setup.generators(), executor, progress
+    )
+    trials, samples = [], {}
+    for trial in filter(None, tasks):
+        samples = samples or trial.samples
+        trials.append((trial.rows, trial.distances))
+    rows = tuple(
+        {
+            name: Statistic.of(row[name], [found[i][name] for found, _ in trials])
+            for name in system.columns
+        }
+        for i, row in enumerate(prediction.rows[: len(predicted)])
+    )
+    distances = tuple(
+        {name: float(np.mean([found[i][name] for _, found in trials])) for name in samples}
+        for i in range(len(rows))
+    )
+    judged = tuple(name for name in system.columns if name in (*system.state, "tau2", "mse"))
+    scaled = [
+        (row[name], scale)
+        for row, floats in zip(rows, predicted, strict=True)
+        for name in judged
+        if (scale := _scale(system, name, floats))
+        > _RESOLUTION * max(map(abs, predicted[0].values()))
+    ]
+    failed = setup.trials - len(trials)
+    outcome = verdict(scaled, setup.n, setup.trials, failed)
+    cut = ["Later rows are beyond float64, and were not simulated."] * (
+        len(rows) < len(prediction.rows)
+    )
+    notes = (*prediction.notes, *cut)
+    return Simulation(
+        rows, distances, samples, outcome, failed, setup, judged, prediction.digits, notes
+    )
+
+
+def _scale(system: System, name: str, row: Row) -> float:
+    """What an error is set against. A covariance may be near 0, and so may a rare error's mean."""
+    power = float(system.constants.get("rho", 1))
+    if name == "overlap":
+        return float(np.sqrt(power * row["sigma2"]))
+    return row[name] if name != "mse" else max(row[name], 1e-3 * min(power, row["tau2"]))
