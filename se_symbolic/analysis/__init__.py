@@ -1,0 +1,1 @@
+"""Questions about a model: claims, fixed points, thresholds, tuning and sweeps."""

@@ -1,0 +1,1 @@
+"""Checking a hand calculation, and saying where it went wrong."""

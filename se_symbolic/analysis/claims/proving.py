@@ -1,0 +1,75 @@
+"""Proof by reduction to zero."""
+
+from contextlib import suppress
+
+import sympy as sp
+
+from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.cases import branches
+from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.functions import Defined, Phi2, owens_t, phi
+from se_symbolic.expressions.grouping import length
+from se_symbolic.expressions.normal_form import tidy
+from se_symbolic.expressions.switches import If, as_if
+from se_symbolic.models.system import ROOTS, quantity
+
+_LONGEST = 2_500
+_ONE_VOCABULARY = {
+    sp.acos: lambda u: sp.pi / 2 - sp.asin(u),
+    sp.atan: lambda u: sp.asin(u / sp.sqrt(1 + u**2)),
+    sp.tanh: lambda u: 1 - 2 / (sp.exp(2 * u) + 1),
+    sp.sinh: lambda u: (sp.exp(u) - sp.exp(-u)) / 2,
+    sp.cosh: lambda u: (sp.exp(u) + sp.exp(-u)) / 2,
+    sp.sech: lambda u: 2 / (sp.exp(u) + sp.exp(-u)),
+}
+
+
+def reduced(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """The normal form, once every switch has taken the side that the facts give it."""
+
+    def plain(node: sp.Basic) -> sp.Basic:
+        node = as_if(node)
+        if node.func is If:
+            guard, yes, no = node.args
+            return plain(yes if facts.positive(plain(guard)) else no)
+        if isinstance(node, Defined) and node.func not in (phi, Phi2, owens_t):
+            return plain(node.unfold())
+        return (
+            _ONE_VOCABULARY.get(node.func, node.func)(*map(plain, node.args)) if node.args else node
+        )
+
+    return tidy(plain(expr), facts)
+
+
+def is_zero(expr: sp.Expr, facts: Facts) -> bool:
+    with suppress(ComputationError, ZeroDivisionError):
+        return all(
+            zero
+            for _, zero in branches(
+                lambda known: _vanishes(reduced(expr, known), known), facts.copy()
+            )
+        )
+    return False
+
+
+def _vanishes(expr: sp.Expr, facts: Facts) -> bool:
+    """Over one denominator, where sums stand under a fraction bar."""
+    if expr == 0 or not any(p.base.is_Add and p.exp.is_negative for p in expr.atoms(sp.Pow)):
+        return expr == 0
+    return length(expr) < 400 and tidy(sp.numer(sp.together(expr)), facts) == 0
+
+
+def unfolded(expr: sp.Expr, equations: dict[str, sp.Expr]) -> list[sp.Expr]:
+    """The expression, and then with its quantities replaced by their formulas, latest first."""
+    forms = [expr]
+    for name, formula in reversed(equations.items()):
+        old, new = (ROOTS[name], sp.sqrt(formula)) if name in ROOTS else (quantity(name), formula)
+        if old in forms[-1].free_symbols:
+            if length(forms[-1]) + length(new) * forms[-1].count(old) > _LONGEST:
+                break
+            forms.append(forms[-1].xreplace({old: new}))
+    return forms
+
+
+def proves(difference: sp.Expr, equations: dict[str, sp.Expr], facts: Facts) -> bool:
+    return any(is_zero(form, facts) for form in unfolded(difference, equations))

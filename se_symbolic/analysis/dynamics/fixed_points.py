@@ -1,0 +1,116 @@
+"""The fixed points of a model, and the one that its trajectory reaches."""
+
+from dataclasses import dataclass
+
+import mpmath
+import numpy as np
+
+from se_symbolic.analysis.dynamics.finishing import Branch, Row, working_precision
+from se_symbolic.analysis.dynamics.line import Line
+from se_symbolic.analysis.dynamics.plane import distinct
+from se_symbolic.analysis.dynamics.search import portrait
+from se_symbolic.analysis.dynamics.step_map import Fate, Parameters, Point, StepMap
+from se_symbolic.errors import ComputationError, InputError, suggestion
+from se_symbolic.models.model import Model
+from se_symbolic.numerics.precision import Accuracy, agreed
+from se_symbolic.results import Result
+
+
+@dataclass(frozen=True)
+class FixedPoint:
+    """`point["v"]` and `point["multiplier"]` are `mpmath.mpf`, or None where infinite."""
+
+    estimates: Row
+    on_edge: bool
+
+    def __getitem__(self, name: str) -> mpmath.mpf | None:
+        if name not in self.estimates:
+            raise InputError(f"There is no column {name}. {suggestion(name, self.estimates)}")
+        found = self.estimates[name]
+        return found and found.value
+
+    @property
+    def multiplier(self) -> mpmath.mpf | None:
+        return self["multiplier"]
+
+    @property
+    def stable(self) -> bool:
+        found = self.estimates["multiplier"]
+        return found is not None and bool(mpmath.fsub(1, found.value, prec=30) > 16 * found.error)
+
+
+@dataclass(frozen=True, repr=False)
+class FixedPoints(Result):
+    """`reached` is None unless `outcome` is "fixed point": see `fate` for a cycle's period."""
+
+    fixed_points: tuple[FixedPoint, ...]
+    reached: FixedPoint | None
+    fate: Fate
+    continuum: bool
+    searched: str
+    digits: int
+    notes: tuple[str, ...]
+    step_map: StepMap
+
+    @property
+    def outcome(self) -> str:
+        return self.fate.outcome
+
+
+def finished(step_map: StepMap, point: Point, parameters: Parameters, digits: int) -> FixedPoint:
+    branch = Branch(step_map, point)
+    if not branch.holds(parameters):
+        raise ComputationError(
+            "A fixed point lies beyond the range that is searched. Rescale the problem."
+        )
+
+    def run(accuracy: Accuracy) -> Row:
+        with working_precision(accuracy):
+            return branch.row(parameters, accuracy)
+
+    return FixedPoint(
+        agreed(run, digits, step_map.step.evaluator.most_extra // 4), bool(point.edge)
+    )
+
+
+def fixed_points(model: Model, digits: int) -> FixedPoints:
+    step_map = StepMap(model)
+    found = portrait(step_map, {}, 1)
+    (fate,) = found.fates()
+    if fate.outcome == "failed":
+        step_map.step.row(lambda: step_map.step.start({}), step_map.system.columns, Accuracy(30))
+        raise ComputationError(fate.reason)
+    reached = fate.point if fate.outcome == "fixed point" else None
+    continuum = isinstance(found, Line) and found.has_continuum(0)
+    rough = distinct([*[reached] * bool(reached), *found.points(0)])
+    points = {point: finished(step_map, point, {}, digits) for point in rough}
+    last = step_map.system.state[-1]
+    ordered = sorted(
+        points.values(), key=lambda point: [point[name] for name in (last, *step_map.system.state)]
+    )
+    notes = (*step_map.system.conventions, *model.notes)
+    searched = _searched(step_map, found) if isinstance(found, Line) else _FROM_STARTS
+    return FixedPoints(
+        tuple(ordered),
+        reached and points[reached],
+        fate,
+        continuum,
+        searched,
+        digits,
+        notes,
+        step_map,
+    )
+
+
+_FROM_STARTS = "The one reached, and those found from a grid of starts. There may be others."
+
+
+def _searched(step_map: StepMap, line: Line) -> str:
+    chart, (name, *_) = step_map.chart, step_map.system.state
+    low, high = np.exp(line.grid[0, [0, -1]])
+    gaps = " The step could not be evaluated on part of that range." * bool(
+        np.isnan(line.drifts).any()
+    )
+    if chart.title:
+        return f"All on {chart.title}, up to {low:.0e} times rho from its ends, and the ends.{gaps}"
+    return f"All with {name} from {low:.0e} to {high:.0e}, and 0.{gaps}"

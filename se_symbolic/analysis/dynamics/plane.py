@@ -1,0 +1,148 @@
+"""Fixed points of a map of two variables: those that orbits and Newton's method come upon."""
+
+import numpy as np
+
+from se_symbolic.analysis.dynamics.orbits import LONGEST_PERIOD, unsettled
+from se_symbolic.analysis.dynamics.step_map import LOW, Fate, Parameters, Point, StepMap, one
+
+_EDGE = 1e-11  # the last coordinate, over its scale, at which float64 stands in for the edge
+_ROUNDS = (12, 30, 80, 200, 700)  # steps between attempts to finish by Newton's method
+
+
+class Plane:
+    """Works in (a, u): the first coordinate, and the logarithm of the second, over their scale."""
+
+    def __init__(self, step_map: StepMap, parameters: Parameters, count: int) -> None:
+        self.map, self.parameters, self.count = step_map, parameters, count
+        self.scale = step_map.scale(parameters, count)
+
+    def advanced(self, owner: np.ndarray, z: np.ndarray) -> np.ndarray:
+        scale = self.scale[owner]
+        inputs = self.map.inputs([z[0] * scale, np.exp(z[1]) * scale], one(self.parameters, owner))
+        image = self.map.formulas.plain(inputs, self.map.images)
+        lost = ~np.isfinite(image).all(axis=0) | (image[1] < 1e-13 * image[0] ** 2 / scale)
+        return self._scaled(
+            self.map.formulas.redone(image, lost, inputs, self.map.images, 30), scale
+        )
+
+    def _scaled(self, at: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return np.array([at[0] / scale, np.log(np.maximum(at[1] / scale, 1e-200))])
+
+    def newton(self, owner: np.ndarray, z: np.ndarray, on_edge: bool) -> list[Point | None]:
+        z, points, active = z.copy(), [None] * len(owner), np.arange(len(owner))
+        if on_edge:
+            z[1] = np.log(_EDGE)
+        for _ in range(25):
+            if not active.size:
+                break
+            here = z[:, active]
+            h = 1e-4 * np.array(
+                [
+                    np.hypot(here[0], np.exp(here[1] / 2)),
+                    np.full(len(active), 100 if on_edge else 1),
+                ]
+            )
+            stencil = (
+                here[:, None]
+                + h[:, None] * np.array([[0, 1, -1, 0, 0], [0, 0, 0, 1, -1]])[..., None]
+            )
+            image = self.advanced(owner[active], stencil)
+            jacobian = np.nan_to_num((image[:, 1::2] - image[:, 2::2]) / (2 * h)).transpose(2, 0, 1)
+            system, residual = np.eye(2) - jacobian, (image[:, 0] - here).T
+            growth = np.exp(np.minimum(residual[:, 1], 600))
+            if on_edge:
+                system[:, 1], residual[:, 1] = (0, 1), 0
+            move = (np.linalg.pinv(system) @ np.nan_to_num(residual)[..., None])[..., 0].T
+            size = np.hypot(move[0] / (1e4 * h[0]), move[1])
+            z[:, active] += move / np.maximum(1, size / 1.5)
+            met = (size < 1e-5) & (np.hypot(residual[:, 0] / (1e4 * h[0]), residual[:, 1]) < 1e-4)
+            for i in np.flatnonzero(met & (not on_edge or growth < 1e4)):
+                values = (
+                    np.array([jacobian[i, 0, 0], growth[i]])
+                    if on_edge
+                    else np.linalg.eigvals(jacobian[i])
+                )
+                largest = values[np.abs(values).argmax()]
+                a, u = z[:, active[i]]
+                at = (
+                    np.array([a * (abs(a) > 1e-3 * h[0, i]), np.exp(u)])
+                    * self.scale[owner[active[i]]]
+                )
+                points[active[i]] = Point(
+                    tuple(map(float, at)),
+                    LOW * on_edge,
+                    float(abs(largest) if largest.imag else largest.real),
+                )  # type: ignore[call-overload]
+            inside = (z[1, active] > np.log(_EDGE) - 1) & (np.abs(z[:, active]) < 70).all(axis=0)
+            active = active[(size >= 1e-5) & inside & np.isfinite(residual).all(axis=1)]
+        return points  # type: ignore[return-value]
+
+    def points(self, k: int) -> list[Point]:
+        """From a grid of starts."""
+        a, u = np.meshgrid([-1, -0.3, 0, 0.1, 0.4, 1, 3], np.log([1e-3, 0.05, 0.5, 4]))
+        starts = np.array([a.ravel(), u.ravel()])
+        edge_starts = starts[:, : a.shape[1]]
+        owner = np.full(starts.shape[1], k)
+        found = self.newton(owner, starts, False) + self.newton(
+            owner[: a.shape[1]], edge_starts, True
+        )
+        return distinct([point for point in found if point])
+
+    def fates(self) -> list[Fate]:
+        fates: dict[int, Fate] = {}
+        todo = np.arange(self.count)
+        orbit = self._scaled(self.map.first(self.parameters, self.count), self.scale)[None]
+        for steps in _ROUNDS:
+            states = list(orbit)
+            for _ in range(steps):
+                z = states[-1].copy()
+                z[1] = np.maximum(z[1], np.log(_EDGE))
+                moving = (np.abs(z[0]) < 1e75) & (z[1] < 345)
+                z[:, moving] = self.advanced(todo[moving], z[:, moving]) if moving.any() else 0
+                states.append(z)
+            orbit = np.array(states[-4 * LONGEST_PERIOD :])
+            inner, edge = (self.newton(todo, orbit[-1], on_edge) for on_edge in (False, True))
+            for i, k in enumerate(todo):
+                if fate := self._fate(
+                    k, orbit[:, :, i], inner[i], edge[i], last=steps == _ROUNDS[-1]
+                ):
+                    fates[k] = fate
+            left = [i for i, k in enumerate(todo) if k not in fates]
+            todo, orbit = todo[left], orbit[:, :, left]
+            if not left:
+                break
+        return [fates[k] for k in range(self.count)]
+
+    def _fate(
+        self, k: int, tail: np.ndarray, inner: Point | None, edge: Point | None, last: bool
+    ) -> Fate | None:
+        if np.isnan(tail[-1]).any():
+            return Fate("failed", reason="The step has no finite real value on the way.")
+        if abs(tail[-1, 0]) >= 1e75 or tail[-1, 1] >= 345:
+            return Fate("diverged", branch=("diverged",))
+        states = np.column_stack([tail[:, 0], np.exp(tail[:, 1] / 2)])
+        for point in filter(None, (inner, edge)):
+            a, s = np.array(point.at) / self.scale[k]
+            target = np.array([a, np.sqrt(s)])
+            gaps = np.linalg.norm(states - target, axis=1) / max(np.linalg.norm(target), 1e-3)
+            nearing = gaps[-5:].max() < gaps[-10:-5].max() and gaps[-1] < (0.3 if last else 0.02)
+            # An orbit that starts with no overlap stays so, however unstable that is.
+            pinned = gaps[-1] < 1e-6 and not tail[:, 0].any()
+            if abs(point.slope) < 1 and (nearing or gaps[-1] < 1e-4) or pinned:
+                return Fate("fixed point", point, branch=(point.edge, a == 0))
+        if not last:
+            return None
+        if (np.diff(tail[:, 1]) > 0).all() and tail[-1, 1] > 10:
+            return Fate("diverged", branch=("diverged",))
+        return unsettled(states)
+
+
+def distinct(points: list[Point]) -> list[Point]:
+    kept: list[Point] = []
+    for point in points:
+        if not any(
+            other.edge == point.edge and np.allclose(other.at, point.at, 1e-3, 0) for other in kept
+        ):
+            kept.append(point)
+    return kept
