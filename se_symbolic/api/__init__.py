@@ -1,0 +1,64 @@
+"""The public names. Each command is a function, with its flags as keyword arguments."""
+
+import se_symbolic.output  # noqa: F401  (results print themselves once it is imported)
+from se_symbolic.api.dynamics import fixed_points, sweep, threshold, tune
+from se_symbolic.api.formulas import check, derive, expect, lambdify, latex, stein
+from se_symbolic.api.models import amp, gamp, load, oamp, observed, recursion
+from se_symbolic.api.numbers import evolve, run, simulate
+from se_symbolic.errors import ComputationError, Error, InputError
+from se_symbolic.expressions.expectation import Expect as E
+from se_symbolic.expressions.functions import (
+    FUNCTIONS,
+    Phi,
+    Phi2,
+    Q,
+    clip,
+    hard,
+    owens_t,
+    phi,
+    relu,
+    sigmoid,
+    soft,
+    softplus,
+)
+from se_symbolic.expressions.symbols import (
+    W2,
+    W3,
+    W,
+    X,
+    delta,
+    div_f,
+    div_g,
+    eig,
+    gain,
+    mse,
+    noise,
+    overlap,
+    p,
+    rho,
+    sigma,
+    sigma2,
+    t,
+    tau,
+    tau2,
+    v,
+    w,
+    x,
+    y,
+    z,
+)
+from se_symbolic.models.model import Model
+
+# fmt: off
+__all__ = [
+    "recursion", "observed", "amp", "oamp", "gamp", "load", "Model",
+    "derive", "latex", "evolve", "simulate", "run", "expect", "stein", "check", "lambdify",
+    "fixed_points", "threshold", "tune", "sweep",
+    "Error", "InputError", "ComputationError",
+    "FUNCTIONS", "soft", "hard", "clip", "relu", "sigmoid", "softplus",
+    "Phi", "phi", "Q", "Phi2", "owens_t", "E",
+    "x", "y", "z", "w", "p", "t", "W", "W2", "W3", "X", "eig",
+    "sigma", "sigma2", "tau", "tau2", "v", "overlap", "gain", "div_f", "div_g", "mse",
+    "rho", "delta", "noise",
+]
+# fmt: on

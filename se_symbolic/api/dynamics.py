@@ -1,0 +1,89 @@
+"""The public functions that say where a recursion ends."""
+
+from concurrent.futures import Executor
+from typing import Any
+
+from se_symbolic.analysis.dynamics import fixed_points as points
+from se_symbolic.analysis.dynamics import sweeps, thresholds, tuning
+from se_symbolic.analysis.dynamics.ranges import read_axes, read_range
+from se_symbolic.analysis.dynamics.step_map import StepMap, varied_parameter
+from se_symbolic.api.models import changed
+from se_symbolic.models.model import Model
+from se_symbolic.numerics.precision import digits_asked
+from se_symbolic.numerics.tasks import workers
+from se_symbolic.output.files import File, check_files, write_files
+from se_symbolic.results import Progress
+
+
+def fixed_points(
+    model: Model, *, digits: int = 20, plot: File = None, **changes: Any
+) -> points.FixedPoints:
+    """The fixed points with their multipliers, and the one that the trajectory reaches.
+
+    >>> found = se.fixed_points(se.recursion(f="5*tanh(x)", g="1.5*abs(x)"))
+    >>> [point.stable for point in found.fixed_points], float(found.reached["sigma2"])
+    ([True, False, True], 4.031403693025818)
+    """
+    check_files(plot)
+    result = points.fixed_points(changed(model, changes), digits_asked(digits))
+    write_files(result, plot)
+    return result
+
+
+def threshold(
+    model: Model, *, vary: Any, between: Any, digits: int = 20, **changes: Any
+) -> thresholds.Threshold:
+    """The lowest value of a parameter at which the fixed point reached changes branch.
+
+    >>> model = se.amp("mmse", prior="rademacher")
+    >>> found = se.threshold(model, vary="delta", between=(0.3, 0.8), digits=8)
+    >>> found.kind, mpmath.nstr(1 / found.value, 5)
+    ('fold', '2.0854')
+    """
+    model, (low, high), digits = changed(model, changes), read_range(between), digits_asked(digits)
+    name = varied_parameter(model, vary)
+    return thresholds.threshold(StepMap(model, [name]), name, float(low), float(high), digits)
+
+
+def tune(
+    model: Model, *, vary: Any, between: Any, minimize: str, digits: int = 20, **changes: Any
+) -> tuning.Tuning:
+    """The value of a parameter that minimises a column of the fixed point reached, or "multiplier".
+
+    >>> model = se.amp("soft(x, alpha*tau)", prior="bernoulli_gaussian(0.1)", delta=1)
+    >>> best = se.tune(model, vary="alpha", between=(0.5, 2), minimize="multiplier", digits=6)
+    >>> mpmath.nstr(best.value, 6)
+    '1.14017'
+    """
+    model, ends, digits = changed(model, changes), read_range(between), digits_asked(digits)
+    name = varied_parameter(model, vary)
+    return tuning.tuning(StepMap(model, [name]), name, ends, str(minimize).strip().lower(), digits)
+
+
+def sweep(
+    model: Model,
+    *,
+    vary: Any,
+    digits: int = 6,
+    jobs: int = 1,
+    executor: Executor | None = None,
+    csv: File = None,
+    plot: File = None,
+    progress: Progress | None = None,
+    **changes: Any,
+) -> sweeps.Sweep:
+    """The fixed point reached, over a grid of one or two parameters.
+
+    `vary` is "NAME=LOW:HIGH:COUNT", a list of two, or a mapping to (LOW, HIGH, COUNT). Past 9
+    digits every point is finished at high precision, which is far slower.
+
+    >>> model = se.amp("soft(x, 1.5*tau)", prior="bernoulli_gaussian(0.1)")
+    >>> [bool(mse == 0) for mse in se.sweep(model, vary="delta=0.3:0.5:3")["mse"]]
+    [False, True, True]
+    """
+    check_files(plot, csv)
+    model = changed(model, changes)
+    with workers(jobs, executor) as pool:
+        result = sweeps.sweep(model, read_axes(model, vary), digits_asked(digits), pool, progress)
+    write_files(result, plot, csv)
+    return result

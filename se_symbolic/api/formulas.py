@@ -1,0 +1,182 @@
+"""The public functions that give formulas."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import sympy as sp
+
+from se_symbolic.analysis import expectations
+from se_symbolic.analysis.claims import judging, subject
+from se_symbolic.analysis.claims.judging import Check
+from se_symbolic.analysis.expectations import Expectation, Stein
+from se_symbolic.analysis.question import read_question
+from se_symbolic.api.models import changed
+from se_symbolic.errors import InputError
+from se_symbolic.expressions.reader import Reader
+from se_symbolic.expressions.tex import Tex
+from se_symbolic.models.derivation import Derivation, derivation
+from se_symbolic.models.model import Model
+from se_symbolic.models.parameters import require_values
+from se_symbolic.numerics.functions import formula_function, model_functions
+from se_symbolic.numerics.precision import digits_asked
+from se_symbolic.output.derivations import derivation_latex
+from se_symbolic.output.display import document
+from se_symbolic.output.expectations import expectation_latex
+from se_symbolic.output.files import File, check_files, write_files
+from se_symbolic.simulation.setup import make_setup
+from se_symbolic.simulation.transform import transform
+
+
+def derive(model: Model, *, explain: bool = False, **changes: Any) -> Derivation:
+    """The derivatives, jumps, divergence-free versions and recursion, closed where they can be.
+
+    `explain` keeps each rule that was used. Here and in every function of a model, keys such as
+    `parameters=` and `start=` change it for this call.
+
+    >>> se.derive(se.recursion(f="tanh(x)", g="sign(x)"))["div_g"]
+    sqrt(2)/(sqrt(pi)*sigma)
+    """
+    return derivation(changed(model, changes), explain)
+
+
+def latex(what: Any, *, standalone: bool = False, explain: bool = False, **changes: Any) -> str:
+    r"""An `align` block for a model, or for a result of `derive`, `expect` or `stein`.
+
+    `standalone` gives a whole document. A SymPy expression is typeset inline.
+
+    >>> print(se.latex(2 * se.Phi(-1 / se.tau)))
+    2 \Phi\left(- \frac{1}{\tau}\right)
+    """
+    if isinstance(what, sp.Basic):
+        formula = Tex([name.name for name in what.free_symbols])(what)
+        return document(rf"\[{formula}\]") if standalone else formula
+    if isinstance(what, Expectation | Stein):
+        body = expectation_latex(what)
+    else:
+        body = derivation_latex(
+            what if isinstance(what, Derivation) else derive(what, explain=explain, **changes)
+        )
+    return document(body) if standalone else body
+
+
+def expect(
+    expr: Any,
+    *,
+    over: Any = "x",
+    mean: Any = 0,
+    variance: Any = 1,
+    parameters: Any = None,
+    assume: Any = None,
+    digits: int = 20,
+    explain: bool = False,
+    claim: Any = None,
+    latex: bool = False,
+) -> Expectation:
+    """A Gaussian expectation: a formula, and its value if every parameter has one.
+
+    `claim` is a hand calculation of it to check; `latex` says that it is in LaTeX.
+
+    >>> se.expect("soft(x, a)**2", assume="a > 0").expr
+    -2*a*phi(a) + 2*(a**2 + 1)*Phi(-a)
+    """
+    question = read_question(expr, over, mean, variance, parameters, assume)
+    result = expectations.expectation(question, digits_asked(digits), explain)
+    if claim is None:
+        return result
+    vocabulary = subject.question_vocabulary(question)
+    return replace(
+        result,
+        claims=judging.check(vocabulary, partial(subject.question_subject, question), claim, latex),
+    )
+
+
+def stein(
+    expr: Any,
+    *,
+    over: Any = "x",
+    mean: Any = 0,
+    variance: Any = 1,
+    parameters: Any = None,
+    assume: Any = None,
+    digits: int = 20,
+    explain: bool = False,
+    simulate: bool = False,
+    n: int | None = None,
+    trials: int = 20,
+    seed: int = 0,
+    matrix: Any = None,
+    plot: File = None,
+) -> Stein:
+    """The slopes and the residual of U^T g(U a) = slope*a + sqrt(residual)*w, for Haar U.
+
+    `variance` is |a|^2/n. `simulate` measures both on real matrices.
+
+    >>> se.stein("sign(x)", variance=4).residual.expr
+    (-2 + pi)/pi
+    """
+    question = read_question(expr, over, mean, variance, parameters, assume)
+    check_files(plot)
+    setup = (
+        make_setup(("haar", "dct", "dense"), 1, 1, n, trials, seed, matrix) if simulate else None
+    )
+    result = expectations.stein(question, digits_asked(digits), explain)
+    if setup:
+        require_values(question.parameters - question.values.keys())
+        numeric, values = (
+            question.evaluated(),
+            [part.value for part in (*result.slopes, result.residual)],
+        )
+        if None in values:
+            raise InputError("An undefined function cannot be simulated. Give its formula.")
+        result = replace(
+            result,
+            simulation=transform(numeric.expr, numeric.law, values, setup, result.residual.digits),
+        )
+    write_files(result, plot)
+    return result
+
+
+def check(model: Model, claims: Any, *, latex: bool = False, **changes: Any) -> Check:
+    """Judge a hand calculation: proved, agrees, differs or undecided, for each claim.
+
+    `claims` is a mapping from names to formulas, text such as "tau2 = ...", or a list of those.
+
+    >>> model = se.recursion(f="tanh(x)", g="x**3")
+    >>> se.check(model, {"tau2": "6*sigma**6"}).verdict
+    'proved'
+    """
+    model = changed(model, changes)
+    return judging.check(
+        subject.model_vocabulary(model), partial(subject.model_subject, model), claims, latex
+    )
+
+
+def lambdify(what: Any, args: Sequence[Any] | None = None, **changes: Any) -> Any:
+    """NumPy functions, right to about 12 digits even where float64 alone would cancel.
+
+    A model gives `f_hat`, `f_hat_prime`, `f`, and the same for g. A formula, or a result of
+    `expect`, gives one function of `args`: by default its symbols, in alphabetical order.
+
+    >>> functions = se.lambdify(se.recursion(f="soft(x, tau)", g="abs(x)"))
+    >>> functions.f_hat([0.5, 3.0], tau=1.0)
+    array([0., 2.])
+    """
+    if isinstance(what, Model):
+        return model_functions(changed(what, changes))
+    reader = Reader()
+    expr, conditions = (
+        (what.derived.expr, what.derived.conditions)
+        if isinstance(what, Expectation)
+        else (what, ())
+    )
+    expr = reader.expression(expr, "The formula")
+    names = (
+        sorted(expr.free_symbols, key=str)
+        if args is None
+        else [reader.value(str(a), "args") for a in args]
+    )
+    for name in expr.free_symbols - set(names):
+        raise InputError(f"args lacks {name}.")
+    return formula_function(expr, names, conditions)

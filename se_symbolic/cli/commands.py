@@ -1,0 +1,215 @@
+"""The commands. Each hands its flags to the public function of the same name."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from time import monotonic
+from typing import Any
+
+import click
+
+import se_symbolic as se
+from se_symbolic.cli import options as o
+from se_symbolic.results import Progress
+from se_symbolic.text_files import read_text
+
+_STATUS = {"differs": 1, "undecided": 3}
+_TANH = '--f "5*tanh(x)" --g "1.5*abs(x)"'
+_SPARSE = '--model amp --f "soft(x, alpha*tau)" \\\n    --prior "bernoulli_gaussian(0.1)"'
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 80})
+@click.version_option(package_name="se-symbolic", prog_name="se-symbolic")
+def group() -> None:
+    """Derive, evaluate, check and simulate the state evolution of AMP and OAMP.
+
+    A model is given by a TOML problem file, by flags, or by both; flags win.
+    """
+
+
+def command(example: str, *decorators: o.Decorator) -> o.Decorator:
+    # An expression may begin with a minus sign, so it must not be taken for a flag.
+    settings = {"ignore_unknown_options": example.split()[0] in ("expect", "stein")}
+    made = group.command(
+        example.split()[0],
+        epilog=f"\b\nExample:\n  se-symbolic {example}",
+        context_settings=settings,
+    )
+    return o.together(made, *decorators)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress | None]:
+    """On a terminal only, and only once the work has proved slow."""
+    with ExitStack() as stack:
+        began, bars = monotonic(), []
+
+        def show(done: int, total: int) -> None:
+            if not bars and monotonic() > began + 1.5:
+                bars.append(stack.enter_context(click.progressbar(length=total, file=sys.stderr)))
+            for bar in bars:
+                bar.update(done - bar.pos)
+
+        yield show if sys.stderr.isatty() else None
+
+
+def _answer(
+    function: Any, subject: Any, flags: dict[str, Any], slow: bool = False, **more: Any
+) -> Any:
+    """Call the function, and print its result."""
+    given = {name: value for name, value in flags.items() if value is not None} | more
+    in_json, in_csv = given.pop("json", False), given.get("csv") == "-" and given.pop("csv")
+    with _progress_bar() as progress:
+        result = function(subject, **given, **({"progress": progress} if slow else {}))
+    if in_json:
+        click.echo(
+            json.dumps({"latex": result} if isinstance(result, str) else result.to_json(), indent=2)
+        )
+    elif in_csv:
+        click.echo(result.to_csv(), nl=False)
+    else:
+        click.echo(result if isinstance(result, str) else repr(result))
+    return result
+
+
+def _of_model(function: Any, flags: dict[str, Any], slow: bool = False, **more: Any) -> Any:
+    from se_symbolic.models.problems import COMMON_KEYS, KEYS
+
+    keys = {key: flags.pop(key) for key in KEYS + COMMON_KEYS}
+    return _answer(function, se.load(flags.pop("problem"), **keys), flags, slow, **more)
+
+
+@command(f"run {_TANH} --matrix dct", o.problem, o.digits(), o.matrices, o.jobs, o.plot)
+def run(**flags: Any) -> None:
+    """Derive, evolve and simulate."""
+    _of_model(se.run, flags, slow=True)
+
+
+@command('derive --f "hard(x, lam)" --g "abs(x)" --assume "lam > 0"', o.problem, o.explain)
+def derive(**flags: Any) -> None:
+    """Derivatives, jumps and the recursion, in closed form."""
+    _of_model(se.derive, flags)
+
+
+@command(
+    f"latex {_TANH} --standalone",
+    o.problem,
+    o.explain,
+    o.switch("--standalone", "A whole document."),
+)
+def latex(**flags: Any) -> None:
+    """The derivation as an align block."""
+    _of_model(se.latex, flags)
+
+
+@command(
+    f"evolve {_TANH} --digits 50",
+    o.problem,
+    o.digits(),
+    o.switch("--db", "Add v and mse in decibels."),
+    o.csv,
+    o.plot,
+)
+def evolve(**flags: Any) -> None:
+    """The trajectory, to any number of digits."""
+    _of_model(se.evolve, flags, slow=True)
+
+
+@command(f"simulate {_TANH} --n 2000", o.problem, o.digits(8), o.matrices, o.jobs, o.csv, o.plot)
+def simulate(**flags: Any) -> None:
+    """The real iteration on matrices, beside the prediction."""
+    _of_model(se.simulate, flags, slow=True)
+
+
+@command(
+    'expect "soft(x, a)**2" --variance "s**2" --assume "a > 0"',
+    o.gaussian,
+    o.many("--claim", "claim", "EXPR", "A hand calculation of it, to check."),
+    o.switch("--latex", "The claim is in LaTeX; with no claim, print LaTeX."),
+)
+def expect(expr: str, **flags: Any) -> int:
+    """A Gaussian expectation, in closed form where it has one."""
+    if flags["latex"] and not flags["claim"]:
+        return (
+            _answer(lambda *args, **named: se.latex(se.expect(*args, **named)), expr, flags) and 0
+        )
+    return _STATUS.get(_answer(se.expect, expr, flags).verdict, 0)
+
+
+@command(
+    'stein "hard(x, 1)" --simulate',
+    o.gaussian,
+    o.switch("--latex", "Print LaTeX."),
+    o.switch("--simulate", "Measure both on real matrices."),
+    o.matrices,
+    o.plot,
+)
+def stein(expr: str, latex: bool, **flags: Any) -> None:
+    """The slopes and the residual of U^T g(U a)."""
+    _answer(
+        (lambda *args, **named: se.latex(se.stein(*args, **named))) if latex else se.stein,
+        expr,
+        flags,
+    )
+
+
+@command(
+    f'check {_TANH} \\\n    --claim "tau2 = 9*sigma**2/4"',
+    o.problem,
+    o.many("--claim", "claim", '"NAME = EXPR"', "A line of the calculation; repeats."),
+    o.value("--claims", "FILE", "Lines of it; a .tex file is read as LaTeX."),
+    o.switch("--latex", "The claims are in LaTeX."),
+)
+def check(claim: list[str] | None, claims: str | None, **flags: Any) -> int:
+    """Check a hand calculation, and say where it went wrong."""
+    texts = [read_text(claims)] if claims else []
+    flags["latex"] = flags["latex"] or bool(claims and claims.lower().endswith(".tex"))
+    return _STATUS.get(_of_model(se.check, flags, claims=texts + (claim or [])).verdict, 0)
+
+
+@command(f"fixed-points {_TANH}", o.problem, o.digits(), o.plot)
+def fixed_points(**flags: Any) -> None:
+    """The fixed points, and the one that is reached."""
+    _of_model(se.fixed_points, flags)
+
+
+@command(
+    f"threshold {_SPARSE} --set alpha=1.5 \\\n    --vary delta --between 0.25 0.6",
+    o.problem,
+    o.between,
+)
+def threshold(**flags: Any) -> None:
+    """Where the fixed point that is reached changes branch."""
+    _of_model(se.threshold, flags)
+
+
+@command(
+    f"tune {_SPARSE} --delta 0.5 --noise 0.01 \\\n    --vary alpha --between 0.8 2 --minimize mse",
+    o.problem,
+    o.between,
+    o.value("--minimize", "NAME", "A column, or multiplier.", required=True),
+)
+def tune(**flags: Any) -> None:
+    """The parameter that minimises a column at the fixed point."""
+    _of_model(se.tune, flags)
+
+
+@command(
+    f"sweep {_SPARSE} --set alpha=1.5 --vary delta=0.2:0.6:9",
+    o.problem,
+    click.option(
+        "--vary",
+        metavar="NAME=LOW:HIGH:COUNT",
+        multiple=True,
+        required=True,
+        help="Once or twice; add :log for a logarithmic grid.",
+    ),
+    o.digits(6),
+    o.jobs,
+    o.csv,
+    o.plot,
+)
+def sweep(**flags: Any) -> int:
+    """A curve or a phase diagram of the fixed point reached."""
+    return 0 if _of_model(se.sweep, flags, slow=True).status == "ok" else 130

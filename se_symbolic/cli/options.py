@@ -1,0 +1,119 @@
+"""The flags that several commands share. Values stay text: the library reads and checks them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def _table(
+    context: click.Context, flag: click.Parameter, pairs: tuple[str, ...]
+) -> dict[str, str] | None:
+    for pair in pairs:
+        if "=" not in pair:
+            raise click.BadParameter(f"write NAME=VALUE, not {pair}")
+    return dict(pair.split("=", 1) for pair in pairs) or None
+
+
+def many(flag: str, name: str, metavar: str, text: str) -> Decorator:
+    return click.option(
+        flag,
+        name,
+        metavar=metavar,
+        multiple=True,
+        help=text,
+        callback=lambda c, p, found: list(found) or None,
+    )
+
+
+def value(flag: str, metavar: str, text: str, **more: Any) -> Decorator:
+    return click.option(flag, metavar=metavar, help=text, **more)
+
+
+def switch(flag: str, text: str) -> Decorator:
+    return click.option(flag, is_flag=True, default=None, help=text)
+
+
+def digits(default: int = 20) -> Decorator:
+    return value("--digits", "N", f"Significant digits, all right.  [default: {default}]")
+
+
+parameters = together(
+    click.option(
+        "--set",
+        "parameters",
+        metavar="NAME=VALUE",
+        multiple=True,
+        callback=_table,
+        help="The value of a parameter; repeats.",
+    ),
+    many("--assume", "assume", "CONDITION", 'Such as "0 < a < b"; repeats.'),
+    switch("--json", "Print JSON."),
+)
+problem = together(
+    click.argument("problem", required=False),
+    value("--model", "NAME", "recursion (default), observed, amp, oamp or gamp."),
+    value("--f", "EXPR", "The function f, in x; or mmse."),
+    value("--g", "EXPR", "The function g, in x; with a channel in y and x, or mmse."),
+    value("--c-f", "EXPR", "The factor of the divergence-free f; or optimal."),
+    value("--c-g", "EXPR", "The factor of the divergence-free g."),
+    click.option(
+        "--divergence-free/--no-divergence-free", default=None, help="Without it, the naive scheme."
+    ),
+    value("--prior", "LAW", 'Such as "bernoulli_gaussian(0.1)".'),
+    value("--channel", "EXPR", "y, in z and a standard normal w."),
+    value("--delta", "EXPR", "m/n."),
+    value("--noise", "EXPR", "The variance of the noise."),
+    value("--spectrum", "LAW", "iid, orthogonal, geometric(kappa) or discrete([...])."),
+    value("--linear", "FILTER", "lmmse, mf, pinv, or an expression in eig."),
+    value("--steps", "N", "The last step.  [default: 10]"),
+    click.option(
+        "--start",
+        metavar="NAME=VALUE",
+        multiple=True,
+        callback=_table,
+        help="The first state; repeats.",
+    ),
+    parameters,
+)
+explain = switch("--explain", "Show each rule that was used.")
+gaussian = together(
+    click.argument("expr"),
+    value("--over", "NAMES", "The variables, such as y,x.  [default: x]"),
+    value("--mean", "EXPR", "A mean, or a list of them.  [default: 0]"),
+    value("--variance", "EXPR", "A variance, a list, or a covariance matrix.  [default: 1]"),
+    parameters,
+    digits(),
+    explain,
+)
+matrices = together(
+    value("--n", "N", "The length of the vectors.  [default: 5000]"),
+    value("--trials", "N", "Independent runs.  [default: 20]"),
+    value("--seed", "N", "The same seed gives the same runs.  [default: 0]"),
+    value("--matrix", "NAME", "haar, dct or dense; gaussian for amp and gamp; or a .npy file."),
+)
+plot = value("--plot", "FILE", "Draw it to a .png, .pdf or .svg file.")
+csv = value(
+    "--csv",
+    "[FILE]",
+    "Write the rows as CSV; with no file, print them.",
+    is_flag=False,
+    flag_value="-",
+)
+jobs = value("--jobs", "N", "Processes to use.  [default: 1]")
+between = together(
+    value("--vary", "NAME", "A parameter, delta or noise.", required=True),
+    value("--between", "LOW HIGH", "Its range.", nargs=2, required=True),
+    digits(),
+)

@@ -1,0 +1,169 @@
+"""Fixed points, thresholds, tuning and sweeps."""
+
+from typing import Any
+
+from se_symbolic.analysis.dynamics.fixed_points import FixedPoint, FixedPoints
+from se_symbolic.analysis.dynamics.sweeps import Cell, Sweep
+from se_symbolic.analysis.dynamics.thresholds import Threshold
+from se_symbolic.analysis.dynamics.tuning import Tuning
+from se_symbolic.output.layout import Table, notes, paragraphs, table, tex_table, wrapped
+from se_symbolic.output.numbers import exact, in_json, shown
+from se_symbolic.results import as_json, as_latex, as_text
+
+_OUTCOMES = {
+    "cycle": "No fixed point is reached: the trajectory tends to a cycle of period {}.",
+    "irregular": "No fixed point is reached: the trajectory wanders, with no short period.",
+    "diverged": "No fixed point is reached: the trajectory diverges.",
+    "continuum": "The start lies on a continuum of fixed points, and stays where it is.",
+}
+_KINDS = {
+    "fold": "the point that is reached meets an unstable one, and both vanish",
+    "stability": "a fixed point's multiplier passes 1, and it hands over its stability",
+    "flip": "the slope passes -1, and a cycle takes over",
+    "basin": "an unstable point crosses the start",
+}
+
+
+def _cells(point: FixedPoint, digits: int) -> dict[str, str]:
+    cells = {
+        name: shown(found, digits) if found else "infinite"
+        for name, found in point.estimates.items()
+    }
+    return cells | {"stable": "yes" if point.stable else "no"}
+
+
+def _point_json(point: FixedPoint, digits: int) -> dict[str, Any]:
+    return in_json(point.estimates, digits) | {"stable": point.stable, "on_edge": point.on_edge}
+
+
+def _points_table(result: FixedPoints) -> Table:
+    return [
+        {"point": f"{number}{' (reached)' * (point is result.reached)}"}
+        | _cells(point, result.digits)
+        for number, point in enumerate(result.fixed_points, start=1)
+    ]
+
+
+@as_text.register
+def _(result: FixedPoints) -> str:
+    return paragraphs(
+        wrapped(f"Fixed points. {result.searched}"),
+        table(_points_table(result)) or "No isolated fixed point was found.",
+        "There is a continuum of fixed points."
+        * (result.continuum and result.outcome != "continuum"),
+        _OUTCOMES.get(result.outcome, "").format(result.fate.period),
+        notes(result.notes),
+    )
+
+
+@as_latex.register
+def _(result: FixedPoints) -> str | None:
+    return tex_table(_points_table(result)) if result.reached else None
+
+
+@as_json.register
+def _(result: FixedPoints) -> dict[str, Any]:
+    return {
+        "fixed_points": [_point_json(point, result.digits) for point in result.fixed_points],
+        "reached": result.reached and _point_json(result.reached, result.digits),
+        "outcome": result.outcome,
+        "period": result.fate.period,
+        "continuum": result.continuum,
+        "searched": result.searched,
+        "notes": list(result.notes),
+    }
+
+
+@as_text.register
+def _(result: Threshold) -> str:
+    found = [
+        f"{each.name} = {shown(each.estimate, each.digits)}\n"
+        + wrapped(f"{each.kind}: {_KINDS[each.kind]}", "  ")
+        for each in (result, *result.others)
+    ]
+    return paragraphs(*found, notes(result.notes))
+
+
+@as_json.register
+def _(result: Threshold) -> dict[str, Any]:
+    first, *others = (
+        in_json({"value": each.estimate}, each.digits) | {"kind": each.kind}
+        for each in (result, *result.others)
+    )
+    return {"name": result.name, **first, "others": others, "notes": list(result.notes)}
+
+
+@as_text.register
+def _(result: Tuning) -> str:
+    cells = _cells(result.reached, result.digits)
+    return paragraphs(
+        f"{result.minimized} is least at {result.name} = {shown(result.estimate, result.digits)}",
+        "That is an end of the range: a wider one may do better." * result.at_end,
+        table([{"fixed point": name, "value": cell} for name, cell in cells.items()]),
+        notes(result.notes),
+    )
+
+
+@as_json.register
+def _(result: Tuning) -> dict[str, Any]:
+    return {
+        "name": result.name,
+        **in_json({"value": result.estimate}, result.digits),
+        "minimize": result.minimized,
+        "at_end": result.at_end,
+        "reached": _point_json(result.reached, result.digits),
+        "notes": list(result.notes),
+    }
+
+
+def _place(result: Sweep, cell: Cell) -> dict[str, str]:
+    return {
+        name: exact(value, max(result.digits, 6))
+        for name, value in zip(result.axes, cell.place, strict=True)
+    }
+
+
+def _sweep_table(result: Sweep) -> Table:
+    return [
+        _place(result, cell)
+        | {name: shown(cell.estimates.get(name), result.digits) for name in result.columns}
+        | {"outcome": cell.fate.outcome}
+        for cell in result.cells
+    ]
+
+
+@as_text.register
+def _(result: Sweep) -> str:
+    reasons = dict.fromkeys(
+        f"Failed: {cell.fate.reason}" for cell in result.cells if cell.fate.reason
+    )
+    interrupted = "Interrupted: these are the rows that were finished." * (result.status != "ok")
+    return paragraphs(
+        table(_sweep_table(result), len(result.axes)),
+        notes(list(reasons)[:5]),
+        interrupted,
+        notes(result.notes),
+    )
+
+
+@as_latex.register
+def _(result: Sweep) -> str | None:
+    return tex_table(_sweep_table(result)) if result.status == "ok" else None
+
+
+@as_json.register
+def _(result: Sweep) -> dict[str, Any]:
+    rows = [
+        _place(result, cell)
+        | dict.fromkeys(result.columns)
+        | in_json(cell.estimates, result.digits)
+        | {"outcome": cell.fate.outcome, "reason": cell.fate.reason or None}
+        for cell in result.cells
+    ]
+    boundary = [[[exact(value) for value in place] for place in pair] for pair in result.boundary]
+    return {
+        "rows": rows,
+        "boundary": boundary,
+        "status": result.status,
+        "notes": list(result.notes),
+    }

@@ -1,0 +1,164 @@
+"""The results of `expect` and `stein`."""
+
+from typing import Any
+
+import sympy as sp
+
+from se_symbolic.analysis.expectations import Expectation, Stein
+from se_symbolic.calculus.steps import Mean
+from se_symbolic.errors import InputError
+from se_symbolic.expressions.symbols import NORMALS, symbol
+from se_symbolic.expressions.tex import Tex
+from se_symbolic.expressions.text import text
+from se_symbolic.output.abbreviations import Abbreviations
+from se_symbolic.output.display import (
+    Line,
+    align,
+    as_text_lines,
+    conditions_row,
+    conditions_text,
+    for_notebook,
+    tex_rows,
+)
+from se_symbolic.output.explanations import law_tex, law_text, steps_json, steps_tex, steps_text
+from se_symbolic.output.layout import notes, paragraphs, wrapped
+from se_symbolic.output.numbers import in_json, in_tex, shown
+from se_symbolic.results import as_json, as_latex, as_text
+
+Parts = dict[sp.Expr, Expectation]  # by their left sides
+
+
+def _parts(result: Expectation | Stein) -> Parts:
+    if isinstance(result, Expectation):
+        parts = {Mean(result.question.expr, evaluate=False): result}
+    else:
+        variables = result.residual.question.law.variables
+        names = [f"slope_{v.name}" if variables[1:] else "slope" for v in variables]
+        parts = dict(
+            zip(map(symbol, (*names, "residual")), (*result.slopes, result.residual), strict=True)
+        )
+    for part in parts.values():
+        _check_names(part)
+    return parts
+
+
+def _check_names(part: Expectation) -> None:
+    for name in {s.name for s in part.question.parameters} & {normal.name for normal in NORMALS}:
+        if not part.closed:
+            raise InputError(
+                f"{name} is reserved for the standard normal inside E(...). Rename the parameter."
+            )
+
+
+def _lines(parts: Parts) -> list[list[Line]]:
+    question = next(iter(parts.values())).question
+    names, lines = Abbreviations([s.name for s in question.parameters]), []
+    for left, part in parts.items():
+        definitions, expr = names.shorten(part.derived.expr)
+        lines.append([*definitions, Line((left, expr), name=text(left))])
+    return lines
+
+
+def _conditions(parts: Parts) -> list[sp.Basic]:
+    return list(dict.fromkeys(c for part in parts.values() for c in part.derived.conditions))
+
+
+@as_text.register
+def _(result: Expectation | Stein) -> str:
+    parts = _parts(result)
+    question, body = next(iter(parts.values())).question, []
+    for lines, part in zip(_lines(parts), parts.values(), strict=True):
+        body.append(as_text_lines(lines))
+        if part.estimate and not part.derived.expr.is_Integer:
+            body.append(f"      = {shown(part.estimate, part.digits)}")
+    values = ", ".join(f"{name} = {text(value)}" for name, value in question.values.items())
+    what = (
+        f"Stein decomposition of {text(question.expr)}, for "
+        if isinstance(result, Stein)
+        else "For "
+    )
+    open_note = ["In E(...), W and W2 are independent standard normals."] * (
+        not all(p.closed for p in parts.values())
+    )
+    more = result.simulation if isinstance(result, Stein) else result.claims
+    return paragraphs(
+        "\n".join(
+            [
+                wrapped(
+                    what
+                    + law_text(question.law)
+                    + (f", with the value at {values}" if values else ""),
+                    "",
+                    "  ",
+                ),
+                *body,
+            ]
+        ),
+        conditions_text(_conditions(parts)),
+        notes([*open_note, *question.notes]),
+        *[steps_text(text(left), part.derived.cases) for left, part in parts.items()],
+        more and as_text(more),
+    )
+
+
+def _tex(parts: Parts) -> Tex:
+    return Tex([name.name for name in next(iter(parts.values())).question.parameters])
+
+
+def _rows(parts: Parts) -> list[tuple[str, bool]]:
+    tex = _tex(parts)
+    rows = [
+        (law_tex(next(iter(parts.values())).question.law, tex).replace(r"\sim", r"&\sim", 1), False)
+    ]
+    for lines, part in zip(_lines(parts), parts.values(), strict=True):
+        rows += tex_rows(lines, tex)
+        if part.estimate and not part.derived.expr.is_Integer:
+            at = r",\ ".join(
+                f"{tex(name)} = {tex(value)}" for name, value in part.question.values.items()
+            )
+            rows.append(
+                (
+                    rf"&\approx {in_tex(shown(part.estimate, part.digits))}"
+                    + (rf" \quad \text{{at }} {at}" if at else ""),
+                    False,
+                )
+            )
+    return rows + conditions_row(_conditions(parts), tex)
+
+
+@as_latex.register
+def _(result: Expectation | Stein) -> str:
+    return for_notebook(_rows(_parts(result)))
+
+
+def expectation_latex(result: Expectation | Stein) -> str:
+    parts = _parts(result)
+    tex = _tex(parts)
+    return paragraphs(
+        align(_rows(parts)),
+        *[steps_tex(tex(left), p.derived.cases, tex) for left, p in parts.items()],
+    )
+
+
+@as_json.register
+def _(result: Expectation) -> dict[str, Any]:
+    _check_names(result)
+    return {
+        "expr": text(result.derived.expr),
+        "closed": result.closed,
+        "conditions": list(map(text, result.derived.conditions)),
+        **in_json({"value": result.estimate}, result.digits),
+        **steps_json(result.derived.cases),
+        **(as_json(result.claims) if result.claims else {}),
+        "notes": [*result.question.notes, *(result.claims.notes if result.claims else ())],
+    }
+
+
+@as_json.register
+def _(result: Stein) -> dict[str, Any]:
+    simulated = as_json(result.simulation) if result.simulation else {}
+    return {
+        "slopes": list(map(as_json, result.slopes)),
+        "residual": as_json(result.residual),
+        **simulated,
+    }

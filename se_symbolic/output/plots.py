@@ -1,0 +1,221 @@
+"""Figures. Matplotlib is imported only when one is drawn, and no window or global state is used."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from se_symbolic.analysis.dynamics.fixed_points import FixedPoints
+from se_symbolic.analysis.dynamics.portraits import cobweb
+from se_symbolic.analysis.dynamics.sweeps import Sweep
+from se_symbolic.analysis.expectations import Stein
+from se_symbolic.errors import InputError
+from se_symbolic.expressions.tex import name_in_tex
+from se_symbolic.numerics.trajectory import Trajectory
+from se_symbolic.output.runs import Run
+from se_symbolic.results import as_figure
+from se_symbolic.simulation.trials import Simulation
+
+_LABELS = {
+    "sigma2": r"$\sigma^2$",
+    "tau2": r"$\tau^2$",
+    "v": "$v$",
+    "mse": "MSE",
+    "lam": r"$\lambda$",
+}
+_BLUE, _RED = "#1f5fa8", "#c8402b"
+
+
+def _figure(width: float, height: float) -> Any:
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained", dpi=150)
+
+
+def _label(name: str) -> str:
+    return _LABELS.get(name) or (
+        name if name in ("overlap", "noise", "multiplier") else f"${name_in_tex(name)}$"
+    )
+
+
+def _floats(values: Sequence[Any]) -> np.ndarray:
+    return np.array([np.nan if value is None else float(value) for value in values])
+
+
+def _is_wide(values: np.ndarray) -> bool:
+    """Whether it is best seen on a logarithmic axis."""
+    positive = values[np.isfinite(values) & (values > 0)]
+    return bool(positive.size and positive.max() > 50 * positive.min() and not (values < 0).any())
+
+
+def _steps(axes: Any, name: str, values: np.ndarray) -> None:
+    axes.set(xlabel="step $t$", ylabel=_label(name), yscale="log" if _is_wide(values) else "linear")
+    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.grid(alpha=0.25)
+
+
+@as_figure.register
+def _(run: Trajectory) -> Any:
+    names = [name for name in ("overlap", "sigma2", "v", "tau2", "mse") if name in run.columns]
+    figure = _figure(3.2 * len(names), 2.9)
+    for axes, name in zip(figure.subplots(1, len(names)), names, strict=True):
+        values = _floats(run[name])
+        in_db = run.decibels and name in ("v", "mse")
+        values = 10 * np.log10(np.where(values > 0, values, np.nan)) if in_db else values
+        axes.plot(values, "o-", color=_BLUE, markersize=3)
+        _steps(axes, name, values)
+        axes.set_ylabel(_label(name) + " (dB)" * in_db)
+    return figure
+
+
+def _histograms(
+    figure: Any, samples: Mapping[str, tuple[np.ndarray, np.ndarray]], title: str = ""
+) -> None:
+    for axes, (name, (sample, law)) in zip(
+        figure.subplots(1, len(samples), squeeze=False)[0], samples.items(), strict=True
+    ):
+        low, high = np.nanquantile(np.concatenate([sample, law]), [0.002, 0.998])
+        bins = np.linspace(low, high, 41) if high - low > 1e-9 * abs(high) else 40
+        axes.hist(sample, bins, density=True, color=_RED, alpha=0.45, label="measured")
+        axes.hist(law, bins, density=True, histtype="step", color=_BLUE, label="predicted")
+        axes.set(xlabel=name + title, yticks=[])
+    figure.axes[0].legend(frameon=False, fontsize="small")
+
+
+@as_figure.register
+def _(result: Simulation) -> Any:
+    figure = _figure(max(9, 2.9 * len(result.judged)), 5.4)
+    top, bottom = figure.subfigures(2, height_ratios=(3, 2))
+    for axes, name in zip(top.subplots(1, len(result.judged)), result.judged, strict=True):
+        predicted, mean, stderr = (
+            _floats([getattr(row[name], part) for row in result.rows])
+            for part in ("predicted", "mean", "stderr")
+        )
+        axes.plot(predicted, color=_BLUE, label="state evolution")
+        axes.errorbar(
+            range(len(mean)), mean, stderr, fmt="o", color=_RED, markersize=3, label="measured"
+        )
+        _steps(axes, name, predicted)
+    top.axes[0].legend(frameon=False)
+    top.suptitle(
+        f"n = {result.setup.n}, {result.setup.trials} trials, matrix {result.setup.matrix}: {result.verdict}"
+    )
+    if result.samples:
+        _histograms(bottom, result.samples, f" at step {len(result.rows) - 1}")
+    return figure
+
+
+@as_figure.register
+def _(run: Run) -> Any:
+    return as_figure(run.simulation)
+
+
+@as_figure.register
+def _(result: Stein) -> Any:
+    if not (result.simulation and result.simulation.samples):
+        raise InputError("There is no simulation to plot. Add --simulate.")
+    figure = _figure(4.2, 3)
+    _histograms(figure, result.simulation.samples)
+    return figure
+
+
+@as_figure.register
+def _(result: FixedPoints) -> Any:
+    figure = _figure(4.6, 4.2)
+    axes, state = figure.subplots(), result.step_map.system.state
+    curve, orbit = cobweb(result)
+    across, up = state[0], state[0] if curve is not None else state[1]
+    if curve is None:
+        axes.plot(*orbit, ".-", color=_RED, linewidth=0.8, label="trajectory")
+        axes.set(xlabel=_label(across), ylabel=_label(up))
+    else:
+        axes.plot(*curve, color=_BLUE, label="one step")
+        axes.plot(curve[0], curve[0], color="0.6", linewidth=0.8)
+        doubled = np.repeat(orbit[0], 2)
+        axes.plot(doubled[:-1], doubled[1:], color=_RED, linewidth=0.8, label="trajectory")
+        scale = (
+            "log"
+            if curve[0, 0] > 0
+            and curve[0, -1] > 200 * curve[0, 0]
+            and curve[0, 1] < 2 * curve[0, 0]
+            else "linear"
+        )
+        limits = (curve[0, 0] if scale == "log" else 0, curve[0, -1])
+        axes.set(
+            xlabel=f"{_label(up)} at step $t$",
+            ylabel=f"{_label(up)} at step $t + 1$",
+            xscale=scale,
+            yscale=scale,
+            xlim=limits,
+            ylim=limits,
+        )
+    for stable, face in ((True, "black"), (False, "white")):
+        points = [
+            [float(point[name] or 0) for name in (across, up)]
+            for point in result.fixed_points
+            if point.stable == stable
+        ]
+        if points:
+            axes.plot(
+                *np.transpose(points),
+                "o",
+                color="black",
+                markerfacecolor=face,
+                clip_on=False,
+                label="stable" if stable else "unstable",
+            )
+    axes.legend(frameon=False)
+    return figure
+
+
+@as_figure.register
+def _(result: Sweep) -> Any:
+    figure = _figure(5.2, 3.9)
+    axes, grids = figure.subplots(), [_floats(grid) for grid in result.axes.values()]
+    values = np.full([len(grid) for grid in grids], np.nan)
+    values.flat[: len(result.cells)] = _floats(result[result.shown])
+    scales = [
+        "log"
+        if len(grid) > 2 and grid[0] > 0 and np.ptp(np.diff(grid)) > 1e-3 * np.ptp(grid) / len(grid)
+        else "linear"
+        for grid in grids
+    ]
+    axes.set(xlabel=_label(next(iter(result.axes))), xscale=scales[0])
+    if len(grids) == 1:
+        cuts = [list(*result.axes.values()).index(after[0]) for _, after in result.boundary]
+        for x, y in zip(np.split(grids[0], cuts), np.split(values, cuts), strict=True):
+            axes.plot(x, y, "o-", color=_BLUE, markersize=3)
+        axes.set(
+            ylabel=_label(result.shown),
+            yscale="log" if _is_wide(values) and values.all() else "linear",
+        )
+        axes.grid(alpha=0.25)
+    else:
+        _phase_diagram(axes, result, grids, values, scales)
+    return figure
+
+
+def _phase_diagram(
+    axes: Any, result: Sweep, grids: list[np.ndarray], values: np.ndarray, scales: list[str]
+) -> None:
+    edges = [_edges(grid, scale) for grid, scale in zip(grids, scales, strict=True)]
+    norm = "log" if _is_wide(values) and values.all() else None
+    mesh = axes.pcolormesh(*edges, values.T, cmap="YlGnBu", norm=norm, rasterized=True)
+    axes.figure.colorbar(
+        mesh,
+        label=f"{_label(result.shown)} reached" + " (grey: none)" * bool(np.isnan(values).any()),
+    )
+    axes.set(ylabel=_label(list(result.axes)[1]), yscale=scales[1], facecolor="0.8")
+    for before, after in result.boundary:
+        i, j = (grid.index(value) for grid, value in zip(result.axes.values(), after, strict=True))
+        across = before[0] == after[0]
+        axes.plot(
+            edges[0][[i, i + across]], edges[1][[j, j + (not across)]], color=_RED, linewidth=1.4
+        )
+
+
+def _edges(grid: np.ndarray, scale: str) -> np.ndarray:
+    centres = np.log(grid) if scale == "log" else grid
+    half = (centres[1] - centres[0]) / 2
+    edges = np.append(centres - half, centres[-1] + half)
+    return np.exp(edges) if scale == "log" else edges

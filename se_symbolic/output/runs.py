@@ -1,0 +1,206 @@
+"""Trajectories and simulations."""
+
+from dataclasses import dataclass
+from math import floor, isfinite, log10
+from typing import Any
+
+from se_symbolic.models.derivation import Derivation
+from se_symbolic.numerics.trajectory import Trajectory
+from se_symbolic.output.layout import Table, notes, paragraphs, table, tex_table, wrapped
+from se_symbolic.output.numbers import decibels, decimal, finite, in_json, shown
+from se_symbolic.results import Result, as_json, as_latex, as_text
+from se_symbolic.simulation.transform import Transform
+from se_symbolic.simulation.trials import Simulation
+from se_symbolic.simulation.verdict import Statistic
+
+_ENDINGS = {
+    "collapsed": "Status: collapsed. A variance fell below 1e-300, so the rows end there.",
+    "diverged": "Status: diverged. A variance passed 1e300, so the rows end there.",
+}
+_VERDICTS = {
+    "agrees": "the measurements bear out the prediction",
+    "differs": "the prediction does not hold for this iteration",
+    "inconclusive": "the trials scatter too widely to tell; raise n or the number of trials",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Run(Result):
+    """The results of `derive`, `evolve` and `simulate` for one model."""
+
+    derivation: Derivation
+    trajectory: Trajectory
+    simulation: Simulation
+
+
+def _in_decibels(run: Trajectory, t: int) -> dict[str, str | None]:
+    row = run.estimates[t]
+    return {
+        f"{name}_db": decibels(row[name], run.digits)
+        for name in ("v", "mse")
+        if run.decibels and name in row
+    }
+
+
+def _trajectory_table(run: Trajectory) -> Table:
+    return [
+        {"t": str(t)}
+        | {name: shown(found, run.digits) for name, found in row.items()}
+        | {name: value or "-" for name, value in _in_decibels(run, t).items()}
+        for t, row in enumerate(run.estimates)
+    ]
+
+
+def _trajectory_text(run: Trajectory) -> str:
+    return paragraphs(table(_trajectory_table(run)), _ENDINGS.get(run.status))
+
+
+@as_text.register
+def _(run: Trajectory) -> str:
+    return paragraphs(_trajectory_text(run), notes(run.notes))
+
+
+@as_latex.register
+def _(run: Trajectory) -> str | None:
+    return tex_table(_trajectory_table(run)) if run.status == "ok" else None
+
+
+@as_json.register
+def _(run: Trajectory) -> dict[str, Any]:
+    rows = [
+        {"t": t} | in_json(row, run.digits) | _in_decibels(run, t)
+        for t, row in enumerate(run.estimates)
+    ]
+    return {"rows": rows, "status": run.status, "digits": run.digits, "notes": list(run.notes)}
+
+
+def _measured(found: Statistic) -> str:
+    """The mean, to the second digit of its standard error."""
+    if not (isfinite(found.mean) and isfinite(found.stderr)):
+        return "-"
+    size = abs(found.mean) or 1
+    if found.stderr < 1e-9 * size:
+        return f"{found.mean:.6g}"
+    digits = max(1, 2 + floor(log10(size)) - floor(log10(found.stderr)))
+    return f"{found.mean:#.{digits}g}".rstrip(".") + f" +- {found.stderr:.2g}"
+
+
+def _predicted(found: Statistic, digits: int) -> str | None:
+    return None if found.predicted is None else decimal(found.predicted, digits)
+
+
+def _statistic(found: Statistic, digits: int) -> dict[str, Any]:
+    return {
+        "predicted": _predicted(found, digits),
+        "mean": finite(found.mean),
+        "stderr": finite(found.stderr),
+    }
+
+
+def _frame(result: Simulation | Transform, *body: str) -> str:
+    setup = result.setup
+    failed = f" {result.failed_trials} of {setup.trials} trials overflowed." * bool(
+        result.failed_trials
+    )
+    head = f"Simulation: n = {setup.n}, matrix {setup.matrix}, {setup.trials} trials, seed {setup.seed}"
+    return paragraphs(
+        f"{head}\n{body[0]}",
+        *body[1:],
+        wrapped(f"Verdict: {result.verdict} ({_VERDICTS[result.verdict]}).{failed}"),
+    )
+
+
+def _setup_json(result: Simulation | Transform) -> dict[str, Any]:
+    setup = {name: getattr(result.setup, name) for name in ("n", "trials", "seed", "matrix")}
+    return {"verdict": result.verdict, "failed_trials": result.failed_trials, **setup}
+
+
+def _simulation_text(result: Simulation) -> str:
+    digits = min(result.digits, 6)
+    blocks = [
+        table(
+            [
+                {"t": str(t)}
+                | {
+                    key: cell
+                    for name in result.judged[i : i + 2]
+                    for key, cell in (
+                        (name, _predicted(row[name], digits) or "-"),
+                        (f"measured {name}", _measured(row[name])),
+                    )
+                }
+                for t, row in enumerate(result.rows)
+            ]
+        )
+        for i in range(0, len(result.judged), 2)
+    ]
+    largest = ", ".join(
+        f"{name} {max(row[name] for row in result.distances):.2g}" for name in result.samples
+    )
+    distances = (
+        wrapped(f"Largest distance from the predicted law (Wasserstein, relative): {largest}")
+        if largest
+        else ""
+    )
+    return _frame(result, *blocks, distances)
+
+
+@as_text.register
+def _(result: Simulation) -> str:
+    return paragraphs(_simulation_text(result), notes(result.notes))
+
+
+@as_json.register
+def _(result: Simulation) -> dict[str, Any]:
+    rows = [
+        {"t": t}
+        | {name: _statistic(found, result.digits) for name, found in row.items()}
+        | {"distance": {name: finite(value) for name, value in distances.items()}}
+        for t, (row, distances) in enumerate(zip(result.rows, result.distances, strict=True))
+    ]
+    return {"rows": rows, **_setup_json(result), "notes": list(result.notes)}
+
+
+@as_text.register
+def _(result: Transform) -> str:
+    rows = [
+        {
+            "quantity": name,
+            "predicted": _predicted(found, min(6, result.digits)) or "-",
+            "measured": _measured(found),
+        }
+        for name, found in result.statistics.items()
+    ]
+    return _frame(
+        result,
+        table(rows),
+        f"Distance of the residual's entries from a Gaussian law: {result.distance:.2g}",
+    )
+
+
+@as_json.register
+def _(result: Transform) -> dict[str, Any]:
+    *slopes, residual = (_statistic(found, result.digits) for found in result.statistics.values())
+    return {
+        "simulation": {"slopes": slopes, "residual": residual, "distance": finite(result.distance)},
+        **_setup_json(result),
+    }
+
+
+@as_text.register
+def _(run: Run) -> str:
+    later = [note for note in run.simulation.notes if note not in run.trajectory.notes]
+    return paragraphs(
+        as_text(run.derivation),
+        _trajectory_text(run.trajectory),
+        _simulation_text(run.simulation),
+        notes(later),
+    )
+
+
+@as_json.register
+def _(run: Run) -> dict[str, Any]:
+    parts = {"derive": run.derivation, "evolve": run.trajectory, "simulate": run.simulation}
+    return {name: as_json(part) for name, part in parts.items()} | {
+        "verdict": run.simulation.verdict
+    }
