@@ -53,6 +53,10 @@ class Expect(sp.AtomicExpr):
     def map(self, change: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
         return Expect(change(self.integrand), change(self.shown))
 
+    @classmethod
+    def class_key(cls) -> tuple[int, int, str]:
+        return 4, 20_000, cls.__name__  # last in a product, after the functions
+
     def __getnewargs__(self) -> tuple[sp.Expr, sp.Expr]:
         return self.integrand, self.shown
 
@@ -61,6 +65,9 @@ class Expect(sp.AtomicExpr):
 
     def _eval_subs(self, old: sp.Expr, new: sp.Expr) -> sp.Expr:
         return self if old in BOUND else self.map(lambda part: part._subs(old, new))
+
+    def xreplace(self, rule: Mapping[sp.Expr, sp.Expr], hack2: bool = False) -> sp.Expr:
+        return self._xreplace(rule)[0]
 
     def _xreplace(self, rule: Mapping[sp.Expr, sp.Expr]) -> tuple[sp.Expr, bool]:
         if self in rule:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from se_symbolic import limits
@@ -96,3 +97,10 @@ def weighted_rows(table: Table, columns: tuple[str, ...]) -> tuple[Table, list[R
     return tuple(
         row for row, weight in zip(table, weights, strict=True) if weight != 0
     ), requirements
+
+
+def shares(weights: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each level in (0, 1), whose share of that interval it lies in, and how far along."""
+    ends = np.cumsum(weights)
+    chosen = np.searchsorted(ends[:-1], levels)
+    return chosen, np.clip(1 - (ends[chosen] - levels) / weights[chosen], 1e-16, 1 - 1e-16)

@@ -15,7 +15,7 @@ from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.pieces import ordered_pieces
 from se_symbolic.expressions.symbols import U, W, X, tau, x
-from se_symbolic.laws.choices import Requirement
+from se_symbolic.laws.choices import Requirement, shares
 
 
 class Slab(NamedTuple):
@@ -43,6 +43,16 @@ class Slab(NamedTuple):
         return self.antiderivative(polynomial, self.high) - self.antiderivative(
             polynomial, self.low
         )
+
+    def quantiles(self, levels: np.ndarray) -> np.ndarray:
+        rate = float(self.rate)
+        low, high = (
+            float(-sp.oo if self.low is None else self.low),
+            float(sp.oo if self.high is None else self.high),
+        )
+        if not rate:
+            return low + (high - low) * levels
+        return np.log((1 - levels) * np.exp(rate * low) + levels * np.exp(rate * high)) / rate
 
     def beyond(self, polynomial: sp.Expr, edge: sp.Expr) -> sp.Expr:
         """The integral over X > edge."""
@@ -153,17 +163,8 @@ class ExponentialPieces:
         error = self.posterior_mean(gain)[0].xreplace({x: gain * X + tau * W}) - X
         return Expect(width * (second - first**2 / mass), error**2)
 
-    def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
+    def values(self, levels: np.ndarray) -> np.ndarray:
+        """Entries with this law, from levels that are uniform on (0, 1)."""
         masses = np.array([slab.integral(sp.S.One) for slab in self.slabs], dtype=float)
-        chosen, values = rng.choice(len(masses), size=n, p=masses / masses.sum()), rng.random(n)
-        for i, (_, rate, low, high) in enumerate(self.slabs):
-            a, b, u = (
-                -np.inf if low is None else float(low),
-                np.inf if high is None else float(high),
-                values[chosen == i],
-            )
-            k = float(rate)
-            values[chosen == i] = (
-                np.log(u * np.exp(k * a) + (1 - u) * np.exp(k * b)) / k if k else a + (b - a) * u
-            )
-        return values
+        chosen, within = shares(masses, levels)
+        return np.choose(chosen, [slab.quantiles(within) for slab in self.slabs])

@@ -13,7 +13,7 @@ from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import phi
 from se_symbolic.expressions.symbols import W3, W, X, tau, x
-from se_symbolic.laws.choices import Requirement
+from se_symbolic.laws.choices import Requirement, shares
 
 
 class Component(NamedTuple):
@@ -118,7 +118,10 @@ class Mixture:
             total += c.weight * scale * Expect(integrand)
         return total
 
-    def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
+    def values(self, levels: np.ndarray) -> np.ndarray:
+        """Entries with this law, from levels that are uniform on (0, 1)."""
+        from scipy.special import ndtri
+
         weights, means, variances = np.array(self.components, dtype=float).T
-        chosen = rng.choice(len(weights), size=n, p=weights / weights.sum())
-        return means[chosen] + np.sqrt(variances[chosen]) * rng.standard_normal(n)
+        chosen, within = shares(weights, levels)
+        return means[chosen] + np.sqrt(variances[chosen]) * ndtri(within)

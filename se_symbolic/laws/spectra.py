@@ -11,7 +11,7 @@ from se_symbolic.expressions.algebra import coefficients, factor
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.symbols import U, eig
-from se_symbolic.laws.choices import Requirement, Table, weighted_rows
+from se_symbolic.laws.choices import Requirement, Table, shares, weighted_rows
 
 _RANK = sp.Dummy("rank", positive=True)  # min(delta, 1), decided only if it does not cancel
 _UNIT_INTERVAL = sp.Heaviside(U, 0) * sp.Heaviside(1 - U, 0)
@@ -155,7 +155,7 @@ class Atoms(Spectrum):
 
     def eigenvalues(self, n: int, delta: float) -> np.ndarray:
         values, weights = np.array(self.rows, dtype=float).T
-        return values[np.searchsorted(np.cumsum(weights), _levels(n, 1))]
+        return values[shares(weights, _levels(n, 1))[0]]
 
 
 def iid() -> Spectrum:

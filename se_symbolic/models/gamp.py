@@ -7,10 +7,10 @@ from typing import Any
 import sympy as sp
 
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.symbols import gain, mse, w, x, y, z
+from se_symbolic.expressions.symbols import gain, mse, rho, w, x, y, z
 from se_symbolic.models.denoising import denoise, denoising, power_of
 from se_symbolic.models.laboratory import Laboratory, Measurement
-from se_symbolic.models.measuring import GAP_NEXT, joint_state, measure, measuring, observe
+from se_symbolic.models.measuring import gap_next, joint_state, measure, measuring, observe
 from se_symbolic.models.system import Equation, Function, Kind, System, slot
 
 
@@ -28,7 +28,7 @@ def build(given: Mapping[str, Any], facts: Facts) -> System:
             *step.equations,
             Equation("overlap_next", step.cross),
             Equation("sigma2_next", slot("overlap_next") if bayes else step.square),
-            replace(GAP_NEXT, formula=slot("sigma2_next") * mse) if bayes else GAP_NEXT,
+            gap_next(sp.S.One, mse, -mse if bayes else slot("overlap_next") - rho),
         ),
         columns=("overlap", "sigma2", "div_g", "gain", "tau2", "div_f", "mse"),
         functions={"g": Function(output.g, (y, x)), "f": Function(step.f, stable=step.stable)},

@@ -18,6 +18,7 @@ from se_symbolic.expressions.symbols import (
     X,
     g_hat,
     gain,
+    mse,
     overlap,
     rho,
     sigma,
@@ -43,6 +44,7 @@ class Measuring:
     equations: tuple[Equation, ...]  # div_g and gain
     square: Callable[[Work], sp.Expr]  # E g**2
     variances: tuple[str, ...] = ("sigma2", "tau2")
+    residual: sp.Expr | None = None  # of its Stein decomposition, in a form that does not cancel
 
 
 def measuring(g: Any, channel: sp.Expr, c_g: sp.Expr, facts: Facts) -> Measuring:
@@ -70,7 +72,9 @@ def measuring(g: Any, channel: sp.Expr, c_g: sp.Expr, facts: Facts) -> Measuring
         Equation("div_g", -overlap / sigma**2 * E_gg),
         Equation("gain", c_g * E_gg),
     )
-    return Measuring(h, equations, lambda work: E_gg, ("sigma2", var_z.name, "tau2"))
+    return Measuring(
+        h, equations, lambda work: E_gg, ("sigma2", var_z.name, "tau2"), E_gg * (1 - E_gg * var_z)
+    )
 
 
 def joint_state(given: Mapping[str, Any], on_bayes_line: bool, **laws: sp.Expr) -> dict[str, Any]:
@@ -117,7 +121,16 @@ def joint_state(given: Mapping[str, Any], on_bayes_line: bool, **laws: sp.Expr) 
     }
 
 
-GAP_NEXT = Equation("gap_next", rho * slot("sigma2_next") - slot("overlap_next") ** 2, shown=False)
+def gap_next(factor: sp.Expr, error: sp.Expr, bias: sp.Expr) -> Equation:
+    """The next P is factor*(k*Z + e), where E e**2 = error and E Ze = bias. Near perfect recovery
+    these keep the digits that the next state loses."""
+    direct = rho * slot("sigma2_next") - slot("overlap_next") ** 2
+    stable = factor**2 * (rho * error - bias**2)
+    return Equation(
+        "gap_next",
+        sp.Piecewise((stable, 2 * mse < rho), (direct, True), evaluate=False),
+        shown=False,
+    )
 
 
 def observe(lab: Laboratory, A: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

@@ -14,6 +14,7 @@ from se_symbolic.expressions.symbols import (
     div_g,
     f_hat,
     gain,
+    mse,
     overlap,
     rho,
     sigma,
@@ -25,7 +26,7 @@ from se_symbolic.expressions.symbols import (
 )
 from se_symbolic.models.denoising import denoise, denoising, power_of
 from se_symbolic.models.laboratory import Laboratory, Measurement, regress
-from se_symbolic.models.measuring import GAP_NEXT, joint_state, measure, measuring, observe
+from se_symbolic.models.measuring import gap_next, joint_state, measure, measuring, observe
 from se_symbolic.models.system import Equation, Function, Kind, System, slot
 
 E_GG, E_Xf, E_ff, E_Rf, G, R = map(slot, ("E_GG", "E_Xf", "E_ff", "E_Rf", "G", "R"))
@@ -49,7 +50,11 @@ def build(given: Mapping[str, Any], facts: Facts) -> System:
             Equation(
                 "E_GG", lambda work: c_g**2 * output.square(work) - removed, meaning=Mean(G**2)
             ),
-            Equation("tau2", (E_GG - gain**2 * rho) / delta),
+            Equation(
+                "tau2",
+                (E_GG - gain**2 * rho) / delta,
+                computed_as=output.residual and c_g**2 * output.residual / delta,
+            ),
             *step.equations,
             Equation("E_Xf", step.cross, meaning=Mean(X * f_hat(R))),
             Equation("E_ff", step.square, meaning=Mean(f_hat(R) ** 2)),
@@ -57,7 +62,7 @@ def build(given: Mapping[str, Any], facts: Facts) -> System:
             *[Equation("c_f", aligned / power)] * optimal,
             Equation("overlap_next", scale * aligned),
             Equation("sigma2_next", slot("overlap_next") if optimal else scale**2 * power),
-            GAP_NEXT,
+            gap_next(scale, mse - b * tau**2 * div_f, -mse if given["f"] == "mmse" else E_Xf - rho),
         ),
         columns=("overlap", "sigma2", "div_g", "gain", "tau2", "div_f", "mse", *["c_f"] * optimal),
         functions={
@@ -69,6 +74,7 @@ def build(given: Mapping[str, Any], facts: Facts) -> System:
         conventions=(
             "y = channel(A x, w); A is sqrt(delta) times n columns of an m by m Haar matrix; "
             "delta = m/n; overlap = E ZP and sigma2 = E P^2 for Z = A x and its estimate P.",
+            "With u = g(y, p) and r = A^T u/delta, the next p is c_f*(A f_hat(r) - div_f*u/delta).",
             "G = g(Y, P) is gain*Z plus a residual that is uncorrelated with Z and P and has mean "
             "square delta*tau2. The Stein term in P, div_g, has been removed.",
         ),

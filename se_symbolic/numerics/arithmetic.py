@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
-from math import inf
+from math import frexp, inf
 from operator import methodcaller, mul
 from typing import Any
 
@@ -23,7 +23,6 @@ class Arithmetic:
 
     context: Any
     nan: Number
-    rough = False
 
     def __init__(self) -> None:
         self.zero, self.one, self.half = self.exact(0), self.exact(1), self.exact(1, -1)
@@ -111,7 +110,18 @@ class Arithmetic:
         return base if base.is_zero() and exponent > 0 else (exponent * base.log()).exp()
 
     def Phi(self, u: Number) -> Number:
-        return (-u * self.half.sqrt()).erfc() * self.half
+        if not ((u > 0 or u < 0) and self.middle(u) > 9):
+            return (-u * self.half.sqrt()).erfc() * self.half
+        # Far out both libraries fail, and the asymptotic series ends at once.
+        term = total = self.one
+        for k in range(1, self.context.prec // 4, 2):
+            term = -term * self.exact(k) / (u * u)
+            total += term
+            if self.size(term) < -self.context.prec:
+                break
+        density = (-u * u * self.half).exp() / (self.pi() / self.half).sqrt()
+        tail = self.widened(total, self.size(term)) * density / abs(u)
+        return self.one - tail if u > 0 else tail
 
     def between(self, low: Number, high: Number) -> Number:
         """Phi(high) - Phi(low), from whichever tail is nearer."""
@@ -209,6 +219,19 @@ class Flint(Arithmetic):
 
     def pi(self) -> Number:
         return self.arb.pi()
+
+    # Through a float where one will hold it, which is several times faster.
+    def size(self, x: Number) -> Size:
+        rough = float(x.abs_upper())
+        return frexp(rough)[1] if 1e-300 < rough < 1e300 else super().size(x)
+
+    def middle(self, x: Number) -> Size:
+        rough = abs(float(x))
+        return frexp(rough)[1] if 1e-300 < rough < 1e300 and x.is_finite() else super().middle(x)
+
+    def error(self, x: Number) -> Size:
+        rough = float(x.rad())
+        return frexp(rough)[1] if 1e-300 < rough < 1e300 else super().error(x)
 
     def matrix(self, rows: Sequence[Sequence[int]], exponent: int) -> Any:
         return self.arb_mat([[self.exact(entry, exponent) for entry in row] for row in rows])

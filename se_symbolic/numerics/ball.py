@@ -4,7 +4,8 @@
 """
 
 from collections.abc import Callable
-from math import isqrt
+from functools import cache, lru_cache
+from math import factorial, isqrt
 from typing import Any
 
 from mpmath import libmp
@@ -47,7 +48,7 @@ class Ball:
         return Ball(abs(self.m), self.r, self.e)
 
     def __sub__(self, other: "Ball") -> "Ball":
-        return self + -other
+        return self + Ball(-other.m, other.r, other.e)
 
     def __mul__(self, other: "Ball") -> "Ball":
         a, b = self.m, other.m
@@ -114,8 +115,15 @@ class Ball:
         return Ball(m, 0 if exact else (self.r << shift) // m + 2, (self.e - shift) // 2)
 
     def exp(self) -> "Ball":
-        if self._size() > _HUGE:
+        size = self._size()
+        if size > _HUGE:
             return Ball(0, 1, -(2**_HUGE)) if self < 0 else NAN
+        if self.m and size < 24 and ctx.prec < 700 and self.r.bit_length() + self.e < -8:
+            point = (ctx.prec + 72) & -32
+            shift = self.e + point
+            m, e = _exp_fixed(self.m << shift if shift >= 0 else self.m >> -shift, point)
+            spread = m * self.r >> -self.e if self.r else 0
+            return Ball(m, spread + (spread >> 6) + (1 << 26), e)
         return self._monotone(libmp.mpf_exp, lambda x, y: y + 1)
 
     def log(self) -> "Ball":
@@ -132,7 +140,7 @@ class Ball:
             ctx.prec -= more
 
     def tanh(self) -> "Ball":
-        if self._size() < -2:
+        if self._size() < -6 or self.is_zero():
             return self._monotone(libmp.mpf_tanh, lambda x, y: 0)
         decay = Ball(-abs(self.m), self.r, self.e + 1).exp()
         return (ONE - decay if self.m > 0 else decay - ONE) / (ONE + decay)
@@ -153,9 +161,8 @@ class Ball:
     def erfc(self) -> "Ball":
         if self < 0:
             return Ball(2) - (-self).erfc()
-        if self > 0 and self._size() > 200:  # mpmath overflows a float; the series has ended
-            series = ONE - HALF / self**2 + Ball(0, 1, 8 - 4 * self._size())
-            return (-(self**2)).exp() / (self * pi().sqrt()) * series
+        if self._size() > 200:  # mpmath would overflow a float
+            return Ball(0, 1, -(2**200)) if self > 0 else Ball(1, 1)
         return self._monotone(libmp.mpf_erfc, lambda x, y: y + max(x, 0) + 3)
 
     def sin(self) -> "Ball":
@@ -204,6 +211,34 @@ class _Undefined(Ball):
     __truediv__ = __rtruediv__ = __neg__ = __abs__ = mid = rad = union = floor = sqrt = _absorb
     exp = log = log1p = tanh = sinh = atan = erf = erfc = sin = cos = _absorb
     __gt__ = __lt__ = __le__ = is_finite = is_zero = _never
+
+
+@cache
+def _exp_constants(point: int) -> tuple[int, list[int]]:
+    return int(libmp.ln2_fixed(point)), [
+        (1 << point) // factorial(k) for k in range(point // 17 + 1, -1, -1)
+    ]
+
+
+@lru_cache(maxsize=20_000)
+def _exp_entry(numerator: int, shift: int, point: int) -> int:
+    return int(
+        libmp.to_fixed(libmp.mpf_exp(libmp.from_man_exp(numerator, -shift), point + 8), point)
+    )
+
+
+def _exp_fixed(x: int, point: int) -> tuple[int, int]:
+    """Two tabulated factors and a short series. Quadrature spends most of its time here."""
+    ln2, series = _exp_constants(point)
+    twos, x = divmod(x, ln2)
+    top = x >> point - 16
+    x -= top << point - 16
+    total = 0
+    for coefficient in series:
+        total = (total * x >> point) + coefficient
+    return total * _exp_entry(top >> 8, 8, point) * _exp_entry(
+        top & 255, 16, point
+    ) >> 2 * point, twos - point
 
 
 def _exact(m: int, e: int) -> Ball:

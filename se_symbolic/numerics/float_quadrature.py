@@ -4,52 +4,61 @@ Panels of all the states lie side by side in flat arrays, with `owner` saying wh
 it cannot integrate comes back as nan, for the balls to take over.
 """
 
+from collections.abc import Mapping
+from typing import Any
 from functools import cache, lru_cache
 
 import numpy as np
 import sympy as sp
 
 from se_symbolic.expressions.expectation import Expect
-from se_symbolic.numerics.floats import Floats
+from se_symbolic.numerics.floats import FLOATS, Floats
 from se_symbolic.numerics.integrals import Integral, integral_of
 from se_symbolic.numerics.watches import Kind
 
-Arrays = dict[sp.Expr, np.ndarray]
+Arrays = dict[sp.Expr, np.ndarray]  # rows of middles and of radii, with a column for each state
 _EDGES = np.array([0, 2, 4, 6.25, 9, 37])
-_ROUNDS, _BATCH, _MOST_PANELS = 60, 400, 600
+_ORDER, _TOLERANCE = 16, 1e-14
+_ROUNDS, _BATCH, _MOST_PANELS = 60, 200, 600
 
 
-def integrate(k: Floats, nodes: tuple[Expect, ...], known: Arrays) -> list[np.ndarray]:
+def integrate(k: Floats, nodes: tuple[Expect, ...], known: Mapping[sp.Expr, Any]) -> list[Any]:
     """Each integral is taken once for each distinct value of its own inputs."""
-    names = sorted({name for node in nodes for name in node.free_symbols}, key=str)
-    arrays = np.broadcast_arrays(*[np.asarray(known[name], float) for name in names], 0.0)
+    names = tuple(sorted({name for node in nodes for name in node.free_symbols}, key=str))
+    arrays = np.broadcast_arrays(*[part for name in names for part in k.parts(known[name])], 0.0)
     table = np.stack([array.ravel() for array in arrays], axis=1)
     distinct, where = (
         np.unique(table, axis=0, return_inverse=True) if len(table) > 1 else (table, [0])
     )
-    values = _kept(k, nodes, tuple(names), distinct.tobytes())
-    return [component[where].reshape(arrays[0].shape) for component in values]
+    found = _kept(k, nodes, names, distinct.tobytes())[..., where].reshape(
+        2, len(nodes), *arrays[0].shape
+    )
+    return [k.number(middle, radius) for middle, radius in zip(*found, strict=True)]
 
 
 @lru_cache(maxsize=64)
 def _kept(
     k: Floats, nodes: tuple[Expect, ...], names: tuple[sp.Symbol, ...], table: bytes
 ) -> np.ndarray:
-    columns = np.frombuffer(table).reshape(-1, len(names) + 1).T
-    return _batched(
-        k, integral_of(nodes), dict(zip(names, columns, strict=False)), columns.shape[1]
-    )
+    """A search over a parameter meets the same states again and again."""
+    columns = np.frombuffer(table).reshape(-1, 2 * len(names) + 1).T
+    inputs = {name: columns[2 * i : 2 * i + 2] for i, name in enumerate(names)}
+    return _batched(k, integral_of(nodes), inputs, columns.shape[1])
 
 
 def _batched(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np.ndarray:
+    """The middles and the radii, of each component, for each state."""
     size = 8 if integral.inner else _BATCH
     parts = [
         _integrated(
-            k, integral, {name: v[i : i + size] for name, v in inputs.items()}, min(size, count - i)
+            k,
+            integral,
+            {name: v[:, i : i + size] for name, v in inputs.items()},
+            min(size, count - i),
         )
         for i in range(0, count, size)
     ]
-    return np.concatenate(parts, axis=1)
+    return np.concatenate(parts, axis=2)
 
 
 @cache
@@ -61,47 +70,54 @@ def _rule(order: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _integrated(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np.ndarray:
     if any(search.kind is Kind.BREAK for search in integral.surveyor.searched):
-        return np.full((integral.count, count), np.nan)
-    owner, low, high = _panels(k, integral, inputs, count)
-    nodes, rows = _rule(14 if k.rough else 12)
-    totals, sizes = np.zeros((2, integral.count, count))
+        return np.full((2, integral.count, count), np.nan)
+    owner, low, high = _panels(integral, {name: v[0] for name, v in inputs.items()}, count)
+    nodes, rows = _rule(_ORDER)
+    found = np.zeros((3, integral.count, count))  # the integral, its error, and that of the size
     for turn in range(_ROUNDS):
         half = (high - low)[:, None] / 2
         w = low[:, None] + half * (1 + nodes)
-        values = _values(k, integral, inputs, owner, w)
-        values *= half * np.exp(-w * w / 2) / np.sqrt(2 * np.pi) if integral.gaussian else half
+        weight = half * np.exp(-w * w / 2) / np.sqrt(2 * np.pi) if integral.gaussian else half
+        values, radii = _values(k, integral, inputs, owner, w) * weight
         lost = ~np.isfinite(values)
-        values[lost] = 0
-        size, sums = np.abs(values) @ rows[:, 0], values @ rows
+        values[lost], radii[lost | np.isnan(radii)] = 0, 0
+        size, sums, noise = np.abs(values) @ rows[:, 0], values @ rows, radii @ rows[:, 0]
         tail = np.abs(sums[..., 1:]).max(axis=2)
         # 0/0 far in a tail is harmless where all that is finite beside it is negligible.
-        error = np.where(lost.any(axis=2), size, np.nan_to_num(8 * tail * (tail / size)))
-        error = np.where(np.maximum(-low, high) == _EDGES[-1], size, error)
-        whole = sizes + _by_owner(size, owner, count)
-        done = (error <= 2e-15 * whole[:, owner]).all(axis=0)
+        unknown = lost.any(axis=2) | (np.maximum(-low, high) == _EDGES[-1])
+        error = np.where(unknown, size, 8 * tail * (tail / (size + 1e-320)))
+        whole = found[2] + _by_owner(size, owner, count)
+        done = (error <= _TOLERANCE * whole[:, owner] + noise).all(axis=0)
         failed = (np.bincount(owner, minlength=count) > _MOST_PANELS)[owner] | (
             turn == _ROUNDS - 1
         ) & ~done
         failed |= lost.any(axis=(0, 2)) & (not integral.always_real)
         done |= failed
-        totals += _by_owner(np.where(failed, np.nan, sums[..., 0]) * done, owner, count)
-        sizes += _by_owner(size * done, owner, count)
+        for total, part in zip(
+            found, (np.where(failed, np.nan, sums[..., 0]), error + noise, size), strict=True
+        ):
+            total += _by_owner(part[:, done], owner[done], count)
         if done.all():
             break
         owner, low, high = _halved(owner[~done], low[~done], high[~done])
-    totals[sizes < 1e-280] += 1e-280 * k.rough  # it may have underflowed
-    return totals * (1 + integral.half)
+    found[1] += _TOLERANCE * found[2] + 1e-280  # the last stands for whatever underflowed
+    return found[:2] * (1 + integral.half)
 
 
 def _values(
     k: Floats, integral: Integral, inputs: Arrays, owner: np.ndarray, w: np.ndarray
 ) -> np.ndarray:
     if integral.inner:
-        at_nodes = {name: np.repeat(v[owner], w.shape[1]) for name, v in inputs.items()}
-        found = _batched(k, integral.inner, {**at_nodes, integral.variable: w.ravel()}, w.size)
-        return found.reshape(-1, *w.shape)
-    function = integral.program.bind(k, {name: v[owner, None] for name, v in inputs.items()})
-    return np.stack(np.broadcast_arrays(*function(w), w)[:-1])
+        at_nodes = {name: np.repeat(v[:, owner], w.shape[1], axis=1) for name, v in inputs.items()}
+        at_nodes[integral.variable] = np.array([w.ravel(), np.zeros(w.size)])
+        return _batched(k, integral.inner, at_nodes, w.size).reshape(2, -1, *w.shape)
+    function = integral.program.bind(
+        k, {name: k.number(*v[:, owner, None]) for name, v in inputs.items()}
+    )
+    values = np.empty((2, integral.count, *w.shape))
+    for i, value in enumerate(function(k.number(w))):
+        values[0, i], values[1, i] = k.parts(value)
+    return values
 
 
 def _by_owner(values: np.ndarray, owner: np.ndarray, count: int) -> np.ndarray:
@@ -115,9 +131,9 @@ def _halved(owner: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.nd
     return np.tile(owner, 2), np.concatenate([low, middle]), np.concatenate([middle, high])
 
 
-def _panels(k: Floats, integral: Integral, inputs: Arrays, count: int) -> tuple[np.ndarray, ...]:
+def _panels(integral: Integral, inputs: Arrays, count: int) -> tuple[np.ndarray, ...]:
     """Cut at the breaks, and graded toward the bends."""
-    breaks, bends = _landmarks(k, integral, inputs, count)
+    breaks, bends = _landmarks(integral, inputs, count)
     base = _EDGES if integral.half else np.concatenate([-_EDGES[:0:-1], _EDGES])
     inside = np.clip(np.nan_to_num(breaks), base[0], base[-1]).reshape(-1, count)
     edges = np.sort(np.concatenate([np.repeat(base[:, None], count, axis=1), inside]), axis=0)
@@ -134,9 +150,9 @@ def _panels(k: Floats, integral: Integral, inputs: Arrays, count: int) -> tuple[
     return tuple(map(np.concatenate, zip(*done, strict=True)))
 
 
-def _landmarks(k: Floats, integral: Integral, inputs: Arrays, count: int) -> tuple[list, list]:
+def _landmarks(integral: Integral, inputs: Arrays, count: int) -> tuple[list, list]:
     """As `Surveyor.solved`, with nan where a state has no such landmark."""
-    found = [np.broadcast_to(c, count) for c in integral.surveyor.coefficients(k, inputs)]
+    found = [np.broadcast_to(c, count) for c in integral.surveyor.coefficients(FLOATS, inputs)]
     breaks, bends = [], []
     for i, kind in enumerate(integral.surveyor.kinds):
         c, b, a = found[3 * i : 3 * i + 3]

@@ -81,8 +81,8 @@ def agreed(
 ) -> Mapping[Key, Estimate | None]:
     """The results of the finer of two runs that agree to the digits."""
     needed = ceil(digits * log2(10)) + 4
-    coarse = Accuracy(needed + 8)
-    before, fine = run(coarse), Accuracy(coarse.bits + 16, 1)
+    coarse = Accuracy(needed + 4)
+    before, fine = run(coarse), Accuracy(coarse.bits + 12, 1)
     while True:
         after = run(fine)
         shared = {key: _shared_bits(before.get(key), after.get(key)) for key in (*before, *after)}
@@ -97,7 +97,7 @@ def agreed(
             )
         garbage = shared[worst] < 4
         bits = 2 * fine.bits if garbage else coarse.bits + needed - int(shared[worst]) + 8
-        bits = min(max(bits, fine.bits + 16), max(needed + most_extra, fine.bits + 16))
+        bits = min(max(bits, fine.bits + 12), max(needed + most_extra, fine.bits + 12))
         before, coarse, fine = after, fine, Accuracy(bits, 1 - fine.variant)
 
 

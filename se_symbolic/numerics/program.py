@@ -95,7 +95,7 @@ class Program:
                 + [f"        return ({''.join(f'{r}, ' for r in self._results)})", "    return at"]
             )
             scope = dict(arithmetic.functions)
-            exec(source.replace("~", "*(1+4e-16)" if arithmetic.rough else ""), scope)
+            exec(source, scope)
             self._factories[arithmetic] = scope["bind"]
         return self._factories[arithmetic]([values[k] for k in self.inputs], self._constants)
 
@@ -152,14 +152,21 @@ class Program:
         return self._line(f"{head}{slots})", *map(self._name, node.args))
 
     def _sum(self, node: sp.Expr) -> tuple[str, bool]:
-        first, second = node.args[0], node.args[-1]
-        for high, low in ((first, -second), (second, -first)):
-            if len(node.args) == 2 and high.func is Phi and low.func is Phi:
-                return self._line(
-                    "between({}, {})", self._name(low.args[0]), self._name(high.args[0])
+        """c*Phi(a) - c*Phi(b) is one term, which keeps its digits in both tails."""
+        terms, unpaired = [], {}
+        for term in node.args:
+            call = next((part for part in sp.Mul.make_args(term) if part.func is Phi), None)
+            if call is None or term / call in unpaired:
+                terms.append(self._name(term))
+            elif (other := unpaired.pop(-term / call, None)) is None:
+                unpaired[term / call] = call
+            else:
+                gap = self._line(
+                    "between({}, {})", self._name(other.args[0]), self._name(call.args[0])
                 )
-        # In a rough arithmetic, ~ becomes a rounding error.
-        return self._folded([self._name(term) for term in node.args], "{}~ + {}")
+                terms.append(self._line("{} * {}", self._name(term / call), gap))
+        terms += [self._name(scale * call) for scale, call in unpaired.items()]
+        return self._folded(terms, "{} + {}")
 
     def _product(self, node: sp.Expr) -> tuple[str, bool]:
         parts = sp.Mul.make_args(node)

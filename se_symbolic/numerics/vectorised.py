@@ -10,7 +10,7 @@ import sympy as sp
 from se_symbolic.errors import ComputationError
 from se_symbolic.numerics.evaluator import Evaluator
 from se_symbolic.numerics.float_quadrature import integrate
-from se_symbolic.numerics.floats import FLOATS, ROUGH, Floats
+from se_symbolic.numerics.floats import CAREFUL, FLOATS, Floats
 from se_symbolic.numerics.formulas import Formulas
 from se_symbolic.numerics.precision import Accuracy
 
@@ -28,15 +28,28 @@ class Vectorised:
     def evaluator(self) -> Evaluator:
         return Evaluator(self.definitions)
 
-    def plain(self, inputs: Arrays, outputs: Sequence[sp.Symbol], k: Floats = FLOATS) -> np.ndarray:
-        """With no regard to accuracy."""
-        known = {name: np.asarray(value, float) for name, value in inputs.items()}
-        shape = np.broadcast_shapes(*[array.shape for array in known.values()])
+    def _in_floats(
+        self, k: Floats, inputs: Arrays, radii: Arrays, outputs: Sequence[sp.Symbol]
+    ) -> np.ndarray:
+        known = {name: k.number(value, radii.get(name, 0.0)) for name, value in inputs.items()}
+        found = np.empty((2, len(outputs), *np.broadcast_shapes(*map(np.shape, inputs.values()))))
         with np.errstate(all="ignore"):
-            for _ in self.formulas.evaluate(k, known, partial(integrate, k)):
+            for _ in self.formulas.evaluate(k, known, partial(integrate, k)) if found.size else ():
                 if all(name in known for name in outputs):
                     break
-        return np.array([np.broadcast_to(known[name], shape) for name in outputs])
+        for i, name in enumerate(outputs if found.size else ()):
+            found[0, i], found[1, i] = k.parts(known[name])
+        return found
+
+    def plain(self, inputs: Arrays, outputs: Sequence[sp.Symbol]) -> np.ndarray:
+        """With no regard to accuracy."""
+        return self._in_floats(FLOATS, inputs, {}, outputs)[0]
+
+    def bounded(
+        self, inputs: Arrays, outputs: Sequence[sp.Symbol], radii: Arrays | None = None
+    ) -> np.ndarray:
+        """The values, and bounds of their errors."""
+        return self._in_floats(CAREFUL, inputs, radii or {}, outputs)
 
     def __call__(
         self,
@@ -46,10 +59,10 @@ class Vectorised:
         absolute: float = 1e-300,
     ) -> np.ndarray:
         """To within the larger of two tolerances, and nan where there is no value."""
-        values = self.plain(inputs, outputs)
-        with np.errstate(all="ignore"):
-            error = np.abs(self.plain(inputs, outputs, ROUGH) - values)
-            doubtful = ~(4 * error <= relative * np.abs(values) + absolute).all(axis=0)
+        values, errors = self.bounded(inputs, outputs)
+        doubtful = ~((errors <= relative * np.abs(values) + absolute) & np.isfinite(values)).all(
+            axis=0
+        )
         return self.redone(values, doubtful, inputs, outputs, 4 - int(np.log2(relative)))
 
     def redone(

@@ -22,7 +22,10 @@ class Bench:
         return self.rng.standard_normal(self.setup.n if like is None else len(like))
 
     def signal(self) -> np.ndarray:
-        return self.system.constants["prior"].sample(self.setup.n, self.rng)
+        """One entry from each n-th of the prior, shuffled. The prediction is for a signal whose
+        entries have the prior's law, and with independent draws they would only be near it."""
+        levels = (self.rng.permutation(self.setup.n) + self.rng.random(self.setup.n)) / self.setup.n
+        return self.system.constants["prior"].values(levels)
 
     def value(self, name: str, row: Row, *vectors: np.ndarray) -> np.ndarray:
         if function := self.system.functions.get(name):

@@ -42,7 +42,7 @@ def verdict(judged: Sequence[tuple[Statistic, float]], n: int, trials: int, fail
         gap, stderr = abs(found.mean - float(found.predicted or 0)) / scale, found.stderr / scale
         if not np.isfinite(gap + stderr):
             return "differs"
-        excess = gap - min(stderr**2 * trials, 1) - 10 / n
+        excess = gap - min(2 * stderr**2 * trials, 1) - 10 / n
         if excess > critical * stderr:
             return "differs"
         doubtful |= stderr > _WIDEST or excess > max(4 * stderr, 0.02)

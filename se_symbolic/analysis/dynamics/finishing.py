@@ -9,7 +9,7 @@ from se_symbolic.analysis.dynamics.solving import Solver, Vector
 from se_symbolic.analysis.dynamics.step_map import HIGH, Parameters, Point, StepMap
 from se_symbolic.numerics.precision import Accuracy, Estimate, estimate, limit_of
 
-FLOAT_BITS = 30  # that a search in float64 can rely on
+FLOAT_BITS = 36  # that a search in float64 can rely on
 Row = Mapping[str, Estimate | None]
 
 
@@ -53,7 +53,7 @@ class Branch:
         return at
 
     def residual(self, at: Vector, parameters: Parameters, accuracy: Accuracy | None) -> Vector:
-        image = self.map.image(at, parameters, finer(accuracy, 8))
+        image = self.map.image(at, parameters, finer(accuracy, 2))
         growth = [] if self.point.edge else [(image[-1] - at[-1]) / (image[-1] + at[-1])]
         return [image[i] - at[i] for i in self.signed] + growth
 

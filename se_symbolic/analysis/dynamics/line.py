@@ -1,11 +1,13 @@
 """All the fixed points of a map of one variable, and the one reached, for many parameters at once."""
 
+from functools import partial
+
 import numpy as np
 
 from se_symbolic.analysis.dynamics.orbits import LONGEST_PERIOD, unsettled
 from se_symbolic.analysis.dynamics.step_map import HIGH, LOW, Fate, Parameters, Point, StepMap, one
 
-_ITERATIONS = 600
+_ITERATIONS, _ACCURACY = 600, 1e-9
 
 
 class Line:
@@ -17,7 +19,11 @@ class Line:
         reach = np.arcsinh(step_map.chart.decades / 2)
         decades = 2 * np.sinh(np.linspace(-reach, reach, int(44 * reach) // 2 * 2))
         self.grid = np.log(step_map.scale(parameters, count))[:, None] + np.log(10) * decades
-        self.drifts = self.drift(np.arange(count)[:, None], self.grid)
+        inputs = step_map.inputs([np.exp(self.grid)], one(parameters, np.arange(count)[:, None]))
+        drifts, errors = step_map.formulas.bounded(inputs, [step_map.drift])
+        unsure = ~(errors[0] < np.abs(drifts[0]) / 5)
+        (self.drifts,) = step_map.formulas.redone(drifts, unsure, inputs, [step_map.drift], 8)
+        self.sharp = errors[0] < _ACCURACY  # where float64 will do
         self.roots: list[list[Point]] = [[] for _ in range(count)]
         owner, low, high = self._brackets()
         found = self._polished(owner, low, high)
@@ -25,13 +31,18 @@ class Line:
         for k, u, slope in sorted(zip(owner, found, self._slopes(owner, found), strict=True)):
             self.roots[k].append(Point((float(np.exp(u)),), 0, float(slope)))
 
-    def drift(
-        self, owner: np.ndarray, u: np.ndarray, relative: float = 0.2, absolute: float = 0.0
-    ) -> np.ndarray:
-        if not u.size:
-            return u
-        inputs = self.map.inputs([np.exp(u)], one(self.parameters, owner))
-        return self.map.formulas(inputs, [self.map.drift], relative, absolute)[0]
+    def drift(self, owner: np.ndarray, u: np.ndarray) -> np.ndarray:
+        """To three digits, or to `_ACCURACY`. Bounding the error costs more than the value, so
+        it is left out between grid points where it was small."""
+        owner, u = np.broadcast_arrays(owner, u)
+        after = np.clip((self.grid[owner] < u[..., None]).sum(axis=-1), 1, self.grid.shape[1] - 1)
+        sharp, found = self.sharp[owner, after - 1] & self.sharp[owner, after], np.empty(u.shape)
+        careful = partial(self.map.formulas, relative=1e-3, absolute=_ACCURACY)
+        for where, evaluate in ((sharp, self.map.formulas.plain), (~sharp, careful)):
+            if where.any():
+                inputs = self.map.inputs([np.exp(u[where])], one(self.parameters, owner[where]))
+                found[where] = evaluate(inputs, [self.map.drift])[0]
+        return found
 
     def advanced(self, owner: np.ndarray, u: np.ndarray) -> np.ndarray:
         inputs = self.map.inputs([np.exp(u)], one(self.parameters, owner))
@@ -47,7 +58,7 @@ class Line:
         low, high = grid[owner, index], grid[owner, index + 2]
         for _ in range(12):
             u = np.linspace(low, high, 9, axis=1)
-            d = self.drift(owner[:, None], u, 1e-3, 1e-12)
+            d = self.drift(owner[:, None], u)
             row, index = np.nonzero(d[:, :-1] * d[:, 1:] < 0)
             found.append((owner[row], u[row, index], u[row, index + 1]))
             dips = _dips(d[:, :-2], d[:, 1:-1], d[:, 2:])
@@ -59,24 +70,27 @@ class Line:
 
     def _polished(self, owner: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """Regula falsi with the Illinois correction."""
-        at_a, at_b = self.drift(owner, np.array([a, b]), 1e-3, 1e-11)
+        at_a, at_b = self.drift(owner, np.array([a, b]))
         active = np.arange(len(owner))
         for _ in range(60):
             i = active
             if not i.size:
                 break
-            c = b[i] - at_b[i] * (b[i] - a[i]) / (at_b[i] - at_a[i])
-            at_c = self.drift(owner[i], c, 1e-3, 1e-11)
+            share = np.divide(
+                at_b[i], at_b[i] - at_a[i], out=np.zeros(i.size), where=at_a[i] != at_b[i]
+            )
+            c = b[i] + np.clip(share, 0, 1) * (a[i] - b[i])
+            at_c = self.drift(owner[i], c)
             crossed = at_c * at_b[i] < 0
-            active = i[(np.abs(c - b[i]) > 1e-9) & (np.abs(at_c) > 1e-15)]
+            active = i[(np.abs(c - b[i]) > 1e-7) & (np.abs(at_c) > 1e-15)]
             a[i], at_a[i] = np.where(crossed, b[i], a[i]), np.where(crossed, at_b[i], at_a[i] / 2)
             b[i], at_b[i] = c, at_c
         # A sign may also change at a jump or a pole of the map, which is no fixed point.
         return np.where(np.abs(at_b) < 1e-6, b, np.nan)
 
     def _slopes(self, owner: np.ndarray, u: np.ndarray) -> np.ndarray:
-        below, above = self.drift(owner, u + np.array([[-1e-4], [1e-4]]), 1e-4, 1e-11)
-        return 1 + (above - below) / 1e-4
+        below, above = self.drift(owner, u + np.array([[-1e-3], [1e-3]]))
+        return 1 + (above - below) / 1e-3
 
     def edge(self, k: int, side: int) -> Point | None:
         """The edge as a fixed point, if the step tends to it there."""
@@ -125,7 +139,7 @@ class Line:
     def _monotone(self, owners: np.ndarray, starts: np.ndarray) -> list[Fate | None]:
         """The fate where the orbit cannot jump over the next fixed point in its way."""
         within = np.clip(np.nan_to_num(starts), self.grid[owners, 0], self.grid[owners, -1])
-        first = self.drift(owners, within, 1e-3, 1e-11)
+        first = self.drift(owners, within)
         return [self._straight(k, u, d) for k, u, d in zip(owners, starts, first, strict=True)]
 
     def _straight(self, k: int, u: float, drift: float) -> Fate | None:
@@ -138,7 +152,7 @@ class Line:
         if np.isinf(u) and (edge := self.edge(k, int(np.sign(u)))):
             return self._fate(k, edge)
         for root in self.roots[k]:
-            if abs(np.log(root.at[0]) - u) < 1e-12:
+            if abs(np.log(root.at[0]) - u) < 1e-7 and (abs(root.slope) < 1 or abs(drift) < 1e-14):
                 return self._fate(k, root)
         ahead = [root for root in self.roots[k][::side] if side * (np.log(root.at[0]) - u) > 0]
         end = np.log(ahead[0].at[0]) if ahead else side * np.inf

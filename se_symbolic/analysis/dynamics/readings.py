@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from se_symbolic.analysis.dynamics.step_map import HIGH, Parameters, Point, StepMap, one
-from se_symbolic.numerics.floats import FLOATS, ROUGH, Floats
 
-_OFFSETS = np.array([1, -1, 2, -2])
-_WEIGHTS = np.array([8, -8, -1, 1]) / 12
+_OFFSETS = np.array([1, -1, 2, -2, 4, -4])
+_DIFFERENCES = np.array([[16, -16, -2, 2, 0, 0], [0, 0, 8, -8, -1, 1]]) / 24  # of the fourth order
 
 
 def readings(
@@ -26,13 +25,10 @@ def readings(
     )
     with np.errstate(all="ignore"):
         if (inside := edges == 0).any():
-            first, second = (
-                _inside(step_map, at[:, inside], one(parameters, inside), k)
-                for k in (FLOATS, ROUGH)
-            )
+            values, errors = _inside(step_map, at[:, inside], one(parameters, inside))
             table[:, inside], good[inside] = (
-                first,
-                (np.abs(first - second) <= tolerance / 4 * np.abs(first)).all(axis=0),
+                values,
+                (errors <= tolerance * np.abs(values)).all(axis=0),
             )
         if len(at) == 1 and not inside.all():
             table[:, ~inside], good[~inside] = _on_edge(
@@ -41,40 +37,43 @@ def readings(
     return table, good
 
 
-def _inside(step_map: StepMap, at: np.ndarray, parameters: Parameters, k: Floats) -> np.ndarray:
-    """Each arithmetic solves for the point anew, and differentiates with its own step."""
+def _inside(step_map: StepMap, at: np.ndarray, parameters: Parameters) -> np.ndarray:
+    """Values and errors, after a step of Newton's method that shows how well the point is known."""
     size, formulas = len(at), step_map.formulas
-    scales = np.abs(at) + np.append(
-        np.sqrt(at[-1:] * step_map.scale(parameters, at.shape[1])).repeat(size - 1, 0),
-        0 * at[-1:],
-        0,
-    )
-    h = scales * (7e-4 if k.rough else 1e-3)
-
-    def image(where: np.ndarray) -> np.ndarray:
-        return formulas.plain(step_map.inputs(where, parameters), step_map.images, k)
-
-    def jacobian(where: np.ndarray) -> np.ndarray:
-        moves = np.eye(size)[:, :, None, None] * _OFFSETS[:, None] * h[:, None, None]
-        found = (
-            np.einsum("ijok,o->kij", image(where[:, None, None] + moves), _WEIGHTS) / h.T[:, None]
-        )
-        return np.nan_to_num(found, posinf=0, neginf=0)
-
+    scales = np.abs(at)
+    scales[:-1] += np.sqrt(at[-1] * step_map.scale(parameters, at.shape[1]))
+    h = 5e-4 * scales
     for _ in range(size):  # the search in the plane is the rougher
-        slopes = jacobian(at)
-        move = (np.linalg.pinv(np.eye(size) - slopes) @ (image(at) - at).T[..., None])[..., 0].T
-        at = at + move * (at != 0)
-    if size > 1:
-        slopes = jacobian(at)
-    multiplier = np.where(
-        np.abs(move / scales).max(axis=0) < 1e-7,
-        np.abs(np.linalg.eigvals(slopes)).max(axis=1),
-        np.nan,
+        stencil = (
+            at[:, None, None]
+            + np.eye(size)[:, :, None, None] * _OFFSETS[:, None] * h[:, None, None]
+        )
+        images, radii = np.nan_to_num(
+            formulas.bounded(step_map.inputs(stencil, parameters), step_map.images),
+            nan=1e100,
+            posinf=1e100,
+            neginf=1e100,
+        )
+        jacobian, coarse = np.einsum("ijok,wo->wkij", images, _DIFFERENCES) / h.T[:, None]
+        inverse = np.linalg.pinv(np.eye(size) - jacobian)
+        image, radius = formulas.bounded(step_map.inputs(at, parameters), step_map.images)
+        move = np.einsum("kij,jk->ik", inverse, image - at) * (at != 0)
+        doubt = np.einsum("kij,jk->ik", np.abs(inverse), radius) + 1e-3 * np.abs(move)
+        at = at + move
+    columns = formulas.bounded(
+        step_map.inputs(at, parameters), step_map.columns, step_map.inputs(doubt, {})
     )
-    return np.vstack(
-        [formulas.plain(step_map.inputs(at, parameters), step_map.columns, k), multiplier]
+    noise = 2 * radii.max(axis=2).transpose(2, 0, 1) / h.T[:, None] + np.abs(jacobian - coarse) / 10
+    moved = 10 * ((np.abs(move) + doubt) / scales).max(axis=0)
+    multiplier, other = (
+        np.abs(np.linalg.eigvals(j)).max(axis=1)
+        for j in (jacobian, jacobian + noise * np.sign(jacobian))
     )
+    last = [
+        [multiplier],
+        [np.abs(other - multiplier) + np.einsum("kii->k", noise) + moved * multiplier],
+    ]
+    return np.concatenate([columns, last], axis=1)
 
 
 def _on_edge(

@@ -28,7 +28,7 @@ class Solver:
             if not self.x:
                 break
             if self.inverse is None:
-                self._differentiate(residual, values, min(bits) // 2)
+                self._differentiate(residual, values, max(bits) // 2)
             move = self.inverse * values
             if not all(map(mpmath.isfinite, move)):
                 raise NoSolution("The equations have no value near their solution.")

@@ -17,7 +17,7 @@ from se_symbolic.numerics.precision import Accuracy, Estimate, agreed
 from se_symbolic.results import Result
 
 Equation = Callable[[Accuracy | None], mpmath.mpf]  # solves for the threshold, to an accuracy
-_GRID, _ZOOM, _ROUNDS = 25, 5, 4
+_GRID, _ZOOM, _ROUNDS = 25, 4, 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,7 +107,7 @@ def thresholds(
             except NoSolution:
                 continue
         else:
-            unsolved += [(a, b, slack)] * (low < a and b < high)
+            unsolved += [(a, b, slack)] * bool(low < a and b < high)
     for a, b, slack in unsolved:
         if not any(a - slack <= known.value <= b + slack for known in found):
             raise ComputationError(
@@ -155,8 +155,8 @@ def _explanations(
     ]
     scale = max(map(abs, change.values))
     for value, point in sorted(sides, key=lambda side: (not side[1].edge, all(side[1].at))):
-        if abs(abs(point.slope) - 1) < 0.25:
-            symmetric = point.edge or not all(point.at)
+        symmetric = point.edge or not all(point.at)
+        if abs(abs(point.slope) - 1) < (0.02 if symmetric else 0.25):
             if point.slope > 0 and not symmetric:
                 crossing = separation(*change.fates) < 0.02
                 yield (
@@ -208,7 +208,7 @@ def _meeting(
         def residual(unknowns: Vector) -> Vector:
             at, parameters = branch.coordinates(unknowns[:-1]), {name: unknowns[-1]}
             singular = mpmath.det(
-                branch.jacobian(at, parameters, finer(exact, 8), half) - mpmath.eye(len(at))
+                branch.jacobian(at, parameters, finer(exact, 2), half) - mpmath.eye(len(at))
             )
             found = branch.residual(at, parameters, exact)
             if crossing:
@@ -219,7 +219,7 @@ def _meeting(
                 found[-1] = (above - below) / h
             return [*found, singular]
 
-        return solver.solve(residual, [bits // 2 + 2] * len(branch.solver.x) + [bits - 8])[-1]
+        return solver.solve(residual, [bits // 2 - 2] * len(branch.solver.x) + [bits - 8])[-1]
 
     return equation
 
