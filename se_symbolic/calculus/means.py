@@ -51,6 +51,10 @@ def _summands(expr: sp.Expr) -> dict[sp.Expr, sp.Expr]:
 
 def slope(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, work: Work) -> sp.Expr:
     """The mean of the derivative as a distribution: its smooth part, and each jump."""
+    centred = not any(m != 0 for m in law.means)
+    if centred and parity(expr, law.variables) == 1 and is_tame(expr, law.variables, work.facts):
+        work.note("parity", law, lambda: (Mean(sp.Derivative(expr, variable)), 0))
+        return sp.S.Zero
     if not work.jumps:
         return mean(derivative(expr, variable), law, work)
     found = distributional(expr, variable, law.variables, work.facts)

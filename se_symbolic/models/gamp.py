@@ -1,7 +1,6 @@
 """GAMP for y = channel(A x, w), with independent Gaussian entries in A."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import sympy as sp

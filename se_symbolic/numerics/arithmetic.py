@@ -11,7 +11,7 @@ from typing import Any
 
 import mpmath
 
-from se_symbolic.numerics import ball
+from se_symbolic.numerics import ball, legendre
 
 Number = Any  # a `Ball` or an `arb`
 Size = float  # a log2: an exact int, or -inf for 0
@@ -43,8 +43,8 @@ class Arithmetic:
     def pi(self) -> Number:
         raise NotImplementedError
 
-    def matrix(self, rows: Sequence[Sequence[int]], exponent: int) -> Any:
-        """Fixed-point rows, ready for `project`."""
+    def rule(self, order: int, point: int) -> tuple[list[Number], Any]:
+        """As `legendre.rule`, with its rows ready for `project`."""
         raise NotImplementedError
 
     def project(self, matrix: Any, values: Sequence[Sequence[Number]]) -> list[Sequence[Number]]:
@@ -177,8 +177,9 @@ class Plain(Arithmetic):
             return inf
         return (abs(x.m) + x.r).bit_length() + x.e if x.m or x.r else -inf
 
-    def matrix(self, rows: Sequence[Sequence[int]], exponent: int) -> Any:
-        return rows, exponent
+    def rule(self, order: int, point: int) -> tuple[list[Number], Any]:
+        nodes, rows = legendre.rule(order, point)
+        return [self.exact(node, -point) for node in nodes], (rows, -point)
 
     def project(self, matrix: Any, values: Sequence[Sequence[Number]]) -> list[Sequence[Number]]:
         rows, exponent = matrix
@@ -233,8 +234,20 @@ class Flint(Arithmetic):
         rough = float(x.rad())
         return frexp(rough)[1] if 1e-300 < rough < 1e300 else super().error(x)
 
-    def matrix(self, rows: Sequence[Sequence[int]], exponent: int) -> Any:
-        return self.arb_mat([[self.exact(entry, exponent) for entry in row] for row in rows])
+    def rule(self, order: int, point: int) -> tuple[list[Number], Any]:
+        pairs = [self.arb.legendre_p_root(order, i, weight=True) for i in range(order // 2)]
+        nodes, rows = [x.mid() for x, _ in pairs], [[weight.mid() for _, weight in pairs]]
+        for k in legendre.watched_degrees(order):
+            if k == order - 2:  # the recurrence, where P_order is 0
+                half = [p * x * (2 * k + 3) / (k + 1) for p, x in zip(rows[-1], nodes, strict=True)]
+            else:
+                half = [weight * x.legendre_p(k) for x, weight in zip(nodes, rows[0], strict=True)]
+            rows.append([entry.mid() for entry in half])
+        signs = [(-1) ** k for k in (0, *legendre.watched_degrees(order))]
+        rows = [
+            row + [sign * entry for entry in row] for row, sign in zip(rows, signs, strict=True)
+        ]
+        return nodes + [-x for x in nodes], self.arb_mat(rows)
 
     def project(self, matrix: Any, values: Sequence[Sequence[Number]]) -> list[Sequence[Number]]:
         product = (matrix * self.arb_mat(values)).entries()

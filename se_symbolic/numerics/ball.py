@@ -143,7 +143,15 @@ class Ball:
         if self._size() < -6 or self.is_zero():
             return self._monotone(libmp.mpf_tanh, lambda x, y: 0)
         decay = Ball(-abs(self.m), self.r, self.e + 1).exp()
-        return (ONE - decay if self.m > 0 else decay - ONE) / (ONE + decay)
+        if not decay.is_finite() or not -2 * ctx.prec < decay.e < 0 or decay.r > decay.m:
+            return (ONE - decay if self.m > 0 else decay - ONE) / (ONE + decay)
+        one = 1 << -decay.e  # (1 - d)/(1 + d), whose slope in d is at most 2
+        value = (one - decay.m << ctx.prec + 8) // (one + decay.m)
+        return Ball(
+            value if self.m > 0 else -value,
+            (decay.r << ctx.prec + 9 >> -decay.e) + 2,
+            -ctx.prec - 8,
+        )
 
     def sinh(self) -> "Ball":
         if self._size() < 0:

@@ -31,7 +31,7 @@ class Evaluator:
     def __init__(self, formulas: Mapping[sp.Symbol, sp.Expr]) -> None:
         self.k, self.formulas = arithmetic(), Formulas(formulas)
         self.most_extra = MOST_EXTRA[min(self.formulas.dimensions, 2)]
-        self._extra = 4  # what the last evaluation needed is the best guess for the next
+        self._extra = 12  # what the last evaluation needed is the best guess for the next
         self._zeros: set[sp.Symbol] = set()  # chased to the limit once, and not again
 
     def settled(
@@ -74,7 +74,7 @@ class Evaluator:
             if lack <= 0 or extra >= self.most_extra:
                 self._zeros |= unsigned if self.formulas.dimensions else set()
                 signed = max((n for n in lacks.values() if n != inf), default=-inf)
-                self._extra = int(min(max(4, extra + signed + 6), extra, 4 * accuracy.bits))
+                self._extra = int(min(max(12, extra + signed + 28), extra, 4 * accuracy.bits))
                 return known
             best, extra = known, raised(extra, lack, self.most_extra)
 

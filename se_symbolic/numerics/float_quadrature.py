@@ -5,8 +5,8 @@ it cannot integrate comes back as nan, for the balls to take over.
 """
 
 from collections.abc import Mapping
-from typing import Any
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 import sympy as sp

@@ -44,9 +44,10 @@ class Integral:
 
     def integrand(self, k: Arithmetic, values: Values, variant: int) -> Integrand:
         if inner := self.inner:
-            return lambda w, bits: inner(k, {**values, self.variable: w}, bits + 2, variant)
-        function = self.program.bind(k, values)
-        return lambda w, bits: function(w)
+            return lambda w, weight, bits: [
+                weight * v for v in inner(k, {**values, self.variable: w}, bits + 1, variant)
+            ]
+        return self.program.bind(k, values, weighted=True)
 
     def __call__(self, k: Arithmetic, values: Values, bits: int, variant: int) -> list[Number]:
         f, marks = self.integrand(k, values, variant), self.surveyor.solved(k, values)

@@ -1,7 +1,8 @@
 """Gauss-Legendre rules to any precision, in fixed point."""
 
 from functools import lru_cache
-from math import cos, pi
+
+from numpy.polynomial.legendre import leggauss
 
 
 def _polynomials(x: int, order: int, point: int) -> list[int]:
@@ -22,16 +23,20 @@ def watched_degrees(order: int) -> tuple[int, int, int, int]:
 def rule(order: int, point: int) -> tuple[list[int], list[list[int]]]:
     """The nodes of an even order, and rows: the weights, then these times the watched P_k."""
     ladder = [point]
-    while ladder[0] > 64:  # Newton's method doubles the digits
-        ladder.insert(0, ladder[0] // 2 + 16)
+    while ladder[0] > 100:  # Halley's method triples the digits
+        ladder.insert(0, ladder[0] // 3 + 20)
     degrees, nodes, columns = watched_degrees(order), [], []
-    for i in range(order // 2):
-        guess = cos(pi * (i + 0.75) / (order + 0.5)) * (1 - (order - 1) / (8 * order**3))
-        x, last = int(guess * 2**50), 50
-        for bits in [ladder[0]] * 3 + ladder:
+    for guess in leggauss(order)[0][order // 2 :]:
+        x, last = int(guess * 2**60), 60
+        for bits in ladder:
             x, last = (x << bits) >> last, bits
             *_, before, value = _polynomials(x, order, bits)
-            x -= value * ((1 << bits) - (x * x >> bits)) // (order * (before - (x * value >> bits)))
+            # P/P' from the recurrence, and P''/2P' from Legendre's equation.
+            ratio = (value << bits) // (order * (before - (x * value >> bits)))
+            step = ratio * ((1 << bits) - (x * x >> bits)) >> bits
+            x -= (step << bits) // (
+                (1 << bits) - (ratio * (x - order * (order + 1) * step // 2) >> bits)
+            )
         values = _polynomials(x, order, point)
         weight = ((2 << 2 * point) - 2 * x * x << point) // (order * values[-2]) ** 2
         for sign in (1, -1):

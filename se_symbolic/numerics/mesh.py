@@ -17,7 +17,8 @@ from se_symbolic.numerics.arithmetic import Arithmetic, Number, Size
 from se_symbolic.numerics.landmarks import Landmarks, OutOfReach
 from se_symbolic.numerics.watches import Kind
 
-Integrand = Callable[[Number, int], Sequence[Number]]  # of a point and the bits wanted there
+# Of a point, a weight to multiply the values by, and the bits that are wanted of them.
+Integrand = Callable[[Number, Number, int], Sequence[Number]]
 SCOUT_BITS = 12
 _HALF_LOG2_E = (1 << 511) // int(libmp.ln2_fixed(256))  # times 2**256
 _FARTHEST = 2_000  # log2; a landmark past it is past any weight that can be written down
@@ -79,14 +80,15 @@ class Mesh:
         return merged
 
     def number(self, place: int) -> Number:
-        return self.k.exact(place, -self.point)
+        zeros = (place & -place).bit_length() - 1 if place else 0  # short numbers are quicker
+        return self.k.exact(place >> zeros, zeros - self.point)
 
     def weight(self, place: int) -> int:
         """log2 of exp(-w**2/2)."""
         return -(place * place * _HALF_LOG2_E >> 2 * self.point + 256) if self.gaussian else 0
 
     def sizes(self, place: int) -> list[Size]:
-        sizes = [self.k.size(value) for value in self.f(self.number(place), SCOUT_BITS)]
+        sizes = [self.k.size(value) for value in self.f(self.number(place), self.k.one, SCOUT_BITS)]
         if inf in sizes:
             raise Undefined(
                 f"is not a real number at W = {libmp.to_str(libmp.from_man_exp(place, -self.point), 3)}"
@@ -100,7 +102,7 @@ class Mesh:
 
     def rate(self, panel: Panel) -> float:
         """The bits that each node gains, if the bends are poles a width from the axis."""
-        span, rate = panel.high - panel.low, 3.5
+        span, rate = panel.high - panel.low, 3.3
         for c, w in self.bends:
             if max(abs(c - panel.low), w) < 3 * span:
                 reach = hypot((c - panel.low) / span, w / span) + hypot(

@@ -17,7 +17,7 @@ from se_symbolic.errors import ComputationError
 from se_symbolic.numerics.arithmetic import Arithmetic, Number
 
 Key = TypeVar("Key", bound=Hashable)
-GUARD = 24  # bits of arithmetic beyond those wanted
+GUARD = 16  # bits of arithmetic beyond those wanted
 MOST_EXTRA = (12_000, 1_200, 128)  # bits spent against cancellation, by numerical dimensions
 
 
@@ -69,7 +69,7 @@ def lacking(k: Arithmetic, x: Number, bits: int) -> float:
 
 def raised(extra: int, lack: float, most: int) -> int:
     """The next number of extra bits to try."""
-    return min(most, max(2 * extra, extra + 64) if lack == inf else extra + int(lack) + 12)
+    return min(most, max(2 * extra, extra + 64) if lack == inf else extra + int(lack) + 8)
 
 
 def digits_asked(digits: object) -> int:

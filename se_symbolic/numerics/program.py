@@ -86,18 +86,23 @@ class Program:
         self._factories: dict[Any, Callable[..., Any]] = {}
         self._results = [self._name(sp.S(output))[0] for output in outputs]
 
-    def bind(self, arithmetic: Any, values: Values) -> Callable[[Any], tuple]:
-        """The outputs as a function of the variable."""
-        if arithmetic not in self._factories:
+    def bind(self, arithmetic: Any, values: Values, weighted: bool = False) -> Callable[..., tuple]:
+        """The outputs as a function of the variable; if `weighted`, as a mesh's `Integrand`."""
+        if (arithmetic, weighted) not in self._factories:
             before, within = ([f"    {line}" for line in lines] for lines in self._lines)
-            source = "\n".join(
-                ["def bind(a, c):", *before, "    def at(w):", *[f"    {line}" for line in within]]
-                + [f"        return ({''.join(f'{r}, ' for r in self._results)})", "    return at"]
-            )
+            results = "".join(f"{result}{' * weight' * weighted}, " for result in self._results)
+            inner = [
+                f"def at(w{', weight, bits' * weighted}):",
+                *within,
+                f"    return ({results})",
+                "return at",
+            ]
             scope = dict(arithmetic.functions)
-            exec(source, scope)
-            self._factories[arithmetic] = scope["bind"]
-        return self._factories[arithmetic]([values[k] for k in self.inputs], self._constants)
+            exec("\n".join(["def bind(a, c):", *before, *[f"    {line}" for line in inner]]), scope)
+            self._factories[arithmetic, weighted] = scope["bind"]
+        return self._factories[arithmetic, weighted](
+            [values[k] for k in self.inputs], self._constants
+        )
 
     def __call__(self, arithmetic: Any, values: Values) -> tuple:
         return self.bind(arithmetic, values)(None)

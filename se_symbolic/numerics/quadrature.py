@@ -6,13 +6,15 @@ whatever was left out as negligible.
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import inf, sqrt
+from itertools import pairwise, repeat
+from math import hypot, inf, sqrt
 from typing import Any
 
 from se_symbolic.numerics import legendre
 from se_symbolic.numerics.arithmetic import Arithmetic, Number, Size
 from se_symbolic.numerics.landmarks import Landmarks, OutOfReach
-from se_symbolic.numerics.mesh import SCOUT_BITS, Divergent, Mesh, Panel, Undefined
+from se_symbolic.numerics.mesh import SCOUT_BITS, Mesh, Panel, Undefined
+from se_symbolic.numerics.singularities import Approach, approach
 from se_symbolic.numerics.watches import Kind
 
 _MOST_NODES = 300_000
@@ -20,9 +22,8 @@ _MOST_NODES = 300_000
 
 @lru_cache(maxsize=200)
 def _rule(k: Arithmetic, order: int, point: int) -> tuple[list[Number], Any]:
-    nodes, rows = legendre.rule(order, point)
     with k.precision(point):
-        return [k.exact(node, -point) for node in nodes], k.matrix(rows, -point)
+        return k.rule(order, point)
 
 
 @lru_cache(maxsize=600)
@@ -30,7 +31,7 @@ def _nodes(
     k: Arithmetic, low: int, high: int, point: int, order: int, prec: int, gaussian: bool
 ) -> tuple[list[Number], list[Number], Any]:
     """A panel's nodes, the weight exp(-w**2/2) times half its length at each, and the rule."""
-    standard, matrix = _rule(k, order, (prec + 96) // 64 * 64)
+    standard, matrix = _rule(k, order, (prec + 80) // 64 * 64)
     middle, half = k.exact(low + high, -point - 1), k.exact(high - low, -point - 1)
     nodes, scale = [middle + half * node for node in standard], -k.half
     weights = [half * (scale * w * w).exp() for w in nodes] if gaussian else [half] * order
@@ -39,7 +40,7 @@ def _nodes(
 
 def _order(wanted: float, variant: int) -> int:
     """One of few orders, so that rules are reused. Two variants share no node."""
-    step = max(4, 1 << int(wanted).bit_length() >> 3)
+    step = max(4, 1 << int(wanted).bit_length() >> (4 if wanted < 128 else 3))
     return max(4, -(-int(wanted - 2 * variant) // step) * step) + 2 * variant
 
 
@@ -60,7 +61,7 @@ class Quadrature:
             if place >= 0 or not mesh.half:
                 self.allow_for_position(place, ball)
                 for side in (1, -1) if kinds != {Kind.BREAK} else ():
-                    cuts[place, side] = self.approach(place, side)
+                    cuts[place, side] = approach(mesh, place, side, self.tolerances)
         todo = list(self.panels)
         while todo:
             panel = todo.pop()
@@ -76,11 +77,11 @@ class Quadrature:
                 ),
                 default=-inf,
             )
-            if wanted < -2 or not mesh.divisible(panel.low, panel.high):
+            if wanted < -4 or not mesh.divisible(panel.low, panel.high):
                 self.widen([bound + 2 for bound in panel.bounds])
             elif len(singular) == 1:
-                self.toward(*singular[0], panel.high - panel.low, *cuts[singular[0]])
-            elif singular or not self.integrate(panel, int(wanted) + 2):
+                self.toward(*singular[0], panel.high - panel.low, cuts[singular[0]])
+            elif singular or not self.integrate(panel, max(1, int(wanted) + 1)):
                 todo += [mesh.scouted(*half) for half in mesh.halves(panel.low, panel.high)]
         return self.sums
 
@@ -92,7 +93,7 @@ class Quadrature:
         k, mesh = self.k, self.mesh
         spread = min(max(panel.spreads), mesh.bits + 40)
         order = _order(
-            max(wanted / mesh.rate(panel), 0.45 * sqrt(spread * wanted)) + 2, self.variant
+            hypot(wanted / mesh.rate(panel), 0.32 * sqrt(spread * wanted)) + 2, self.variant
         )
         for _ in range(2):
             self.nodes += order
@@ -103,15 +104,12 @@ class Quadrature:
             nodes, weights, matrix = _nodes(
                 k, panel.low, panel.high, mesh.point, order, k.context.prec, mesh.gaussian
             )
-            values = [
-                [v * weight for v in mesh.f(w, wanted + 2)]
-                for w, weight in zip(nodes, weights, strict=True)
-            ]
-            projections = k.project(matrix, values)
+            projections = k.project(matrix, list(map(mesh.f, nodes, weights, repeat(wanted + 1))))
             if not all(column[0].is_finite() for column in projections):
                 raise Undefined("is not a real number everywhere")
             errors = [
-                self.rule_error(c, b, order) for c, b in zip(projections, panel.bounds, strict=True)
+                self.rule_error(*each, order)
+                for each in zip(projections, panel.bounds, panel.spreads, strict=True)
             ]
             allowed = [
                 max(t, k.error(c[0]) + 3) for t, c in zip(self.tolerances, projections, strict=True)
@@ -128,7 +126,7 @@ class Quadrature:
             )
         return False
 
-    def rule_error(self, column: Sequence[Number], bound: Size, order: int) -> Size:
+    def rule_error(self, column: Sequence[Number], bound: Size, spread: Size, order: int) -> Size:
         """The last Legendre coefficients, carried on at their rate to degree 2*order."""
         sizes = [self.k.middle(c) for c in column]
         last, earlier, noise = max(sizes[1:3]), max(sizes[3:]), self.k.error(column[0])
@@ -139,6 +137,10 @@ class Quadrature:
             min(0, max(last - earlier, -10_000)) * (order + 1) / (degrees[0] - degrees[2])
         )
         by_square = 2 * last - max(*sizes, min(bound - 4, sizes[0] + 8))
+        # Down a steep Gaussian flank the decay speeds up, and squaring understates it.
+        by_square -= (
+            int(min(spread, sizes[0] - last) // 3) if spread > 24 and sizes[0] > last else 0
+        )
         return max(by_rate, by_square + 4) if earlier != -inf else last
 
     def allow_for_position(self, place: int, ball: Number) -> None:
@@ -146,67 +148,29 @@ class Quadrature:
         radius = self.k.error(ball)
         if radius != -inf:
             sizes = [
-                self.k.size(v) for v in self.mesh.f(self.k.widened(ball, radius + 1), SCOUT_BITS)
+                self.k.size(v)
+                for v in self.mesh.f(self.k.widened(ball, radius + 1), self.k.one, SCOUT_BITS)
             ]
             self.widen(
                 [s + self.mesh.weight(place) + radius + 2 if s != inf else -inf for s in sizes]
             )
 
-    def approach(self, place: int, side: int) -> tuple[int, list[Size]]:
-        """log2 of how near a singular point to integrate, and bounds of what lies nearer."""
-        k, mesh = self.k, self.mesh
-        scales = [abs(e - place) for e in mesh.edges if e != place] + [
-            max(abs(c - place), w) for c, w in mesh.bends
-        ]
-        scale = min([mesh.one, *scales]).bit_length() - mesh.point - 2
-        trail: list[tuple[int, list[Size]]] = []
-        depth = 2
-        while depth < 40 * mesh.bits:
-            values = mesh.f(mesh.breaks[place][0] + k.exact(side, scale - depth), SCOUT_BITS)
-            if any(
-                not v.is_finite()
-                or k.error(v) > k.middle(v) - 4
-                and trail
-                and k.error(v) + scale - depth + mesh.weight(place) > m - 4
-                for v, m in zip(values, trail[-1][1] if trail else [0] * len(values), strict=True)
-            ):
-                break
-            masses = [k.size(v) + scale - depth + mesh.weight(place) for v in values]
-            trail.append((depth, masses))
-            if depth >= 24 and all(
-                m < min(t, first) - 8 or m == -inf
-                for m, t, first in zip(masses, self.tolerances, trail[0][1], strict=True)
-            ):
-                break
-            depth += max(4, depth // 3)
-        if len(trail) < 3:
-            raise Undefined("is not a real number near a singular point")
-        (middle, before), (depth, masses) = trail[len(trail) // 2], trail[-1]
-        if any(m != -inf and b != -inf and m > b - 2 for m, b in zip(masses, before, strict=True)):
-            if depth - middle < 16:
-                raise Undefined("cannot be evaluated near a singular point")
-            raise Divergent("diverges: it is not integrable at a singular point")
-        return scale - depth, [mass + (depth - middle).bit_length() for mass in masses]
-
-    def toward(self, place: int, side: int, length: int, nearest: int, left: list[Size]) -> None:
+    def toward(self, place: int, side: int, length: int, cut: Approach) -> None:
         """A panel that ends at a cusp, in the logarithm of the distance from it."""
         k, mesh = self.k, self.mesh
         centre, span = mesh.breaks[place][0], mesh.number(side * length)
 
-        def f(u: Number, bits: int) -> list[Number]:
+        def f(u: Number, weight: Number, bits: int) -> Sequence[Number]:
             offset = span * (-u).exp()
             w = centre + offset
-            weight = abs(offset) * (-k.half * w * w).exp() if mesh.gaussian else abs(offset)
-            return [value * weight for value in mesh.f(w, bits)]
+            weight *= abs(offset) * ((-k.half * w * w).exp() if mesh.gaussian else k.one)
+            return mesh.f(w, weight, bits)
 
         inner = Mesh(k, f, Landmarks(), mesh.bits, gaussian=False, half=True)
-        end = max(1, int(0.7 * (length.bit_length() - mesh.point - nearest)))
+        end = max(1, int(0.7 * (length.bit_length() - mesh.point - cut.nearest)))
         edges = [0, *[1 << n for n in range(end.bit_length()) if 1 << n < end], end]
-        panels = [
-            inner.scouted(a * inner.one, b * inner.one)
-            for a, b in zip(edges, edges[1:], strict=False)
-        ]
+        panels = [inner.scouted(a * inner.one, b * inner.one) for a, b in pairwise(edges)]
         quadrature = Quadrature(inner, panels, self.variant)
         quadrature.tolerances = self.tolerances
         self.sums = [a + b for a, b in zip(self.sums, quadrature.total(), strict=True)]
-        self.widen(left)
+        self.widen(cut.left)

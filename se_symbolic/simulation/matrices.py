@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from se_symbolic.models.laboratory import Matrix
 
@@ -82,6 +81,8 @@ def dense(n: int, rng: np.random.Generator) -> Matrix:
 
 def dct(n: int, rng: np.random.Generator) -> Matrix:
     """P1 F P2, with random signs on the diagonals of P1 and P2."""
+    from scipy import fft  # slow to import
+
     left, right = rng.choice([-1.0, 1.0], size=(2, n))
     return Operator(
         lambda vector: left * fft.dct(right * vector, norm="ortho"),

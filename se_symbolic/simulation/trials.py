@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.symbols import W, t
@@ -50,7 +49,9 @@ class _Trial:
 
 
 def normal_quantiles(count: int) -> np.ndarray:
-    return special.ndtri((np.arange(count) + 0.5) / count)
+    from scipy.special import ndtri  # slow to import
+
+    return ndtri((np.arange(count) + 0.5) / count)
 
 
 def distance(sample: np.ndarray, predicted: np.ndarray) -> float:

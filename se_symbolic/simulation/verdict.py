@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import mpmath
 import numpy as np
-from scipy import special
 
 _FALSE_ALARM = 1e-3  # the chance that a right prediction is said to differ
 _WIDEST = 0.15  # the largest relative standard error that can still confirm one
@@ -36,7 +35,9 @@ def verdict(judged: Sequence[tuple[Statistic, float]], n: int, trials: int, fail
     """
     if trials - failed < 2 or 2 * failed > trials:
         return "differs"
-    critical = -special.stdtrit(trials - failed - 1, _FALSE_ALARM / (2 * max(1, len(judged))))
+    from scipy.special import stdtrit  # slow to import
+
+    critical = -stdtrit(trials - failed - 1, _FALSE_ALARM / (2 * max(1, len(judged))))
     doubtful = failed > 0 or not judged
     for found, scale in judged:
         gap, stderr = abs(found.mean - float(found.predicted or 0)) / scale, found.stderr / scale
