@@ -21,7 +21,8 @@ from se_symbolic.calculus.terms import (
     total,
 )
 from se_symbolic.expressions.algebra import factor
-from se_symbolic.expressions.pieces import Cell, Piece, indicator, pieces
+from se_symbolic.expressions.growth import parity
+from se_symbolic.expressions.pieces import Cell, Piece, indicator, is_rough, pieces
 from se_symbolic.expressions.switches import is_smooth, without_ifs
 
 Parts = list[tuple[Cell, sp.Expr]]  # coefficients on cells
@@ -42,6 +43,9 @@ def close(expr: sp.Expr, law: Gaussian, work: Work) -> tuple[sp.Expr, Terms, sp.
         law,
         lambda: (Mean(expr), Mean(wild) + total({Mean(k): c for k, c in terms.items()})),
     )
+    if not any(m != 0 for m in law.means):
+        odd = {k: terms.pop(k) for k in list(terms) if parity(k, variables) == -1}
+        work.note("parity", law, lambda: (Mean(total(odd)), 0))
     # In one variable a term such as tanh(x)*soft(x, a) reads best as it was written.
     kept = {k: c for k, c in terms.items() if len(variables) == 1 and _has_no_rule(k, law, work)}
     closed, left = _by_rules(((k, c) for k, c in terms.items() if k not in kept), law, work)
@@ -53,7 +57,10 @@ def close(expr: sp.Expr, law: Gaussian, work: Work) -> tuple[sp.Expr, Terms, sp.
 def _has_no_rule(product: sp.Expr, law: Gaussian, work: Work) -> bool:
     smooth = sp.Mul(*filter(is_smooth, sp.Mul.make_args(product)))
     terms = expanded(in_family_words(smooth, law.variables, work.facts), law.variables)
-    return all(sorted_factors(term, law.variables) is None for term in terms)
+    if all(sorted_factors(term, law.variables) is None for term in terms):
+        return True
+    first, *others = pieces(product, law.variables, work.facts)
+    return not others and is_rough(first.expr, law.variables)
 
 
 def _by_rules(

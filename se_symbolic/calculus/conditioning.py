@@ -12,7 +12,7 @@ from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.algebra import affine, monomials
 from se_symbolic.expressions.facts import Undecided
 from se_symbolic.expressions.functions import Phi2, owens_t
-from se_symbolic.expressions.normal_form import root, tidy
+from se_symbolic.expressions.normal_form import polished, root, tidy
 from se_symbolic.expressions.symbols import BOUND, NORMALS
 
 
@@ -90,6 +90,6 @@ def _linear_in_normals(form: sp.Expr, work: Work) -> sp.Expr:
         return form
     slopes, constant = line
     parts = [
-        tidy(slope, work.facts) * normal for slope, normal in zip(slopes, NORMALS, strict=True)
+        polished(slope, work.facts) * normal for slope, normal in zip(slopes, NORMALS, strict=True)
     ]
     return sp.Add(tidy(constant, work.facts), *parts)

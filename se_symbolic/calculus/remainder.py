@@ -1,5 +1,7 @@
 """What has no closed form, as few and as plain `E(...)` as parity and Stein's lemma allow."""
 
+from dataclasses import replace
+
 import sympy as sp
 
 from se_symbolic.calculus.closing import close
@@ -20,14 +22,15 @@ def reduced(terms: Terms, law: Gaussian, work: Work) -> sp.Expr:
     """The mean of tame terms in one variable, none of which the rules close."""
     closed, terms = _by_symmetry(terms, law, work)
     for _ in range(4):
-        trial = Work(work.facts, None if work.steps is None else [])
+        trial = replace(work, steps=None if work.steps is None else [])
         lowered = sp.Add(*[c * _by_parts(product, law, trial) for product, c in terms.items()])
         if lowered == total(terms):
             break
-        more, fewer = _by_symmetry(expanded(lowered, law.variables), law, trial)
-        if len(fewer) > len(terms):
+        first, left, wild = close(lowered, law, trial)
+        more, fewer = _by_symmetry(left, law, trial)
+        if len(fewer) > len(terms) or wild != 0:
             break
-        closed, terms = closed + more, fewer
+        closed, terms = closed + first + more, fewer
         if work.steps is not None:
             work.steps += trial.steps or []
     return closed + sp.Add(*[c * integral(product, law, work) for product, c in terms.items()])

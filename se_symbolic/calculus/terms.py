@@ -20,7 +20,7 @@ _MOST_TERMS = 3_000
 
 def is_tame(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> bool:
     """Whether its expectation plainly exists, so that it may be taken apart."""
-    return is_regular(expr, variables, facts) and grows_slowly(expr, variables)
+    return is_regular(expr, variables, facts) and grows_slowly(expr, variables, facts)
 
 
 def gathered(pairs: Iterable[tuple[sp.Expr, sp.Expr]]) -> Terms:

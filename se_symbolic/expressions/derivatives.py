@@ -10,8 +10,8 @@ from sympy.core.function import AppliedUndef
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.growth import is_regular, varying_parts
-from se_symbolic.expressions.pieces import indicator, pieces
+from se_symbolic.expressions.growth import is_regular
+from se_symbolic.expressions.pieces import indicator, is_rough, pieces
 from se_symbolic.expressions.switches import If, is_smooth, with_ifs, without_ifs
 
 
@@ -66,9 +66,7 @@ def distributional(
     for term in sp.Add.make_args(expr):
         for piece in pieces(term, variables, facts) if variable in term.free_symbols else ():
             slope = derivative(piece.expr, variable)
-            rough = any(
-                part.func in (If, sp.floor) for part in varying_parts(piece.expr, variables)
-            )
+            rough = is_rough(piece.expr, variables)
             if rough or not all(is_regular(e, variables, facts) for e in (piece.expr, slope)):
                 return None
             smooth.append(slope * indicator(piece.cell))

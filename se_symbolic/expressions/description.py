@@ -10,10 +10,9 @@ from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.cases import TooManyCases, branches
 from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.growth import varying_parts
 from se_symbolic.expressions.normal_form import tidy
 from se_symbolic.expressions.pieces import Piece, ordered_pieces
-from se_symbolic.expressions.switches import If, without_ifs
+from se_symbolic.expressions.switches import If, with_ifs, without_ifs
 
 
 @dataclass(frozen=True)
@@ -23,18 +22,32 @@ class Shape:
     pieces: sp.Expr
     derivative: sp.Expr  # between the break points
     jumps: tuple[tuple[sp.Expr, sp.Expr], ...]  # place and height
-    more_jumps: bool  # whether there may be others, whose places have no formula
+    unlocated: tuple[sp.Expr, ...] = ()  # guards and floors whose break points have no formula
 
 
 Description = tuple[tuple[sp.Basic, Shape], ...]  # each under its condition
 
 
 def described(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Description:
+    if not _unlocated([expr], variable):
+        return ((sp.true, Shape(expr, derivative(expr, variable), ())),)
     with suppress(TooManyCases):
         found = branches(lambda known: _shape(expr, variable, known), facts)
         if len(found) <= 6:
             return tuple(found)
-    return ((sp.true, Shape(expr, derivative(expr, variable), (), True)),)
+    return ((sp.true, Shape(expr, derivative(expr, variable), (), _unlocated([expr], variable))),)
+
+
+def _unlocated(exprs: list[sp.Expr], variable: sp.Symbol) -> tuple[sp.Expr, ...]:
+    nodes = {node for expr in exprs for node in with_ifs(expr, (variable,)).atoms(If, sp.floor)}
+    found = {
+        without_ifs(node.args[0] if node.func is If else node)
+        for node in nodes
+        if variable in node.args[0].free_symbols
+    }
+    return tuple(
+        sorted({-e if e.could_extract_minus_sign() else e for e in found}, key=sp.default_sort_key)
+    )
 
 
 def _shape(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Shape:
@@ -45,18 +58,20 @@ def _shape(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Shape:
         height = without_ifs(right.expr - left.expr).xreplace({variable: place})
         height = height if height.has(sp.nan, sp.zoo) else tidy(height, facts)
         jumps += [(place, height)] if height != 0 else []
-    slopes = [Piece(piece.cell, derivative(piece.expr, variable)) for piece in found]
-    rough = any(
-        p.func in (If, sp.floor) for piece in found for p in varying_parts(piece.expr, [variable])
-    )
+    slopes = [Piece(piece.cell, sp.powsimp(derivative(piece.expr, variable))) for piece in found]
+    rough = _unlocated([piece.expr for piece in found], variable)
     return Shape(expr if len(found) == 1 else _cases(found), _cases(slopes), tuple(jumps), rough)
 
 
 def _cases(found: list[Piece]) -> sp.Expr:
-    pairs = [
-        (without_ifs(piece.expr), sp.Lt(piece.cell[0].form, piece.cell[0].high, evaluate=False))
-        for piece, following in pairwise(found)
-        if factor(piece.expr - following.expr) != 0
-    ]
+    pairs, low = [], None
+    for piece, following in pairwise(found):
+        if factor(piece.expr - following.expr) != 0:
+            x, high = piece.cell[0].form, piece.cell[0].high
+            sides = [sp.Lt(x, high, evaluate=False)] + (
+                [] if low is None else [sp.Ge(x, low, evaluate=False)]
+            )
+            pairs.append((without_ifs(piece.expr), sp.And(*sides)))
+            low = high
     last = without_ifs(found[-1].expr)
     return sp.Piecewise(*pairs, (last, True), evaluate=False) if pairs else last

@@ -145,6 +145,12 @@ class OwensT(Defined):
 
     name, tex, nargs = "owens_t", "T", 2
 
+    @classmethod
+    def eval(cls, h: sp.Expr, a: sp.Expr) -> sp.Expr | None:
+        if h == 0 or a == 0:
+            return sp.atan(a) / (2 * sp.pi)
+        return cls(-h, a) if h.could_extract_minus_sign() else None
+
     @staticmethod
     def definition(*args: sp.Expr) -> sp.Expr:
         h, a = args

@@ -32,11 +32,13 @@ def _times(power: sp.Expr, coefficient: sp.Expr) -> sp.Expr:
 def plainest(product: sp.Expr) -> sp.Expr:
     """-(a - m) as m - a, and sqrt(1 - r)*sqrt(1 + r) as sqrt(1 - r**2)."""
     parts = list(sp.Mul.make_args(product))
-    roots = [part for part in parts if part.is_Pow and part.exp.is_Rational and part.exp.q == 2]
-    for a, b in combinations(roots, 2):
-        both = sp.expand(a.base * b.base)
-        if a.exp == b.exp and a.base.is_Add and b.base.is_Add and len(both.args) == 2:
-            return plainest(product / a / b * both**a.exp)
+    binomials = [
+        part for part in parts if (base := part.as_base_exp()[0]).is_Add and len(base.args) == 2
+    ]
+    for a, b in combinations(binomials, 2):
+        (first, power), (second, other) = a.as_base_exp(), b.as_base_exp()
+        if power == other and len((both := sp.expand(first * second)).args) == 2:
+            return plainest(sp.Mul(both**power, *[part for part in parts if part not in (a, b)]))
     if product.is_Mul and product.could_extract_minus_sign():
         for part in parts:
             if part.is_Add and any(term.could_extract_minus_sign() for term in part.args):

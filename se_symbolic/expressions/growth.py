@@ -6,7 +6,7 @@ from math import inf
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from se_symbolic.expressions.algebra import affine
+from se_symbolic.expressions.algebra import affine, coefficients
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Defined, Phi, clip, phi, sigmoid, softplus
 from se_symbolic.expressions.switches import SWITCHES, If, as_if, is_smooth
@@ -99,20 +99,24 @@ def _order(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> tuple[float, float
     return (0, 0) if expr.func in _BOUNDED else (degree, rate)
 
 
-def grows_slowly(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> bool:
+def grows_slowly(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> bool:
     """Whether every Gaussian tail plainly outweighs it."""
     if expr.free_symbols.isdisjoint(variables) or isinstance(expr, _BOUNDED):
         return True
     if expr.is_Add or expr.is_Mul:
-        return all(grows_slowly(arg, variables) for arg in expr.args)
+        return all(grows_slowly(arg, variables, facts) for arg in expr.args)
     if expr.is_Pow and expr.exp.is_positive and expr.exp.is_number:
-        return grows_slowly(expr.base, variables)
+        return grows_slowly(expr.base, variables, facts)
     if expr.is_Pow and expr.exp.is_negative and expr.base.is_Add:
         constant, rest = expr.base.as_independent(*variables)
         if constant.is_positive and rest.is_nonnegative:
             return True
-    if expr.func is sp.exp and expr.args[0].is_nonpositive:
-        return True
-    if expr.func is sp.exp and affine(expr.args[0], variables):
-        return True
+    if expr.func is sp.exp and not affine(expr.args[0], variables):
+        scale, shape = expr.args[0].as_independent(*variables, as_Add=False)
+        poly = coefficients(expr.args[0], variables[0]) if len(variables) == 1 else None
+        if shape.is_nonnegative or poly and len(poly) % 2:
+            return (
+                facts.sign_if_known(scale if shape.is_nonnegative else poly[-1]) == -1
+                or _order(expr, variables)[1] < 2
+            )
     return _order(expr, variables)[1] < 2

@@ -9,7 +9,7 @@ import sympy as sp
 from se_symbolic.expressions.algebra import factor, factors, is_rational
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Phi, phi
-from se_symbolic.expressions.grouping import plainest, regrouped
+from se_symbolic.expressions.grouping import length, plainest, regrouped
 
 Sum = dict[sp.Expr, sp.Expr]  # a product of irrational parts -> its rational coefficient
 ONE = sp.S.One
@@ -96,7 +96,7 @@ class _Collector:
             if number < 0 or any(self.facts.possible(b) != {1} for b, n in found if n % 2):
                 return product
             density = phi(sp.Mul(sp.sqrt(number), *[b ** sp.Rational(n, 2) for b, n in found]))
-        return product / bell * density * sp.sqrt(2 * sp.pi)
+        return sp.Mul(density, sp.sqrt(2 * sp.pi), *[part for part in parts if part != bell])
 
     def sum(self, expr: sp.Expr) -> Sum:
         if expr not in self.sums:
@@ -125,6 +125,8 @@ class _Collector:
         args = [self.tidy(arg) if isinstance(arg, sp.Expr) else arg for arg in expr.args]
         if expr.func is Phi and args[0] != 0:
             return self.distribution(args[0])
+        if self.polish and expr.func is sp.log:  # its argument reads best over one denominator
+            args = [min(args[0], factor(u), key=length)]
         rebuilt = expr.func(*args)
         return self.split(rebuilt) if rebuilt.func is expr.func else self.sum(rebuilt)
 

@@ -46,6 +46,11 @@ def indicator(cell: Cell) -> sp.Expr:
     return sp.Mul(*[sp.Heaviside(side) for strip in cell for side in strip.sides])
 
 
+def is_rough(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> bool:
+    """Whether a piece still has break points."""
+    return any(depends(node, tuple(variables)) for node in _rough_nodes(expr))
+
+
 def pieces(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> list[Piece]:
     """Pieces on disjoint cells that cover all space, however the function was written."""
     splitter = _Splitter(tuple(variables), facts)

@@ -8,8 +8,8 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter
 
-from se_symbolic.expressions.expectation import LATE, Late
-from se_symbolic.expressions.text import Ordering, ordered_terms
+from se_symbolic.expressions.expectation import LATE, Expect
+from se_symbolic.expressions.text import Ordering, as_chain, is_indicator, ordered_terms, varies
 
 _LOWER = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau upsilon chi psi omega"
 GREEK = (
@@ -27,6 +27,8 @@ QUANTITIES = {
     "v": "v_t",
 }
 _OPERATORS = {"asin": r"\arcsin", "acos": r"\arccos", "atan": r"\arctan", "gamma": r"\Gamma"}
+_WORD = r"\\math(?:rm|it)\{\w+\}(?:_\w|_\{[^{}]*\})?(?:\^\{\d\})?"
+_BESIDE_A_WORD = re.compile(rf"{_WORD} (?=[\w\\])(?!\\[lgn]eq|\\text)|(?<=[\w}}]) (?={_WORD})")
 _WIDTH = 72  # in about the width of a letter, beside a left side, on a page of article class
 
 
@@ -53,7 +55,7 @@ class Tex(Ordering, LatexPrinter):
         self.parameters, self.indexed = parameters, indexed
 
     def __call__(self, expr: sp.Basic) -> str:
-        return self.doprint(sp.S(expr).xreplace(LATE))
+        return _BESIDE_A_WORD.sub(r"\g<0>\\, ", self.doprint(sp.S(expr).xreplace(LATE)))
 
     def lines(self, expr: sp.Expr, width: int = _WIDTH) -> list[str]:
         """A long sum, broken before a sign."""
@@ -62,7 +64,9 @@ class Tex(Ordering, LatexPrinter):
             minus = expr.is_Add and term.could_extract_minus_sign()
             body = self._broken(-term if minus else term, width, alone=not expr.is_Add)
             body[0] = ("- " if minus else "+ " if lines != [""] else "") + body[0]
-            if lines[-1] and (body[1:] or width_of(lines[-1] + body[0]) > width):
+            if lines[-1] and (
+                body[1:] or "{cases}" in lines[-1] or width_of(lines[-1] + body[0]) > width
+            ):
                 lines.append("")
             lines[-1] = f"{lines[-1]} {body[0]}".strip()
             lines += body[1:]
@@ -92,6 +96,19 @@ class Tex(Ordering, LatexPrinter):
         return name_in_tex("lambda" if name == "lam" and "lambda" not in self.parameters else name)
 
     _print_Dummy = _print_Symbol
+
+    def _print_Mul(self, expr: sp.Expr) -> str:
+        """Functions follow the fraction, as people write them, and do not sit on it."""
+        calls = [part for part in expr.args if _is_call(part)]
+        others = [part for part in expr.args if part not in calls]
+        scale = sp.Mul(*others, evaluate=len(others) != 2)
+        if (
+            not calls
+            or sp.denom(scale) == 1
+            or any(p.is_Pow and _is_call(1 / p) for p in expr.args)
+        ):
+            return super()._print_Mul(expr)
+        return f"{self._print(scale)} {self._print(sp.Mul(*calls))}"
 
     def _print_exp(self, expr: sp.Expr, exp: str | None = None) -> str:
         call = rf"\exp\left({self._print(expr.args[0])}\right)"
@@ -127,14 +144,19 @@ class Tex(Ordering, LatexPrinter):
     _print_Min = _print_Max
 
     def _print_Heaviside(self, expr: sp.Expr, exp: str | None = None) -> str:
-        if not any(isinstance(s, Late) or s.name in "xyzw" for s in expr.free_symbols):
+        if not varies(expr):
             return self._print_Function(expr, exp)  # its value at 0 may matter
-        return rf"\mathbf{{1}}\left\{{{self._print(expr.args[0])} > 0\right\}}"
+        return self._indicator(f"{self._print(expr.args[0])} > 0")
+
+    def _indicator(self, condition: str) -> str:
+        return rf"\mathbf{{1}}\left\{{{condition}\right\}}"
 
     def _print_DiracDelta(self, expr: sp.Expr, exp: str | None = None) -> str:
         return rf"\delta_{{\mathrm{{D}}}}\left({self._print(expr.args[0])}\right)"
 
     def _print_Piecewise(self, expr: sp.Piecewise) -> str:
+        if is_indicator(expr):
+            return self._indicator(self._print(expr.args[0].cond))
         rows = []
         for value, condition in expr.args:
             when = (
@@ -151,6 +173,11 @@ class Tex(Ordering, LatexPrinter):
         return "\\begin{cases} " + " \\\\\n    ".join(rows) + " \\end{cases}"
 
     def _print_And(self, expr: sp.Basic) -> str:
+        if chain := as_chain(expr):
+            return " ".join(
+                self._print(part) if i % 2 == 0 else part.replace("<=", r"\leq")
+                for i, part in enumerate(chain)
+            )
         parts = [
             rf"\left({self._print(a)}\right)" if isinstance(a, sp.Or) else self._print(a)
             for a in expr.args
@@ -165,7 +192,16 @@ class Tex(Ordering, LatexPrinter):
         )
 
     def _needs_mul_brackets(self, expr: Any, first: bool = False, last: bool = False) -> bool:
-        return bool(expr.is_Piecewise) or super()._needs_mul_brackets(expr, first, last)
+        return (
+            not is_indicator(expr)
+            if expr.is_Piecewise
+            else super()._needs_mul_brackets(expr, first, last)
+        )
+
+
+def _is_call(part: sp.Expr) -> bool:
+    base = part.base if part.is_Pow and part.exp.is_positive else part
+    return isinstance(base, sp.Function | Expect) and not isinstance(base, sp.Abs | sp.Piecewise)
 
 
 def width_of(tex: str) -> int:

@@ -16,9 +16,47 @@ class Ordering:
 
 
 def ordered_terms(expr: sp.Expr) -> list[sp.Expr]:
-    terms = sorted(expr.as_ordered_terms(), key=lambda term: term.has(Late, sp.Function, Expect))
+
+    def rank(term: sp.Expr) -> int:
+        if term.has(sp.Function, Expect):
+            return -1 if term.is_Piecewise else 2
+        names = {s.name for s in term.free_symbols}
+        return (
+            0
+            if names & {"x", "X"}
+            else 3
+            if term.could_extract_minus_sign()
+            else 2
+            if term.has(Late)
+            else 1
+        )
+
+    terms = sorted(expr.as_ordered_terms(), key=rank)
     first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
     return [first, *[term for term in terms if term is not first]]
+
+
+def varies(expr: sp.Basic) -> bool:
+    """Whether it is a function of a random variable, so that single points do not matter."""
+    return any(isinstance(s, Late) or s.name in ("x", "y", "z", "w") for s in expr.free_symbols)
+
+
+def as_chain(condition: sp.Basic) -> list[Any] | None:
+    """And(a <= x, x < b) as [a, "<=", x, "<", b]."""
+    if (
+        condition.func is sp.And
+        and len(condition.args) == 2
+        and all(hasattr(c, "lts") for c in condition.args)
+    ):
+        for first, second in (condition.args, condition.args[::-1]):
+            if first.gts == second.lts:
+                low, high = (c.rel_op.replace(">", "<") for c in (first, second))
+                return [first.lts, low, first.gts, high, second.gts]
+    return None
+
+
+def is_indicator(expr: sp.Piecewise) -> bool:
+    return [value for value, _ in expr.args] == [1, 0] and varies(expr)
 
 
 class _Printer(Ordering, StrPrinter):
@@ -39,6 +77,11 @@ class _Printer(Ordering, StrPrinter):
         return self.call(
             expr.func.__name__.lower(), sorted(expr.args, key=sp.default_sort_key)[::-1]
         )
+
+    def _print_Piecewise(self, expr: sp.Piecewise) -> str:
+        if is_indicator(expr):
+            return f"({self._print(expr.args[0].cond)})"
+        return f"Piecewise({', '.join(self.call('', pair) for pair in expr.args)})"
 
     def _print_And(self, expr: sp.Basic) -> str:
         return self.call(expr.func.__name__, expr.args)

@@ -10,10 +10,11 @@ from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import affine, factor
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.facts import Facts, Undecided
-from se_symbolic.expressions.functions import Phi, phi, sigmoid
+from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.growth import varying_parts
 from se_symbolic.expressions.pieces import Piece, ordered_pieces
-from se_symbolic.expressions.symbols import W2, W, overlap, sigma, var_z, w, x, y, z
+from se_symbolic.expressions.symbols import W2, U, W, overlap, sigma, var_z, w, x, y, z
+from se_symbolic.laws.sech_transform import SechTransform
 
 _MEAN = sp.Dummy("m", real=True)  # E[Z | p]
 
@@ -76,12 +77,14 @@ def _magnitude(size: sp.Expr, variance: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     def excess(u: sp.Expr) -> sp.Expr:  # even in u, so u needs no bars
         return u * sp.tanh(u * _MEAN / variance) - _MEAN
 
-    # The same in size, and it cancels neither at a small overlap nor near perfect recovery.
-    m, noise = sp.Abs(_MEAN), sp.sqrt(variance) * W2
-    a = m * (m + noise) / variance
-    stable = noise * sp.tanh(a) - 2 * m * sigmoid(-2 * a)
-    information = Expect(_at_mean(stable**2), _at_mean(excess(_MEAN + noise) ** 2)) / variance**2
-    return excess(size) / variance, information
+    # E excess**2 = variance - E u**2 sech(u*m/variance)**2. In hyperbolic coordinates, the product
+    # u*m and an angle, the integral over the product is a Laplace transform.
+    ratio = variance * sigma**2 / overlap**2
+    b = sp.sqrt(1 + ratio) * sp.cosh(4 * U)
+    lost = sp.sqrt(ratio) * b * SechTransform(b)
+    u = _MEAN + sp.sqrt(variance) * W2
+    shown = _at_mean(u**2 / sp.cosh(u * _MEAN / variance) ** 2)
+    return excess(size) / variance, (1 - Expect(4 * lost / sp.pi, shown / variance)) / variance
 
 
 def _quantiser(

@@ -28,6 +28,8 @@ class Spectrum:
             base, power = part.as_base_exp() if part != 1 else (eig, sp.S.Zero)
             line = coefficients(base, eig, 1) if power.is_Integer else None
             sign = line and work.facts.sign(line[0] / line[1])
+            if line and sign == 0 and work.facts.sign_if_known(scale) == 0:
+                continue  # as the pole of lmmse does when there is no noise
             if line and sign == 0:
                 total += scale * line[1] ** power * self.moment(int(power), delta, work.facts)
             elif line and sign == 1 and power < 0:
@@ -78,13 +80,12 @@ class MarchenkoPastur(Spectrum):
                 sp.binomial(k, r) * sp.binomial(k - 1, r) / (r + 1) / delta**r for r in range(k)
             ]
             return sp.Add(*narayana) if k else _RANK
-        side = facts.sign(delta - 1)
-        if not side:
+        if facts.vanishes((delta - 1) ** 2):
             raise InputError(
                 f"The spectral mean E[eig**{k}] is infinite for spectrum iid at delta = 1. "
                 "Choose another delta, or the filter lmmse."
             )
-        if side < 0:  # A A^T has the same eigenvalues that are not 0
+        if facts.positive(1 - delta):  # A A^T has the same eigenvalues that are not 0
             return delta ** (1 - k) * self.moment(k, 1 / delta, facts)
         return (self.moment(-k - 1, delta, facts) if k < -1 else 1) * (1 - 1 / delta) ** (2 * k + 1)
 

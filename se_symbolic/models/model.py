@@ -69,7 +69,9 @@ class Model(Result):
         if "prior" in made:
             found.append((made["prior"].rho > 0, "The prior must not be 0 with certainty."))
         if delta.name in made:
-            found.append((made[delta.name] > 0, "delta = m/n must be positive."))
+            found.append(
+                (sp.Gt(made[delta.name], 0, evaluate=False), "delta = m/n must be positive.")
+            )
         if noise.name in made:
             found.append(
                 (made[noise.name] >= 0, "noise is a variance, so it must not be negative.")

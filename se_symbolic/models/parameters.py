@@ -59,5 +59,5 @@ def check_requirements(
     requirements: Iterable[Requirement], values: Mapping[sp.Symbol, sp.Expr]
 ) -> None:
     for condition, message in requirements:
-        if substitute(sp.S(condition), values) == sp.false:
+        if substitute(sp.S(condition), values).doit() == sp.false:
             raise InputError(message)

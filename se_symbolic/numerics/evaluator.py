@@ -7,6 +7,7 @@ from math import inf
 import sympy as sp
 
 from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.text import text
 from se_symbolic.numerics.arithmetic import Arithmetic, Number, arithmetic
 from se_symbolic.numerics.formulas import Formulas, Known
 from se_symbolic.numerics.integrals import integral_of
@@ -55,7 +56,8 @@ class Evaluator:
             except OutOfReach:
                 if best is None:
                     raise
-                known, extra = best, self.most_extra
+                known, self.most_extra = best
+                extra = self.most_extra
             except Undefined:
                 magnitude = max(
                     (abs(k.size(x)) for x in inputs().values() if is_signed(x)), default=0
@@ -76,7 +78,7 @@ class Evaluator:
                 signed = max((n for n in lacks.values() if n != inf), default=-inf)
                 self._extra = int(min(max(12, extra + signed + 28), extra, 4 * accuracy.bits))
                 return known
-            best, extra = known, raised(extra, lack, self.most_extra)
+            best, extra = (known, extra), raised(extra, lack, self.most_extra)
 
     def _once(
         self,
@@ -131,8 +133,8 @@ def _integrals(
 
 
 def _shortened(node: Expect) -> str:
-    text = str(node)
-    return text if len(text) < 90 else f"{text[:80]}...)"
+    written = text(node)
+    return written if len(written) < 90 else f"{written[:80]}...)"
 
 
 def value_of(expr: sp.Expr, digits: int) -> Estimate:

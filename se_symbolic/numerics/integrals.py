@@ -8,6 +8,7 @@ import sympy as sp
 
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.growth import grows_slowly, parity, varying_parts
 from se_symbolic.expressions.symbols import U
 from se_symbolic.numerics.arithmetic import Arithmetic, Number
@@ -35,7 +36,7 @@ class Integral:
             all(parity(e, flipped) == 1 for e in integrands)
             for flipped in (variables[:1], variables)
         )
-        self.slow = all(grows_slowly(e, variables) for e in integrands)
+        self.slow = all(grows_slowly(e, variables, Facts()) for e in integrands)
         found = watches(integrands, variables)
         self.always_real = all(watch.kind is not Kind.BRANCH for watch in found)
         self.surveyor = Surveyor(found, self.variable)

@@ -30,7 +30,7 @@ class Divergent(ComputationError):
 
 
 class Undefined(ComputationError):
-    """The integrand is not a real number at some point, or this precision cannot tell."""
+    """The integrand is not a finite real number at some point, or this precision cannot tell."""
 
 
 @dataclass
@@ -91,7 +91,7 @@ class Mesh:
         sizes = [self.k.size(value) for value in self.f(self.number(place), self.k.one, SCOUT_BITS)]
         if inf in sizes:
             raise Undefined(
-                f"is not a real number at W = {libmp.to_str(libmp.from_man_exp(place, -self.point), 3)}"
+                f"is not a finite real number at W = {libmp.to_str(libmp.from_man_exp(place, -self.point), 3)}"
             )
         return sizes
 
@@ -172,7 +172,7 @@ class Mesh:
                 bound, spread = _parabola(a, b, c)
             if largest != -inf and sizes[0] != -inf and sizes[2] != -inf:
                 trend = sizes[2] + weights[2] - sizes[0] - weights[0]
-                panel.rising |= 1 if trend > 0 else 2 if trend < 0 else 3
+                panel.rising |= 1 if trend > 6 else 2 if trend < -6 else 0
             panel.bounds.append(bound + length)
             panel.spreads.append(spread)
         return panel

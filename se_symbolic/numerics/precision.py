@@ -49,6 +49,8 @@ def estimate(k: Arithmetic, x: Number) -> Estimate:
 
 def limit_of(far: Estimate, close: Estimate) -> Estimate | None:
     """From values at two distances from an edge, many powers of ten apart. None if infinite."""
+    if not close.value and close.error * 64 > far.error > 0:
+        return close
     if not close.value or 64 * abs(close.value) < abs(far.value):
         return Estimate(mpmath.mpf(0), mpmath.mpf(0))
     if abs(close.value) > 64 * (abs(far.value) + far.error):
@@ -88,7 +90,7 @@ def agreed(
         shared = {key: _shared_bits(before.get(key), after.get(key)) for key in (*before, *after)}
         worst = min(shared, key=lambda key: shared[key], default=None)
         if worst is None or shared[worst] >= needed:
-            return after
+            return {key: _sharper(before.get(key), found) for key, found in after.items()}
         if fine.bits >= needed + most_extra:
             name = " in row ".join(map(str, worst[::-1])) if isinstance(worst, tuple) else worst
             raise ComputationError(
@@ -99,6 +101,11 @@ def agreed(
         bits = 2 * fine.bits if garbage else coarse.bits + needed - int(shared[worst]) + 8
         bits = min(max(bits, fine.bits + 12), max(needed + most_extra, fine.bits + 12))
         before, coarse, fine = after, fine, Accuracy(bits, 1 - fine.variant)
+
+
+def _sharper(coarse: Estimate | None, fine: Estimate | None) -> Estimate | None:
+    """The first run chases a zero furthest, so its bound may be the better."""
+    return coarse if coarse and fine and coarse.bound and coarse.bound < fine.error else fine
 
 
 def _shared_bits(coarse: Estimate | None, fine: Estimate | None) -> float:

@@ -38,6 +38,7 @@ _IN_OTHER_WORDS: dict[type, Callable[[sp.Expr], sp.Expr]] = {
     sp.atanh: lambda u: (sp.log(1 + u) - sp.log(1 - u)) / 2,
     sp.erfc: lambda u: 2 * Phi(-sp.sqrt(2) * u),
 }
+_IN_SCIPY = (sp.gamma, sp.polygamma, sp.asinh, sp.acosh, sp.besselj, sp.besseli, sp.besselk)
 
 
 def in_primitives(node: sp.Expr) -> sp.Expr:
@@ -50,16 +51,18 @@ def in_primitives(node: sp.Expr) -> sp.Expr:
 
 
 class Special:
-    """A function that only mpmath has."""
+    """A function that the arithmetics lack, from mpmath."""
 
     def __init__(self, call: sp.Expr) -> None:
         if isinstance(call, AppliedUndef):
             raise InputError(f"{call.name} is undefined, so it has no values. Give its formula.")
+        self.args = [sp.Dummy() if not arg.is_Integer else arg for arg in call.args]
+        self.variables = [arg if arg.is_Dummy else sp.Dummy() for arg in self.args]
+        self.call = call.func(*self.args)
         if isinstance(call, Named):
             self.precise = call._eval_mpmath()[0]
         elif hasattr(mpmath, MPMATH_TRANSLATIONS.get(name := call.func.__name__, name)):
-            args = [sp.Dummy() for _ in call.args]
-            self.precise = sp.lambdify(args, call.func(*args), "mpmath")
+            self.precise = sp.lambdify(self.variables, self.call, "mpmath")
         else:
             raise InputError(f"mpmath has no value for {name}. Use other functions.")
 
@@ -72,6 +75,10 @@ class Special:
                 return np.nan
             return np.nan if value.imag else value.real
 
+        if hasattr(self.call, "in_floats"):
+            return self.call.in_floats
+        if self.call.func in _IN_SCIPY:
+            return sp.lambdify(self.variables, self.call, "scipy")
         return np.vectorize(real, otypes=[float])
 
 

@@ -17,7 +17,7 @@ from se_symbolic.numerics.mesh import SCOUT_BITS, Mesh, Panel, Undefined
 from se_symbolic.numerics.singularities import Approach, approach
 from se_symbolic.numerics.watches import Kind
 
-_MOST_NODES = 300_000
+_MOST_NODES = 120_000
 
 
 @lru_cache(maxsize=200)
@@ -106,7 +106,7 @@ class Quadrature:
             )
             projections = k.project(matrix, list(map(mesh.f, nodes, weights, repeat(wanted + 1))))
             if not all(column[0].is_finite() for column in projections):
-                raise Undefined("is not a real number everywhere")
+                raise Undefined("is not a finite real number everywhere")
             errors = [
                 self.rule_error(*each, order)
                 for each in zip(projections, panel.bounds, panel.spreads, strict=True)
@@ -167,10 +167,10 @@ class Quadrature:
             return mesh.f(w, weight, bits)
 
         inner = Mesh(k, f, Landmarks(), mesh.bits, gaussian=False, half=True)
-        end = max(1, int(0.7 * (length.bit_length() - mesh.point - cut.nearest)))
+        end = max(1, int(0.69 * (length.bit_length() - mesh.point - cut.nearest)))
         edges = [0, *[1 << n for n in range(end.bit_length()) if 1 << n < end], end]
         panels = [inner.scouted(a * inner.one, b * inner.one) for a, b in pairwise(edges)]
         quadrature = Quadrature(inner, panels, self.variant)
         quadrature.tolerances = self.tolerances
         self.sums = [a + b for a, b in zip(self.sums, quadrature.total(), strict=True)]
-        self.widen(cut.left)
+        self.widen([size + 2 for size in cut.left])

@@ -26,7 +26,7 @@ def approach(mesh: Mesh, place: int, side: int, tolerances: Sequence[Size]) -> A
         values = mesh.f(mesh.breaks[place][0] + k.exact(side, scale - depth), k.one, SCOUT_BITS)
         factor = scale - depth + mesh.weight(place)
         masses = [k.size(value) + factor for value in values]
-        noisy = [k.error(value) > k.middle(value) - 4 for value in values]
+        noisy = [k.error(value) > k.middle(value) - 8 for value in values]
         if (
             inf in masses
             or trail

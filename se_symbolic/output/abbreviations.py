@@ -5,10 +5,11 @@ from collections.abc import Collection
 
 import sympy as sp
 
-from se_symbolic.expressions.algebra import factor
+from se_symbolic.expressions.algebra import affine, factor
+from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.grouping import length, plainest
-from se_symbolic.expressions.symbols import BOUND
+from se_symbolic.expressions.symbols import BOUND, NORMALS
 from se_symbolic.output.display import Line
 
 
@@ -30,9 +31,26 @@ class Abbreviations:
             lines.append(Line((self.names[value], value), ":="))
         return self.names[value]
 
+    def _inside(self, node: Expect, lines: list[Line]) -> sp.Expr:
+        """With a name for each long Gaussian variable that the integrand repeats."""
+        forms = Counter(
+            n
+            for n in sp.preorder_traversal(node.shown)
+            if n.is_Add and n.has(*NORMALS) and length(n) > 6 and affine(n, NORMALS)
+        )
+        named = {
+            n: self._name("V", n, lines)
+            for n, count in forms.items()
+            if count > 1 or n in self.names
+        }
+        return Expect(node.integrand, node.shown.xreplace(named))
+
     def shorten(self, expr: sp.Expr) -> tuple[list[Line], sp.Expr]:
         """The definitions that are new, and the formula in their terms."""
         lines: list[Line] = []
+        expr = expr.xreplace(
+            {node: self._inside(node, lines) for node in sorted(expr.atoms(Expect), key=str)}
+        )
         if length(expr) <= 36:
             return lines, expr
         nodes = [

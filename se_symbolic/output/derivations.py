@@ -8,7 +8,7 @@ import sympy as sp
 from se_symbolic.expressions.description import Shape
 from se_symbolic.expressions.expectation import Expect, is_closed
 from se_symbolic.expressions.grouping import length
-from se_symbolic.expressions.symbols import NORMALS, x
+from se_symbolic.expressions.symbols import NORMALS, sigma, tau, x
 from se_symbolic.expressions.tex import Tex
 from se_symbolic.expressions.text import text
 from se_symbolic.models.derivation import Derivation
@@ -28,7 +28,7 @@ from se_symbolic.output.explanations import steps_json, steps_tex, steps_text
 from se_symbolic.output.layout import notes, paragraphs, wrapped
 from se_symbolic.results import as_json, as_latex, as_text
 
-_LONGEST_DERIVATIVE = 120  # past it a derivative helps no reader; JSON still has it
+_LONGEST_DERIVATIVE = 50  # past it a derivative helps no reader; JSON still has it
 
 
 @as_text.register
@@ -52,7 +52,12 @@ def _function_lines(
 ) -> Iterator[Line]:
     hat = sp.Function(f"{name}_hat")(*function.variables)
     prime = sp.Function(f"{name}_hat'")(x) if function.variables == (x,) else sp.Derivative(hat, x)
-    cases = found.functions[name]
+    # Where two break points coincide, either neighbouring case serves.
+    cases = [
+        (when, shape)
+        for when, shape in found.functions[name]
+        if not any(tie.has(sigma, tau) for tie in when.atoms(sp.Eq))
+    ]
     if len(cases) > 1 or not function.given.is_Piecewise:
         yield Line((hat, function.given))
     for when, shape in cases:
@@ -77,10 +82,10 @@ def _derivative_lines(prime: sp.Expr, shape: Shape, when: sp.Basic, in_tex: bool
     jumps = sp.Add(
         *[height * sp.DiracDelta(x - place, evaluate=False) for place, height in shape.jumps]
     )
-    jumps += sp.Symbol("jumps") if shape.more_jumps else 0
+    jumps += sp.Symbol("jumps") if shape.unlocated else 0
     if shape.derivative.is_Piecewise and jumps != 0 and not in_tex:
         yield Line((prime, shape.derivative), when=when)
-        yield Line((sp.Symbol("    and jumps"), jumps), "+")
+        yield Line((prime, jumps), "+=")
     else:
         yield Line((prime, shape.derivative + jumps), when=when)
 
@@ -129,9 +134,21 @@ def _normals(laws: list[Line], equations: list[Line]) -> list[sp.Symbol]:
 
 
 def _remarks(found: Derivation) -> list[str]:
-    rough = any(shape.more_jumps for cases in found.functions.values() for _, shape in cases)
-    unlocated = "Some break points have no formula. They are found numerically, and any jumps there are counted."
-    return [*found.system.conventions, *[unlocated] * rough, *found.model.notes]
+    remarks = list(found.system.conventions)
+    for name, cases in found.functions.items():
+        if places := dict.fromkeys(_place(e) for _, shape in cases for e in shape.unlocated):
+            remarks.append(
+                f"{name} may jump where {', or '.join(places)}. Each jump there counts in div_{name}."
+            )
+    return [*remarks, *found.model.notes]
+
+
+def _place(unlocated: sp.Expr) -> str:
+    return (
+        f"{text(unlocated.args[0])} is whole"
+        if unlocated.func is sp.floor
+        else f"{text(unlocated)} = 0"
+    )
 
 
 @as_text.register
@@ -200,7 +217,7 @@ def _(found: Derivation) -> dict[str, Any]:
                     "jumps": [
                         {"at": text(place), "height": text(height)} for place, height in shape.jumps
                     ],
-                    "more_jumps": shape.more_jumps,
+                    "unlocated": list(map(_place, shape.unlocated)),
                 }
                 for when, shape in found.functions[name]
             ],

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from se_symbolic.expressions.tex import Tex, width_of
-from se_symbolic.expressions.text import text
+from se_symbolic.expressions.text import as_chain, text
 from se_symbolic.output.layout import WIDTH, wrapped
 
 
@@ -60,6 +60,8 @@ def _formula(formula: str, indent: str) -> str:
 
 
 def in_words(condition: sp.Basic) -> str:
+    if chain := as_chain(condition):
+        return " ".join(part if isinstance(part, str) else text(part) for part in chain)
     if isinstance(condition, sp.And | sp.Or):
         parts = [
             f"({in_words(a)})" if isinstance(a, sp.And | sp.Or) else in_words(a)

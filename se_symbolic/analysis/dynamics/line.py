@@ -114,6 +114,7 @@ class Line:
         high = self.edge(k, HIGH) if self.map.chart.bounded else None
         return [point for point in (self.edge(k, LOW), *self.roots[k], high) if point]
 
+    @np.errstate(all="ignore")
     def fates(self) -> list[Fate]:
         with np.errstate(all="ignore"):
             u = np.log(self.map.first(self.parameters, self.count)[0])

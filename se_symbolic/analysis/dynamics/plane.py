@@ -5,7 +5,7 @@ import numpy as np
 from se_symbolic.analysis.dynamics.orbits import LONGEST_PERIOD, unsettled
 from se_symbolic.analysis.dynamics.step_map import LOW, Fate, Parameters, Point, StepMap, one
 
-_EDGE = 1e-11  # the last coordinate, over its scale, at which float64 stands in for the edge
+_EDGE = 1e-8  # the last coordinate, over its scale, at which float64 stands in for the edge
 _ROUNDS = (12, 30, 80, 200, 700)  # steps between attempts to finish by Newton's method
 
 
@@ -29,6 +29,7 @@ class Plane:
         with np.errstate(all="ignore"):
             return np.array([at[0] / scale, np.log(np.maximum(at[1] / scale, 1e-200))])
 
+    @np.errstate(all="ignore")
     def newton(self, owner: np.ndarray, z: np.ndarray, on_edge: bool) -> list[Point | None]:
         z, points, active = z.copy(), [None] * len(owner), np.arange(len(owner))
         if on_edge:
@@ -37,12 +38,9 @@ class Plane:
             if not active.size:
                 break
             here = z[:, active]
-            h = 1e-4 * np.array(
-                [
-                    np.hypot(here[0], np.exp(here[1] / 2)),
-                    np.full(len(active), 100 if on_edge else 1),
-                ]
-            )
+            # Near the edge the map bends within the square root of the distance from it.
+            unit = np.exp(here[1] / 2) + 1e-6 * np.abs(here[0])
+            h = 1e-3 * np.array([unit, np.ones(len(active))])
             stencil = (
                 here[:, None]
                 + h[:, None] * np.array([[0, 1, -1, 0, 0], [0, 0, 0, 1, -1]])[..., None]
@@ -54,9 +52,11 @@ class Plane:
             if on_edge:
                 system[:, 1], residual[:, 1] = (0, 1), 0
             move = (np.linalg.pinv(system) @ np.nan_to_num(residual)[..., None])[..., 0].T
-            size = np.hypot(move[0] / (1e4 * h[0]), move[1])
-            z[:, active] += move / np.maximum(1, size / 1.5)
-            met = (size < 1e-5) & (np.hypot(residual[:, 0] / (1e4 * h[0]), residual[:, 1]) < 1e-4)
+            size = np.hypot(move[0] / unit, move[1])
+            z[:, active] += move / np.maximum(
+                1, np.hypot(move[0] / (unit + np.abs(here[0])), move[1]) / 1.5
+            )
+            met = (size < 1e-4) & (np.hypot(residual[:, 0] / unit, residual[:, 1]) < 1e-3)
             for i in np.flatnonzero(met & (not on_edge or growth < 1e4)):
                 values = (
                     np.array([jacobian[i, 0, 0], growth[i]])
@@ -66,7 +66,7 @@ class Plane:
                 largest = values[np.abs(values).argmax()]
                 a, u = z[:, active[i]]
                 at = (
-                    np.array([a * (abs(a) > 1e-3 * h[0, i]), np.exp(u)])
+                    np.array([a * (abs(a) > 1e-6 * unit[i]), np.exp(u)])
                     * self.scale[owner[active[i]]]
                 )
                 points[active[i]] = Point(
@@ -75,7 +75,7 @@ class Plane:
                     float(abs(largest) if largest.imag else largest.real),
                 )  # type: ignore[call-overload]
             inside = (z[1, active] > np.log(_EDGE) - 1) & (np.abs(z[:, active]) < 70).all(axis=0)
-            active = active[(size >= 1e-5) & inside & np.isfinite(residual).all(axis=1)]
+            active = active[(size >= 1e-4) & inside & np.isfinite(residual).all(axis=1)]
         return points  # type: ignore[return-value]
 
     def points(self, k: int) -> list[Point]:
@@ -89,6 +89,7 @@ class Plane:
         )
         return distinct([point for point in found if point])
 
+    @np.errstate(all="ignore")
     def fates(self) -> list[Fate]:
         fates: dict[int, Fate] = {}
         todo = np.arange(self.count)
@@ -129,7 +130,7 @@ class Plane:
             nearing = gaps[-5:].max() < gaps[-10:-5].max() and gaps[-1] < (0.3 if last else 0.02)
             # An orbit that starts with no overlap stays so, however unstable that is.
             pinned = gaps[-1] < 1e-6 and not tail[:, 0].any()
-            if abs(point.slope) < 1 and (nearing or gaps[-1] < 1e-4) or pinned:
+            if abs(point.slope) < 1 and (nearing or gaps[-1] < 1e-3) or pinned:
                 return Fate("fixed point", point, branch=(point.edge, a == 0))
         if not last:
             return None

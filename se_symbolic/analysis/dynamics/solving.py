@@ -19,6 +19,7 @@ class Solver:
     def __init__(self, start: Sequence[float | mpmath.mpf], scales: Sequence[float]) -> None:
         self.x, self.scales = list(map(mpmath.mpf, start)), scales
         self.inverse: mpmath.matrix | None = None
+        self.reach = 1.0  # twice the longest move, in scales
 
     def solve(self, residual: Callable[[Vector], Vector], bits: Sequence[int]) -> Vector:
         """Until each unknown moves by less than 2**-bits of its scale."""
@@ -33,7 +34,9 @@ class Solver:
             if not all(map(mpmath.isfinite, move)):
                 raise NoSolution("The equations have no value near their solution.")
             size = max(abs(m) / scale for m, scale in zip(move, self.scales, strict=True))
-            self.x = [x - m / max(1, 2 * size) for x, m in zip(self.x, move, strict=True)]
+            self.x = [
+                x - m / max(1, 2 * size / self.reach) for x, m in zip(self.x, move, strict=True)
+            ]
             if all(
                 abs(m) <= mpmath.ldexp(s, -b)
                 for m, s, b in zip(move, self.scales, bits, strict=True)

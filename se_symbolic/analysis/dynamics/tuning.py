@@ -70,7 +70,7 @@ def tuning(
             f"The least {column} lies at a threshold, near {name} = {value:.4g}. Find it with threshold."
         )
     if at_end:
-        estimate = value_of(ends[value == high], 2 * digits + 10)
+        estimate = value_of(ends[int(value == high)], 2 * digits + 10)
     else:
         estimate = _stationary(step_map, name, point, value, high - low, column, digits)
     reached = finished(step_map, point, {name: estimate.value}, digits)
