@@ -10,6 +10,7 @@ from se_symbolic.expressions.algebra import factor, factors, is_rational
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.grouping import length, plainest, regrouped
+from se_symbolic.expressions.symbols import BOUND
 
 Sum = dict[sp.Expr, sp.Expr]  # a product of irrational parts -> its rational coefficient
 ONE = sp.S.One
@@ -145,6 +146,8 @@ class _Collector:
             return self.product([self.sum(base)] * int(power))
         if not power.is_Rational:
             return self.split(self.tidy(base) ** self.tidy(power))
+        if power < 0 and base.has(*BOUND) and base.has(Phi):
+            return None  # in an integrand's divisor, 1 - Phi(u) for Phi(-u) would lose the tail
         terms = self.collected(base)
         plain = factor(sp.Add(*[product * c for product, c in terms.items()]))
         if power.q == 2:

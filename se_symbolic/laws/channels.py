@@ -13,8 +13,8 @@ from se_symbolic.expressions.facts import Facts, Undecided
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.growth import varying_parts
 from se_symbolic.expressions.pieces import Piece, ordered_pieces
-from se_symbolic.expressions.symbols import W2, U, W, overlap, sigma, var_z, w, x, y, z
-from se_symbolic.laws.sech_transform import SechTransform
+from se_symbolic.expressions.symbols import W2, W, overlap, sigma, var_z, w, x, y, z
+from se_symbolic.laws.magnitude import information_integrand
 
 _MEAN = sp.Dummy("m", real=True)  # E[Z | p]
 
@@ -22,7 +22,7 @@ _MEAN = sp.Dummy("m", real=True)  # E[Z | p]
 @dataclass(frozen=True)
 class Score:
     g: sp.Expr  # in y and x
-    information: sp.Expr | None  # E g**2, where there is a shorter way than to integrate g**2
+    information: sp.Expr  # E g**2
 
 
 def score(channel: sp.Expr, facts: Facts) -> Score:
@@ -41,7 +41,7 @@ def score(channel: sp.Expr, facts: Facts) -> Score:
     return Score(g.xreplace({_MEAN: overlap / sigma**2 * x}), information)
 
 
-def _score(channel: sp.Expr, facts: Facts) -> tuple[sp.Expr, sp.Expr | None] | None:
+def _score(channel: sp.Expr, facts: Facts) -> tuple[sp.Expr, sp.Expr] | None:
     if line := affine(channel, (z, w)):
         (a, b), c = line
         variance = a**2 * var_z + b**2
@@ -77,19 +77,14 @@ def _magnitude(size: sp.Expr, variance: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     def excess(u: sp.Expr) -> sp.Expr:  # even in u, so u needs no bars
         return u * sp.tanh(u * _MEAN / variance) - _MEAN
 
-    # E excess**2 = variance - E u**2 sech(u*m/variance)**2. In hyperbolic coordinates, the product
-    # u*m and an angle, the integral over the product is a Laplace transform.
-    ratio = variance * sigma**2 / overlap**2
-    b = sp.sqrt(1 + ratio) * sp.cosh(4 * U)
-    lost = sp.sqrt(ratio) * b * SechTransform(b)
-    u = _MEAN + sp.sqrt(variance) * W2
-    shown = _at_mean(u**2 / sp.cosh(u * _MEAN / variance) ** 2)
-    return excess(size) / variance, (1 - Expect(4 * lost / sp.pi, shown / variance)) / variance
+    shown = _at_mean(excess(_MEAN + sp.sqrt(variance) * W2) ** 2)
+    integrand = variance * information_integrand(variance * sigma**2 / overlap**2)
+    return excess(size) / variance, Expect(integrand, shown) / variance**2
 
 
 def _quantiser(
     found: list[Piece], spread: sp.Expr, noise: sp.Expr, facts: Facts
-) -> tuple[sp.Expr, sp.Expr | None]:
+) -> tuple[sp.Expr, sp.Expr]:
     chances: dict[sp.Expr, sp.Expr] = {}
     for piece in found:
         low, high = (
@@ -101,7 +96,11 @@ def _quantiser(
     if noise != 0:
         likelihood = sp.Add(*[p * phi((y - level) / noise) for level, p in chances.items()])
         slope = sp.Add(*[p.diff(_MEAN) * phi((y - level) / noise) for level, p in chances.items()])
-        return slope / likelihood, None
+        g = slope / likelihood
+        square = sp.Add(
+            *[p * g.xreplace({y: level + noise * W2}) ** 2 for level, p in chances.items()]
+        )
+        return g, Expect(_at_mean(square))
     information = sp.Add(
         *[sp.expand_mul(spread * p.diff(_MEAN), deep=False) ** 2 / p for p in chances.values()]
     )

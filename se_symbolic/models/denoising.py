@@ -8,7 +8,8 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.calculus.steps import Mean, Work
-from se_symbolic.expressions.symbols import X, mse, rho, tau
+from se_symbolic.expressions.algebra import coefficients, factor
+from se_symbolic.expressions.symbols import X, mse, rho, tau, x
 from se_symbolic.laws.priors import Prior
 from se_symbolic.models.laboratory import Laboratory, Row, inner, regress
 from se_symbolic.models.system import Equation
@@ -24,6 +25,12 @@ class Denoising:
     cross: Formula  # E X f(R)
     square: Formula  # E f(R)**2
     bias: Formula  # E X (f(R) - X)
+
+    @property
+    def is_linear(self) -> bool:
+        """Then nothing is left once the divergence is removed, and no factor is the optimal one."""
+        line = coefficients(self.f, x, 1)
+        return bool(line) and factor(self.f.xreplace({x: 0})) == 0
 
 
 def power_of(prior: Prior) -> Equation:

@@ -66,7 +66,7 @@ def measuring(g: Any, channel: sp.Expr, c_g: sp.Expr, facts: Facts) -> Measuring
         Equation("var_z", rho - overlap**2 / sigma**2, computed_as=gap / sigma**2),
         Equation(
             "E_gg",
-            square if best.information is None else best.information,
+            best.information,
             meaning=Mean(g_hat(slot("Y"), slot("P")) ** 2),
         ),
         Equation("div_g", -overlap / sigma**2 * E_gg),

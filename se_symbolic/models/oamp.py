@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.calculus.steps import Mean
-from se_symbolic.expressions.algebra import coefficients, factor
+from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.symbols import W, X, c_f, div_f, eig, f_hat, mse, rho, tau, v, x
 from se_symbolic.models.denoising import Denoising, denoise, denoising, first_estimate, power_of
@@ -66,8 +66,7 @@ def build(given: Mapping[str, Any], facts: Facts) -> System:
 def _next_state(step: Denoising, given: Mapping[str, Any]) -> list[Equation]:
     """f(R) - div_f*R is (1 - div_f)*X + e. Moments of e keep their digits when v is small."""
     scale, kept = given["c_f"], 1 - div_f
-    line = coefficients(step.f, x, 1)
-    if line and factor(line[0]) == 0:  # a linear f leaves nothing, whatever the factor
+    if step.is_linear:
         return [Equation("c_f", sp.S.Zero)] * (scale == "optimal") + [Equation("v_next", rho)]
     if scale == "optimal" and step.bias == -mse:
         return [Equation("c_f", 1 / kept), Equation("v_next", 1 / (1 / mse - 1 / tau**2))]

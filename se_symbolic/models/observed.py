@@ -39,6 +39,7 @@ def build(given: Mapping[str, Any], facts: Facts) -> System:
     optimal = given["c_f"] == "optimal"
     scale, b = c_f if optimal else given["c_f"], div_f / delta
     aligned, power = E_Xf - b * gain * rho, E_ff - 2 * b * E_Rf + b**2 * E_GG
+    empty = optimal and step.is_linear and facts.vanishes((delta - 1) ** 2)
     # By Stein's lemma, c_g E g P = gain*overlap + c_g div_g sigma2.
     removed = 2 * c_g * div_g * gain * overlap + (c_g * div_g * sigma) ** 2
     return System(
@@ -59,7 +60,7 @@ def build(given: Mapping[str, Any], facts: Facts) -> System:
             Equation("E_Xf", step.cross, meaning=Mean(X * f_hat(R))),
             Equation("E_ff", step.square, meaning=Mean(f_hat(R) ** 2)),
             Equation("E_Rf", gain * E_Xf + tau**2 * div_f, meaning=Mean(R * f_hat(R))),
-            *[Equation("c_f", aligned / power)] * optimal,
+            *[Equation("c_f", sp.S.Zero if empty else aligned / power)] * optimal,
             Equation("overlap_next", scale * aligned),
             Equation("sigma2_next", slot("overlap_next") if optimal else scale**2 * power),
             gap_next(scale, mse - b * tau**2 * div_f, -mse if given["f"] == "mmse" else E_Xf - rho),

@@ -30,6 +30,7 @@ class Arithmetic:
             **{name: methodcaller(name) for name in _METHODS},
             **{name: getattr(self, name) for name in ("rational", "pi", "choose", "power")},
             **{name: getattr(self, name) for name in ("Phi", "between", "asin", "generic")},
+            "precision": lambda: self.context.prec,
             "softplus": lambda u: u + (-u).exp().log1p() if u > 0 else u.exp().log1p(),
         }
 

@@ -1,5 +1,6 @@
 """Formulas evaluated in balls, at whatever precision their digits turn out to need."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from math import inf
@@ -33,7 +34,9 @@ class Evaluator:
         self.k, self.formulas = arithmetic(), Formulas(formulas)
         self.most_extra = MOST_EXTRA[min(self.formulas.dimensions, 2)]
         self._extra = 12  # what the last evaluation needed is the best guess for the next
-        self._zeros: set[sp.Symbol] = set()  # chased to the limit once, and not again
+        # What a run has chased to the limit once, it does not chase again, unless it is `vital`.
+        self._zeros: dict[Accuracy, set[sp.Symbol]] = defaultdict(set)
+        self.vital: set[sp.Symbol] = set()
 
     def settled(
         self,
@@ -71,10 +74,13 @@ class Evaluator:
             }
             unsigned = {name for name, lack in lacks.items() if lack == inf}
             lack = max(
-                (n for name, n in lacks.items() if name not in unsigned & self._zeros), default=-inf
+                (n for name, n in lacks.items() if name not in unsigned & self._zeros[accuracy]),
+                default=-inf,
             )
             if lack <= 0 or extra >= self.most_extra:
-                self._zeros |= unsigned if self.formulas.dimensions else set()
+                self._zeros[accuracy] |= (
+                    unsigned - self.vital if self.formulas.dimensions else set()
+                )
                 signed = max((n for n in lacks.values() if n != inf), default=-inf)
                 self._extra = int(min(max(12, extra + signed + 28), extra, 4 * accuracy.bits))
                 return known

@@ -55,6 +55,7 @@ class Floats:
                 name: getattr(self, name)
                 for name in ("choose", "between", "floor", "power", "generic")
             },
+            "precision": lambda: 53,
             "pi": lambda: self.rounded(np.pi),
             "rational": lambda p, q=1: (self.rounded if q & q - 1 or abs(p) >> 53 else self.number)(
                 _rational(p, q)

@@ -150,10 +150,12 @@ def _with(
 def _sign_changes(
     k: Arithmetic, h: Callable[[Number], Number], points: list[Number], bits: int
 ) -> Iterator[Number]:
-    signed = [(point, value) for point in points if (value := h(point)) > 0 or value < 0]
-    for (a, at_a), (b, at_b) in pairwise(signed):
-        if (at_a > 0) != (at_b > 0):
-            yield _root(k, h, a, at_a, b, at_b, bits)
+    found = [(point, h(point)) for point in points]
+    signed = [i for i, (_, value) in enumerate(found) if value > 0 or value < 0]
+    for i, j in pairwise(signed):
+        if (found[i][1] > 0) != (found[j][1] > 0):
+            exact = [point for point, value in found[i:j] if value.is_zero()]
+            yield exact[0] if len(exact) == 1 else _root(k, h, *found[i], *found[j], bits)
 
 
 def _root(
@@ -186,9 +188,10 @@ def _root(
 def _width(k: Arithmetic, h: Callable[[Number], Number], centre: Number, level: float) -> Number:
     """How far from the centre h stays within 2**level of its value there."""
     value, size = h(centre), 1
-    while size > -k.context.prec:
+    while size > max(k.middle(centre) - k.context.prec, -2_000):
         steps = (k.exact(1, size), k.exact(-1, size), k.exact(3, size - 3))
-        if all(k.middle(h(centre + step) - value) <= level for step in steps):
+        excess = max(k.middle(h(centre + step) - value) for step in steps) - level
+        if excess <= 0:
             break
-        size -= 1
+        size -= max(1, int(min(excess, 100)) // 4)
     return k.exact(1, size)

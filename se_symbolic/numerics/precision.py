@@ -91,7 +91,7 @@ def agreed(
         worst = min(shared, key=lambda key: shared[key], default=None)
         if worst is None or shared[worst] >= needed:
             return {key: _sharper(before.get(key), found) for key, found in after.items()}
-        if fine.bits >= needed + most_extra:
+        if coarse.bits >= needed + most_extra:
             name = " in row ".join(map(str, worst[::-1])) if isinstance(worst, tuple) else worst
             raise ComputationError(
                 f"Only {max(0, int((shared[worst] - 4) / log2(10)))} of the {digits} digits of "

@@ -38,7 +38,7 @@ _IN_OTHER_WORDS: dict[type, Callable[[sp.Expr], sp.Expr]] = {
     sp.atanh: lambda u: (sp.log(1 + u) - sp.log(1 - u)) / 2,
     sp.erfc: lambda u: 2 * Phi(-sp.sqrt(2) * u),
 }
-_IN_SCIPY = (sp.gamma, sp.polygamma, sp.asinh, sp.acosh, sp.besselj, sp.besseli, sp.besselk)
+_IN_SCIPY = (sp.gamma, sp.asinh, sp.acosh, sp.besselj, sp.besseli, sp.besselk)
 
 
 def in_primitives(node: sp.Expr) -> sp.Expr:
@@ -75,8 +75,6 @@ class Special:
                 return np.nan
             return np.nan if value.imag else value.real
 
-        if hasattr(self.call, "in_floats"):
-            return self.call.in_floats
         if self.call.func in _IN_SCIPY:
             return sp.lambdify(self.variables, self.call, "scipy")
         return np.vectorize(real, otypes=[float])
@@ -155,6 +153,11 @@ class Program:
             return self._line(call + "({})", self._name(arg))
         if (plainer := in_primitives(node)) != node:
             return self._name(plainer)
+        if hasattr(node, "summed"):  # it sums itself, in any arithmetic
+            return self._line(
+                f"{self._constant(node.summed)}(rational, precision(), {{}})",
+                self._name(node.args[0]),
+            )
         slots = ", ".join("{}" for _ in node.args)
         head = (
             f"{_CALLS[node.func]}("

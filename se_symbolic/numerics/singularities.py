@@ -46,5 +46,9 @@ def approach(mesh: Mesh, place: int, side: int, tolerances: Sequence[Size]) -> A
     if any(-inf < b < m + 2 for m, b in zip(masses, before, strict=True)):
         if depth - middle < 16:
             raise Undefined("cannot be evaluated near a singular point")
-        raise Divergent("diverges: it is not integrable at a singular point")
+        # More precision may show that a divisor only comes near 0.
+        sure = mesh.breaks[place][0].rad().is_zero() or k.context.prec > 400
+        raise (Divergent if sure else Undefined)(
+            "diverges: it is not integrable at a singular point"
+        )
     return Approach(scale - depth, [mass + (depth - middle).bit_length() for mass in masses])

@@ -44,6 +44,10 @@ class Step:
         require_values(used & set(self.model.parameters) - set(varied), reserved_names(model.kind))
         self.state = [slot(name) for name in system.start]
         self.variances = {slot(name) for name in system.variances}
+        self.sizes = {
+            name for name in self.state if name in self.variances or name.name in system.carried
+        }
+        self.evaluator.vital = self.variances | {slot(f"{name.name}_next") for name in self.sizes}
         self._start = Program(list(system.start.values()))
         self._inward = Program([system.inward[name] for name in system.start])
         constants = [abs(n) for e in self.formulas.values() for n in e.atoms(sp.Rational) if n]
@@ -69,44 +73,54 @@ class Step:
                 return "collapsed"
         return "ok"
 
-    def row(
-        self, inputs: Inputs, names: Collection[str], accuracy: Accuracy, ranged: bool = False
-    ) -> Row:
-        """The named values. With `ranged`, nothing is computed past a variance out of range."""
+    def row(self, inputs: Inputs, names: Collection[str], accuracy: Accuracy) -> Row:
+        """The named values, as far as the first variance that is out of range."""
 
         def goes_on(name: sp.Symbol, known: Known) -> bool:
-            if name not in self.variances:
-                return True
-            return known[name] > 0 and not (ranged and self.status({name: known[name]}) != "ok")
+            return (
+                name not in self.variances
+                or known[name] > 0
+                and self.status({name: known[name]}) == "ok"
+            )
 
         wanted = {*map(slot, names), *self.variances}
         with self.k.precision(accuracy.bits):
             state = inputs()
         failure = None
-        if all(
-            is_signed(state[name])
-            for name in self.state
-            if name in self.variances or name.name in self.system.carried
-        ):
+        if all(is_signed(state[name]) for name in self.state if name in self.sizes):
             try:
                 known = self.evaluator.settled(inputs, wanted, accuracy, goes_on)
-                if all(known[name] > 0 for name in self.variances & known.keys()):
-                    return {name.name: known.get(name) for name in wanted}
             except Undefined as error:
-                if all(is_signed(state[name]) for name in self.state) and not self.system.carried:
+                if not self.system.carried:
                     raise
-                failure = error
+                failure = error  # as at a gain of 0
+            else:
+                self.check_signs(known)
+                if not any(known[name].is_zero() for name in self.variances & known.keys()):
+                    return {name.name: known.get(name) for name in wanted}
+        sizes = [self.k.middle(x) for x in state.values() if is_signed(x)]
         try:
-            return self._limit(inputs, wanted, accuracy)
+            return self._limit(inputs, wanted, accuracy, int(min([0, *sizes])) + self.smallest)
         except ComputationError as error:
             raise failure or error from None
 
-    def _limit(self, inputs: Inputs, wanted: set[sp.Symbol], accuracy: Accuracy) -> Row:
-        """From just inside the domain, with each variance that still vanishes made just positive."""
+    def check_signs(self, known: Known) -> None:
+        """A variance may pass for 0 only if it is surely out of range."""
+        for name in self.evaluator.vital & known.keys():
+            if known[name] < 0:
+                raise Undefined(f"The variance {name} is negative here. Check the functions.")
+            if not known[name] > 0 and self.k.size(known[name]) > -LARGEST.bit_length():
+                raise ComputationError(
+                    f"{name} cancels to less than 1e{int(self.k.size(known[name]) * 0.30103)}, and "
+                    "none of its digits could be established. Ask for fewer steps."
+                )
+
+    def _limit(self, inputs: Inputs, wanted: set[sp.Symbol], accuracy: Accuracy, scale: int) -> Row:
+        """From far nearer the edge than 2**scale, with each variance that still vanishes made positive."""
         floored: set[sp.Symbol] = set()
 
         def near(depth: int) -> Known:
-            epsilon = self.k.exact(1, self.smallest - depth)
+            epsilon = self.k.exact(1, scale - depth)
 
             def moved() -> Known:
                 known = inputs()
@@ -122,11 +136,7 @@ class Step:
             while True:
                 known = self.evaluator.settled(moved, wanted, accuracy, goes_on)
                 vanishing = {name for name in self.variances & known.keys() if not known[name] > 0}
-                for name in vanishing:
-                    if known[name] < 0:
-                        raise Undefined(
-                            f"The variance {name} is negative here. Check the functions."
-                        )
+                self.check_signs({name: known[name] for name in vanishing})
                 if not vanishing:
                     return known
                 floored.update(vanishing)

@@ -67,11 +67,8 @@ def rows_of(step: Step, steps: int, accuracy: Accuracy) -> Iterator[tuple[Row, s
         def inputs(t: int = t, state: Known | None = state) -> Known:
             return {**(state or step.start({})), step_symbol: k.exact(t)}
 
+        row = step.row(inputs, [*columns, *following * (t < steps)], accuracy)
         # A start on the edge is the user's own choice, and is followed as a limit.
-        if state and (status := step.status(state)) != "ok":
-            yield {name: state.get(slot(name)) for name in columns}, status
-            return
-        row = step.row(inputs, [*columns, *following * (t < steps)], accuracy, ranged=True)
         later = {name: row[name.name] for name in step.variances - set(step.state)}
         status = step.status({name: x for name, x in later.items() if x is not None})
         if status == "ok" and t < steps and any(row[name] is None for name in following):
@@ -79,7 +76,11 @@ def rows_of(step: Step, steps: int, accuracy: Accuracy) -> Iterator[tuple[Row, s
         yield {name: row[name] for name in columns}, status
         if status != "ok" or t == steps:
             return
-        state = {s: handed_on(k, row[name]) for s, name in zip(step.state, following, strict=True)}
+        reached = {s: row[name] for s, name in zip(step.state, following, strict=True)}
+        if (status := step.status(reached)) != "ok":
+            yield {name: reached.get(slot(name)) for name in columns}, status
+            return
+        state = {name: handed_on(k, x) for name, x in reached.items()}
 
 
 def trajectory(model: Model, digits: int, progress: Progress | None = None) -> Trajectory:
@@ -95,7 +96,7 @@ def trajectory(model: Model, digits: int, progress: Progress | None = None) -> T
                 progress(accuracy.variant * (model.steps + 1) + t + 1, 2 * (model.steps + 1))
         return found
 
-    found, columns = agreed(run, digits, step.evaluator.most_extra), step.system.columns
+    found, columns = agreed(run, digits, 2 * step.evaluator.most_extra), step.system.columns
     rows = tuple(
         {name: found[t, name] for name in columns} for t in range(len(found) // len(columns))
     )

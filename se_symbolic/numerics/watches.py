@@ -85,7 +85,7 @@ def _of_node(node: sp.Expr) -> Iterator[tuple[Kind, sp.Expr]]:
     elif node.is_Pow and not (node.exp.is_Integer and node.exp > 0):
         yield (Kind.POLE if node.exp.is_Integer else Kind.BRANCH), u
         yield Kind.BEND, node.exp
-    elif isinstance(node, sp.Function):
+    elif isinstance(node, sp.Function) and not hasattr(node, "summed"):
         known = node.func in (sp.exp, sp.tanh, sp.sinh, sp.atan, sp.erf, sp.asinh, Phi, softplus)
         for arg in node.args:
             yield Kind.BEND, arg

@@ -52,7 +52,9 @@ def _trajectory_table(run: Trajectory) -> Table:
 
 
 def _trajectory_text(run: Trajectory) -> str:
-    return paragraphs(table(_trajectory_table(run)), _ENDINGS.get(run.status))
+    dashes = "A dash stands for a value that is infinite or was not computed."
+    missing = any(None in row.values() for row in run.estimates)
+    return paragraphs(table(_trajectory_table(run)), _ENDINGS.get(run.status), dashes * missing)
 
 
 @as_text.register

@@ -205,5 +205,5 @@ def _part_of_domain(trials: Sequence[Trial]) -> str | None:
     simple = [relation(a, b, evaluate=False) for a, b in gaps for relation in (sp.Gt, sp.Lt)]
     for parts in [*combinations(simple, 1), *combinations(simple, 2)]:
         if all(all(bool(c.xreplace(t.point.values)) for c in parts) == t.matches for t in generic):
-            return f"It is right only where {' and '.join(map(text, parts))}. Assume that, or add the other case."
+            return f"It is right only where {' and '.join(map(text, parts))}."
     return "It is right on part of the domain only."

@@ -1,0 +1,55 @@
+"""The Fisher information that |u| has about the mean of a normal u, as one integral.
+
+For u = m + sqrt(T)*W2 and m = sqrt(q)*W, it is (1 - E[u**2 sech(u*m/T)**2]/T)/T. Take as
+coordinates the product t = u*m/T and a hyperbolic angle. With r = T/q, the integral over t is a
+Laplace transform, and the bracket becomes
+
+    8*r/pi * the integral over s of cosh(s) * sum((-1)**k/(x**2*(x**2 - 4))),
+
+where x = b + 2*k + 1 and b = sqrt(1 + r*cosh(s)**2). Nothing cancels and nothing is narrow, at a
+small overlap or near perfect recovery.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+
+from se_symbolic.expressions.functions import Named
+from se_symbolic.expressions.symbols import U
+
+
+def information_integrand(r: sp.Expr) -> sp.Expr:
+    """Its integral over U is T times the information."""
+    stretch = sp.cosh(2 * U)
+    b = sp.sqrt(1 + r * stretch**2)
+    return 16 / sp.pi * (1 / ((b + 1) * (b + 3) * stretch) - r * stretch * LaterTerms(b))
+
+
+class LaterTerms(Named):
+    """sum((-1)**k/(x**2*(x**2 - 4))) for x = b + 2*k + 3."""
+
+    name, nargs, is_positive = "later_terms", 1, True
+
+    @staticmethod
+    def summed(rational: Callable[..., Any], bits: int, b: Any) -> Any:
+        total, four = rational(0), rational(4)
+        for weight, shift in _weights(rational, bits):
+            square = (b + shift) ** 2
+            total = total + weight / (square * (square - four))
+        return total
+
+
+@lru_cache(maxsize=64)
+def _weights(rational: Callable[..., Any], bits: int) -> list[tuple[Any, Any]]:
+    """Chebyshev weights for an alternating series: each term gains 2.5 bits."""
+    count, before, divisor = bits * 2 // 5 + 3, 3, 1
+    for _ in range(count):
+        before, divisor = divisor, 6 * divisor - before
+    weights, step, weight = [], -1, -divisor
+    for k in range(count):
+        weight = step - weight
+        weights.append((rational(weight, divisor), rational(2 * k + 3)))
+        step = 2 * (k + count) * (k - count) * step // ((2 * k + 1) * (k + 1))
+    return weights
