@@ -16,11 +16,15 @@ class ComputationError(Error, ArithmeticError):
     """The input is well formed, but the answer cannot be delivered. Exit status 3."""
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or else lists them."""
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A question that offers the nearest known name; empty if none is near."""
     names = {other.lower(): other for other in sorted(known)}
     swapped = [other for other in names if sorted(other) == sorted(name.lower())]
-    nearest = swapped or get_close_matches(name.lower(), names, n=1)
-    if nearest:
-        return f"Did you mean {names[nearest[0]]}?"
-    return f"Choose from: {', '.join(names.values())}." if names else "Remove it."
+    found = swapped or get_close_matches(name.lower(), names, n=1)
+    return f"Did you mean {names[found[0]]}?" if found else ""
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The nearest known name, or else all of them."""
+    names = sorted(known)
+    return nearest(name, names) or (f"Choose from: {', '.join(names)}." if names else "Remove it.")

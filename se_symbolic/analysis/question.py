@@ -81,7 +81,7 @@ def read_question(
         raise InputError("The mean and the variance must not use the variables.")
     if function.free_symbols and not function.has(*variables):
         raise InputError(
-            f"{function} does not use {', '.join(map(str, variables))}. Name its variable with over."
+            f"{function} does not use {', '.join(map(str, variables))}. Name its variable in over."
         )
     question = Question(function, law, {}, (), reader.originals, ())
     assumed = tuple(dict.fromkeys(reader.conditions(assume or []) + reader.assumed))

@@ -22,7 +22,7 @@ from se_symbolic.calculus.terms import (
 )
 from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.growth import parity
-from se_symbolic.expressions.pieces import Cell, Piece, indicator, is_rough, pieces
+from se_symbolic.expressions.pieces import Cell, Piece, indicator, pieces
 from se_symbolic.expressions.switches import is_smooth, without_ifs
 
 Parts = list[tuple[Cell, sp.Expr]]  # coefficients on cells
@@ -34,6 +34,8 @@ def close(expr: sp.Expr, law: Gaussian, work: Work) -> tuple[sp.Expr, Terms, sp.
     The rest stays in one piece: its terms may diverge one by one, as in (1 - cos(x))/x**2.
     """
     variables = law.variables
+    if not work.rules:
+        return sp.S.Zero, {}, expr
     summands = sp.Add.make_args(expr)
     tame = [term for term in summands if is_tame(term, variables, work.facts)]
     wild = sp.Add(*[term for term in summands if term not in tame])
@@ -55,12 +57,15 @@ def close(expr: sp.Expr, law: Gaussian, work: Work) -> tuple[sp.Expr, Terms, sp.
 
 
 def _has_no_rule(product: sp.Expr, law: Gaussian, work: Work) -> bool:
-    smooth = sp.Mul(*filter(is_smooth, sp.Mul.make_args(product)))
-    terms = expanded(in_family_words(smooth, law.variables, work.facts), law.variables)
-    if all(sorted_factors(term, law.variables) is None for term in terms):
+    def unknown(expr: sp.Expr) -> bool:
+        terms = expanded(in_family_words(expr, law.variables, work.facts), law.variables)
+        return all(sorted_factors(term, law.variables) is None for term in terms)
+
+    # The first test asks nothing about the order of break points.
+    if unknown(sp.Mul(*filter(is_smooth, sp.Mul.make_args(product)))):
         return True
-    first, *others = pieces(product, law.variables, work.facts)
-    return not others and is_rough(first.expr, law.variables)
+    found = [piece.expr for piece in pieces(product, law.variables, work.facts) if piece.expr != 0]
+    return bool(found) and all(map(unknown, found))
 
 
 def _by_rules(

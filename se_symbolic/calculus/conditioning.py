@@ -21,17 +21,12 @@ def conditioned(expr: sp.Expr, law: Gaussian, work: Work) -> sp.Expr:
     factors = sorted(sp.Mul.make_args(expr), key=lambda part: part.func is not sp.Heaviside)
     curved = [part for part in factors if monomials(part, law.variables) is None]
     forms = list(dict.fromkeys(form for part in curved for form in _forms(part, law.variables)))
-    for count in range(1, len(NORMALS) + 1):
-        for directions in combinations(forms, count):
-            integrand = _given(factors, directions, law, work)
-            if integrand is not None:
-                work.note(
-                    f"conditioning on {('one direction', 'two directions', 'three directions')[count - 1]}",
-                    law,
-                    lambda found=integrand: (Mean(expr), Mean(found)),  # type: ignore[misc]
-                )
-                return integrand
-    raise ComputationError(f"E[{expr}] needs more than three dimensions. Use fewer variables.")
+    subsets = (s for size in range(1, len(NORMALS) + 1) for s in combinations(forms, size))
+    integrand = next((h for s in subsets if (h := _given(factors, s, law, work)) is not None), None)
+    if integrand is None:
+        raise ComputationError(f"E[{expr}] needs more than three dimensions. Use fewer variables.")
+    work.note("conditioning", law, lambda: (Mean(expr), Mean(integrand)))
+    return integrand
 
 
 def _forms(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> Iterator[sp.Expr]:
@@ -81,7 +76,7 @@ def _given(
         return None
     if left or wild != 0 or closed.has(Phi2, owens_t):  # each would be an integral at every node
         return None
-    return outer * tidy(closed, facts)
+    return outer * polished(closed, facts)
 
 
 def _linear_in_normals(form: sp.Expr, work: Work) -> sp.Expr:

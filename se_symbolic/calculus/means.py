@@ -1,5 +1,9 @@
 """Gaussian expectations and Stein slopes, in closed form as far as that goes."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
 import sympy as sp
 
 from se_symbolic.calculus.closing import close
@@ -7,18 +11,22 @@ from se_symbolic.calculus.conditioning import conditioned
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.remainder import integral, reduced
 from se_symbolic.calculus.steps import Mean, Work
-from se_symbolic.calculus.terms import gathered, is_tame
+from se_symbolic.calculus.terms import expanded, gathered, is_tame
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.algebra import dot, factor
+from se_symbolic.expressions.cases import TooManyCases, by_cases
 from se_symbolic.expressions.derivatives import derivative, distributional
 from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.growth import parity
-from se_symbolic.expressions.normal_form import tidy
-from se_symbolic.expressions.symbols import NORMALS, W2, W
+from se_symbolic.expressions.normal_form import polished, tidy
+from se_symbolic.expressions.symbols import NORMALS, W
 
 
 def mean(expr: sp.Expr, law: Gaussian, work: Work) -> sp.Expr:
     """E[expr]. What does not close is left as `Expect` nodes."""
+    if work.termwise:
+        return _termwise(lambda term, alone: mean(term, law, alone), expr, law, work)
     law, fixed = law.marginal(list(expr.free_symbols)).free_part(work.facts)
     expr = expr.xreplace(fixed)
     if expr.has(sp.zoo, sp.nan, sp.I):
@@ -34,13 +42,40 @@ def mean(expr: sp.Expr, law: Gaussian, work: Work) -> sp.Expr:
     if wild != 0:
         closed += Expect(conditioned(wild, law, work))
     for product, coefficient in _summands(left).items():
-        if not product.has(*NORMALS[1:]):
-            closed += coefficient * mean(product, Gaussian.of(W), work)
-        elif not product.has(W, *NORMALS[2:]):
-            closed += coefficient * mean(product, Gaussian.of(W2), work)
+        normals = [normal for normal in NORMALS if product.has(normal)]
+        if len(normals) < 2:
+            closed += coefficient * _in_one_normal(
+                product.xreplace(dict.fromkeys(normals, W)), work
+            )
         elif parity(product, NORMALS) != -1 or not is_tame(product, NORMALS, work.facts):
             closed += coefficient * Expect(product)
     return tidy(closed, work.facts)
+
+
+def _termwise(
+    operation: Callable[[sp.Expr, Work], sp.Expr], expr: sp.Expr, law: Gaussian, work: Work
+) -> sp.Expr:
+    """A sum in which each term asks only about the order of its own break points."""
+
+    def alone(term: sp.Expr, rules: bool, facts: Facts) -> sp.Expr:
+        return polished(
+            operation(term, replace(work, facts=facts, termwise=False, rules=rules)), facts
+        )
+
+    total, tame = sp.S.Zero, is_tame(expr, law.variables, work.facts)
+    for term, coefficient in (expanded(expr, law.variables) if tame else {expr: 1}).items():
+        try:
+            total += coefficient * by_cases(partial(alone, term, True), work.facts)
+        except TooManyCases:  # an integral then says more than the cases would
+            total += coefficient * by_cases(partial(alone, term, False), work.facts)
+    return total
+
+
+def _in_one_normal(product: sp.Expr, work: Work) -> sp.Expr:
+    """By the rules again, unless they would make several integrals of one."""
+    law = Gaussian.of(W)
+    several = len(mean(product, law, work.quietly()).atoms(Expect)) > 1
+    return integral(product, law, work) if several else mean(product, law, work)
 
 
 def _summands(expr: sp.Expr) -> dict[sp.Expr, sp.Expr]:
@@ -51,13 +86,15 @@ def _summands(expr: sp.Expr) -> dict[sp.Expr, sp.Expr]:
 
 def slope(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, work: Work) -> sp.Expr:
     """The mean of the derivative as a distribution: its smooth part, and each jump."""
+    if work.termwise:
+        return _termwise(lambda term, alone: slope(term, variable, law, alone), expr, law, work)
     centred = not any(m != 0 for m in law.means)
     if centred and parity(expr, law.variables) == 1 and is_tame(expr, law.variables, work.facts):
         work.note("parity", law, lambda: (Mean(sp.Derivative(expr, variable)), 0))
         return sp.S.Zero
     if not work.jumps:
         return mean(derivative(expr, variable), law, work)
-    found = distributional(expr, variable, law.variables, work.facts)
+    found = distributional(expr, variable, law.variables, work.facts) if work.rules else None
     if found is None:
         return _by_regression(expr, variable, law, work)
     jumps = sp.S.Zero

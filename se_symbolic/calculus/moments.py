@@ -89,7 +89,7 @@ class Moments:
             angles = sp.Add(*map(sp.asin, correlations))
             rule, value = "orthant probability", (1 + 2 * angles / sp.pi) / 2 ** len(gates)
         else:
-            rule, value = "bivariate normal probability", self.bivariate(*levels, correlations[0])
+            rule, value = "bivariate normal probability", self.bivariate(*levels, *correlations)
         self.note(rule, (0,) * len(law.variables), value)
         return value
 

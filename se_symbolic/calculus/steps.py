@@ -1,7 +1,7 @@
 """The record of a derivation, which `--explain` prints."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy as sp
@@ -16,6 +16,10 @@ class Mean(sp.Function):
     @classmethod
     def eval(cls, inside: sp.Expr) -> sp.Expr | None:
         return inside if inside.is_Number else None
+
+    @property
+    def shown(self) -> sp.Expr:
+        return self.args[0]
 
     def _sympystr(self, printer: Any) -> str:
         return f"E[{printer._print(self.args[0])}]"
@@ -41,6 +45,8 @@ class Work:
     facts: Facts = field(default_factory=Facts)
     steps: list[Step] | None = None
     jumps: bool = True  # False commits the commonest slip, so that `check` can recognise it
+    termwise: bool = False  # each term has cases of its own, where the whole would have too many
+    rules: bool = True  # False leaves every expectation an integral
 
     def note(self, rule: str, law: Gaussian, sides: Callable[[], Sequence[sp.Expr]]) -> None:
         if self.steps is not None:
@@ -49,4 +55,4 @@ class Work:
                 self.steps.append(step)
 
     def quietly(self) -> "Work":
-        return Work(self.facts, None, self.jumps)
+        return replace(self, steps=None)

@@ -44,7 +44,8 @@ def command(example: str, *decorators: o.Decorator) -> o.Decorator:
 def _progress_bar() -> Iterator[Progress | None]:
     """On a terminal only, and only once the work has proved slow."""
     with ExitStack() as stack:
-        began, bars = monotonic(), []
+        began = monotonic()
+        bars: list[Any] = []
 
         def show(done: int, total: int) -> None:
             if not bars and monotonic() > began + 1.5:

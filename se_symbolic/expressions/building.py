@@ -32,6 +32,8 @@ def _too_large(what: str) -> InputError:
 
 def build(function: Callable[..., sp.Expr], *args: sp.Expr) -> sp.Expr:
     """function(*args), unless that is a number or a power too large to hold."""
+    if not args:
+        raise InputError("A function needs an argument.")
     if function is sp.Pow and args[1].is_number:
         base, power = args[0], _size(args[1])
         inner = [_size(part.exp) for part in base.atoms(sp.Pow) if part.exp.is_Number]

@@ -11,19 +11,20 @@ from se_symbolic.expressions.facts import Facts, Signs, Undecided, relation
 
 T = TypeVar("T")
 Path = list[tuple[sp.Expr, Signs]]
-_MOST_RUNS = 150
 
 
 class TooManyCases(ComputationError):
     pass
 
 
-def branches(compute: Callable[[Facts], T], facts: Facts) -> list[tuple[sp.Basic, T]]:
+def branches(
+    compute: Callable[[Facts], T], facts: Facts, most: int = 32
+) -> list[tuple[sp.Basic, T]]:
     """Disjoint conditions that cover everything, each with its result."""
     runs = count()
 
     def explore(known: Facts) -> list[tuple[Path, T]]:
-        if next(runs) > _MOST_RUNS:
+        if next(runs) > most:
             raise TooManyCases(
                 "The formula splits into too many cases. Order the parameters with assume."
             )

@@ -72,7 +72,9 @@ class Expect(sp.AtomicExpr):
     def _xreplace(self, rule: Mapping[sp.Expr, sp.Expr]) -> tuple[sp.Expr, bool]:
         if self in rule:
             return rule[self], True
-        outside = {old: new for old, new in rule.items() if old not in BOUND}
+        outside = (
+            {k: v for k, v in rule.items() if k not in BOUND} if isinstance(rule, Mapping) else rule
+        )
         changed = self.map(lambda part: part.xreplace(outside))
         return changed, changed != self
 

@@ -114,9 +114,7 @@ def grows_slowly(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) ->
     if expr.func is sp.exp and not affine(expr.args[0], variables):
         scale, shape = expr.args[0].as_independent(*variables, as_Add=False)
         poly = coefficients(expr.args[0], variables[0]) if len(variables) == 1 else None
-        if shape.is_nonnegative or poly and len(poly) % 2:
-            return (
-                facts.sign_if_known(scale if shape.is_nonnegative else poly[-1]) == -1
-                or _order(expr, variables)[1] < 2
-            )
+        leading = scale if shape.is_nonnegative else poly[-1] if poly and len(poly) % 2 else None
+        if leading is not None and facts.sign_if_known(leading) == -1:
+            return True
     return _order(expr, variables)[1] < 2

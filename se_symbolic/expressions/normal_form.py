@@ -3,6 +3,7 @@ products of roots, exponentials and Phi. It is how results are collected, and ho
 are proved equal."""
 
 from collections.abc import Iterable
+from math import prod
 
 import sympy as sp
 
@@ -94,9 +95,14 @@ class _Collector:
         density = self.densities.get(bell)
         if density is None:
             number, found = factors(-2 * bell.args[0])
-            if number < 0 or any(self.facts.possible(b) != {1} for b, n in found if n % 2):
+            signs = [self.facts.possible(b) if n % 2 else frozenset({1}) for b, n in found]
+            if any(len(s) > 1 for s in signs) or number * prod(map(min, signs)) < 0:
                 return product
-            density = phi(sp.Mul(sp.sqrt(number), *[b ** sp.Rational(n, 2) for b, n in found]))
+            roots = [
+                (min(s) * b) ** sp.Rational(n, 2) for (b, n), s in zip(found, signs, strict=True)
+            ]
+            u = sp.Mul(sp.sqrt(abs(number)), *roots)
+            density = phi(plainest(u) if self.polish else u)
         return sp.Mul(density, sp.sqrt(2 * sp.pi), *[part for part in parts if part != bell])
 
     def sum(self, expr: sp.Expr) -> Sum:

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from se_symbolic import limits
-from se_symbolic.errors import InputError, suggestion
+from se_symbolic.errors import InputError, nearest
 from se_symbolic.expressions.building import build
 from se_symbolic.expressions.functions import FUNCTIONS
 from se_symbolic.expressions.numbers import exact_decimal
@@ -53,7 +53,7 @@ def _piecewise(*pairs: Any) -> sp.Expr:
     return sp.Piecewise(*[(as_number(value), _as_condition(c)) for value, c in pairs])
 
 
-_FORMS: Calls = {
+_FORMS: dict[str, Any] = {
     "Piecewise": _piecewise,
     "where": lambda condition, yes, no: _piecewise([yes, condition], [no, sp.true]),
     "And": lambda *parts: sp.And(*map(_as_condition, parts)),
@@ -251,8 +251,8 @@ class _Parser:
         if opener and function:
             return self.numeric(token, FUNCTIONS[function], *self.items(")")[0])
         if opener:
-            hint = suggestion(name, [*FUNCTIONS, *_FORMS, *self.calls])
-            hint = f"For a product write {name}*(...)." if hint.startswith("Choose") else hint
+            hint = nearest(name, [*FUNCTIONS, *_FORMS, *self.calls]) if len(name) > 1 else ""
+            hint = f"{hint} For a product write {name}*(...).".strip()
             raise self.error(f"{name} is not a known function. {hint}", token)
         if name in self.names or name in _CONSTANTS:
             return self.names.get(name, _CONSTANTS.get(name))

@@ -11,10 +11,10 @@ from sympy.printing.latex import LatexPrinter
 from se_symbolic.expressions.expectation import LATE, Expect
 from se_symbolic.expressions.text import Ordering, as_chain, is_indicator, ordered_terms, varies
 
-_LOWER = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau upsilon chi psi omega"
-GREEK = (
-    *_LOWER.split(),
-    *["Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Psi", "Omega"],
+GREEK = re.findall(
+    r"\w+",
+    """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau
+    upsilon chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Psi Omega""",
 )
 QUANTITIES = {
     **{name: rf"\{name}_t" for name in ("sigma", "tau")},
@@ -29,7 +29,7 @@ QUANTITIES = {
 _OPERATORS = {"asin": r"\arcsin", "acos": r"\arccos", "atan": r"\arctan", "gamma": r"\Gamma"}
 _WORD = r"\\math(?:rm|it)\{\w+\}(?:_\w|_\{[^{}]*\})?(?:\^\{\d\})?"
 _BESIDE_A_WORD = re.compile(rf"{_WORD} (?=[\w\\])(?!\\[lgn]eq|\\text)|(?<=[\w}}]) (?={_WORD})")
-_WIDTH = 72  # in about the width of a letter, beside a left side, on a page of article class
+_WIDTH = 68  # in about the width of a letter, beside a left side, on a page of article class
 
 
 def name_in_tex(name: str) -> str:
@@ -73,21 +73,25 @@ class Tex(Ordering, LatexPrinter):
         return lines
 
     def _broken(self, term: sp.Expr, width: int, alone: bool) -> list[str]:
-        """A long product, broken inside its longest bracket."""
+        """A long product, broken inside its longest bracket or expectation."""
         whole = self(term)
         if term.is_Add and not alone:
             return [rf"\left({whole}\right)"]
-        sums = [part for part in sp.Mul.make_args(term) if part.is_Add]
-        if width_of(whole) <= width or not sums:
+        groups = [part for part in sp.Mul.make_args(term) if part.is_Add or hasattr(part, "shown")]
+        if width_of(whole) <= width or not groups:
             return [whole]
-        longest = max(sums, key=lambda part: len(self(part)))
-        rest = sp.Mul(*[part for part in term.args if part is not longest])
-        front = "-" if rest == -1 else rf"\left({self(rest)}\right)" if rest.is_Add else self(rest)
-        inside = self.lines(longest, width - 6)
-        inside[0], inside[-1] = rf"\Bigl[{inside[0]}", rf"{inside[-1]}\Bigr]"
-        if width_of(front + inside[0]) > width:
+        longest = max(groups, key=lambda part: len(self(part)))
+        rest = sp.Mul(*[part for part in sp.Mul.make_args(term) if part is not longest])
+        front = {1: "", -1: "-"}.get(
+            rest, rf"\left({self(rest)}\right)" if rest.is_Add else self(rest)
+        )
+        opener = r"\Bigl[" if longest.is_Add else r"\mathbb{E}\Bigl["
+        inside = self.lines(longest if longest.is_Add else longest.shown, width - 8)
+        inside[0] = opener + inside[0]
+        inside[-1] += r"\Bigr]"
+        if width_of(front + inside[0]) > width and width_of(front) > 4:
             return [front, rf"\times {inside[0]}", *inside[1:]]
-        return [f"{front} {inside[0]}", *inside[1:]]
+        return [f"{front} {inside[0]}".strip(), *inside[1:]]
 
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         name = symbol.name
@@ -120,7 +124,7 @@ class Tex(Ordering, LatexPrinter):
     def _print_Function(self, expr: sp.Expr, exp: str | None = None) -> str:
         name = expr.func.__name__
         if isinstance(expr, AppliedUndef):
-            partial, letters, primes = re.fullmatch(r"((?:∂\d)*)(.*?)('*)", name).groups()  # type: ignore[union-attr]
+            partial, letters, primes = re.findall(r"^((?:∂\d)*)(.*?)('*)$", name)[0]
             head = (
                 rf"\hat{{{letters[0]}}}" if letters in ("f_hat", "g_hat") else name_in_tex(letters)
             )

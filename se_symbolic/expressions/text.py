@@ -9,10 +9,13 @@ from se_symbolic.expressions.expectation import LATE, Expect, Late
 
 
 class Ordering:
-    """For printers: a sum starts with a positive term, and has its bound variables last."""
+    """For both printers: the order of terms, and conditions in And and Or alone."""
 
     def _as_ordered_terms(self, expr: sp.Expr, order: Any = None) -> list[sp.Expr]:
         return ordered_terms(expr)
+
+    def _print_ITE(self, expr: sp.Basic) -> str:
+        return self._print(expr.to_nnf())  # type: ignore[attr-defined]
 
 
 def ordered_terms(expr: sp.Expr) -> list[sp.Expr]:

@@ -109,7 +109,7 @@ def _quantiser(
         return y * phi(u) / (spread * Phi(y * u)), Expect(
             _at_mean(phi(u) ** 2 / (Phi(u) * Phi(-u)))
         ) / spread**2
-    levels = sorted(chances, key=cmp_to_key(lambda a, b: facts.sign(a - b)))
+    levels = sorted(chances, key=cmp_to_key(lambda a, b: facts.sign(sp.Add(a, sp.Mul(-1, b)))))
     sides = [y < (a + b) / 2 for a, b in pairwise(levels)] + [True]
     scores = [chances[level].diff(_MEAN) / chances[level] for level in levels]
     return sp.Piecewise(*zip(scores, sides, strict=True)), Expect(_at_mean(information)) / spread**2

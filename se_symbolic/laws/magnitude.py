@@ -36,8 +36,8 @@ class LaterTerms(Named):
     def summed(rational: Callable[..., Any], bits: int, b: Any) -> Any:
         total, four = rational(0), rational(4)
         for weight, shift in _weights(rational, bits):
-            square = (b + shift) ** 2
-            total = total + weight / (square * (square - four))
+            x = b + shift
+            total = total + weight / (x * x * (x * x - four))
         return total
 
 

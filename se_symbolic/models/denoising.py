@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
 
 from se_symbolic.calculus.steps import Mean, Work
 from se_symbolic.expressions.algebra import coefficients, factor
-from se_symbolic.expressions.symbols import X, mse, rho, tau, x
+from se_symbolic.expressions.symbols import X, f_hat, mse, rho, tau, x
 from se_symbolic.laws.priors import Prior
 from se_symbolic.models.laboratory import Laboratory, Row, inner, regress
-from se_symbolic.models.system import Equation
+from se_symbolic.models.system import Equation, slot
 
-Formula = sp.Expr | Callable[[Work], sp.Expr]
+Formula: TypeAlias = sp.Expr | Callable[[Work], sp.Expr]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,10 @@ def denoising(prior: Prior, f: Any, gain: sp.Expr) -> Denoising:
     h, stable = prior.posterior_mean(gain) if f == "mmse" else (f, None)
     if f == "mmse" and not prior.is_gaussian:
         # A posterior mean is orthogonal to its error, and its slope is the posterior variance.
-        equations = (Equation("mse", prior.mmse(gain)), Equation("div_f", gain * mse / tau**2))
+        equations = (
+            Equation("mse", prior.mmse(gain), meaning=Mean((f_hat(slot("R")) - X) ** 2)),
+            Equation("div_f", gain * mse / tau**2),
+        )
         return Denoising(h, stable, equations, rho - mse, rho - mse, -mse)
 
     def cross(work: Work) -> sp.Expr:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import sympy as sp
 
 from se_symbolic.calculus.steps import Step, Work
 from se_symbolic.errors import InputError, suggestion
-from se_symbolic.expressions.cases import branches, joined
+from se_symbolic.expressions.cases import TooManyCases, branches, joined
 from se_symbolic.expressions.description import Description, described
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.normal_form import polished
@@ -30,13 +31,16 @@ def derived(
     """One formula, in every case that the facts leave open."""
     facts, steps = facts.copy(), {}
 
-    def compute(known: Facts) -> sp.Expr:
-        work = Work(known, [] if explain else None, jumps)
+    def compute(known: Facts, termwise: bool = False) -> sp.Expr:
+        work = Work(known, [] if explain else None, jumps, termwise)
         result = polished(formula(work), known)
         steps[result] = tuple(work.steps or ())
         return result
 
-    found = branches(compute, facts)
+    try:
+        found = branches(compute, facts)
+    except TooManyCases:
+        found = branches(partial(compute, termwise=True), facts)
     conditions = tuple(c for c in facts.conditions if c.free_symbols.isdisjoint(BOUND))
     cases = tuple((condition, steps[result]) for condition, result in found if steps[result])
     return Derived(joined(found), conditions, cases)

@@ -5,7 +5,7 @@ from typing import Any
 
 import sympy as sp
 
-from se_symbolic.errors import InputError, suggestion
+from se_symbolic.errors import InputError, nearest, suggestion
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.reader import Reader
 from se_symbolic.expressions.symbols import symbol
@@ -44,15 +44,13 @@ def reserved_message(name: str) -> str:
 def require_values(missing: Iterable[sp.Symbol], known: Iterable[str] = ()) -> None:
     """Numbers need a value for every parameter."""
     for name in sorted(s.name for s in missing):
-        hint = suggestion(name, known) if len(name) > 2 else ""
+        hint = nearest(name, known) if len(name) > 2 else ""
         how = (
             f"--{name} VALUE"
             if name in ("delta", "noise")
             else f"--set {name}=VALUE, or under parameters"
         )
-        raise InputError(
-            f"{name} has no value. Give it with {how}. {hint if hint.startswith('Did') else ''}".strip()
-        )
+        raise InputError(f"{name} has no value. Give it with {how}. {hint}".strip())
 
 
 def check_requirements(

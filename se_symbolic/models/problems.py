@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 
 from se_symbolic import limits
-from se_symbolic.errors import InputError, suggestion
+from se_symbolic.errors import InputError, nearest, suggestion
 from se_symbolic.expressions.reader import Reader
 from se_symbolic.expressions.symbols import BOUND, X, eig, p, t, x
 from se_symbolic.laws.choices import read_choice
@@ -65,7 +65,7 @@ def read_file(path: str | Path) -> dict[str, Any]:
         return tomllib.loads(text, parse_float=Decimal)
     except (ValueError, RecursionError, ArithmeticError) as error:
         raise InputError(
-            f'{path} is not valid TOML: {error}. Formulas and fractions go in quotes: f = "tanh(x)".'
+            f'{path} is not valid TOML: {error}. Put formulas in quotes: f = "tanh(x)".'
         ) from None
 
 
@@ -187,11 +187,12 @@ def _formula(kind: Kind, key: str, given: Any, reader: Reader) -> sp.Expr:
     formula = reader.expression(given, key, variables)
     if len(variables) == 2 and x in variables:
         formula = formula.xreplace({p: x})
-    if formula.is_Symbol and (hint := suggestion(formula.name, _WORDS.get(key, ()))).startswith(
-        "Did"
+    if (
+        formula.is_Symbol
+        and len(formula.name) > 2
+        and (hint := nearest(formula.name, _WORDS.get(key, ())))
     ):
-        if len(formula.name) > 2 or key == "linear":
-            raise InputError(f"{key} = {formula.name} is not known. {hint}")
+        raise InputError(f"{key} = {formula.name} is not known. {hint}")
     if variables and eig not in variables and formula.free_symbols and not formula.has(*variables):
         names = " and ".join(v.name for v in variables)
         raise InputError(

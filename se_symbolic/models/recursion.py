@@ -53,7 +53,7 @@ def build(given: Mapping[str, Any], facts: Facts) -> System:
             "z_out": functions["f"].used(f).xreplace({x: tau * W}),
         },
         conventions=(
-            "z+ = f(U^T g(U z)) with U Haar; sigma2 = |z|^2/n, and tau2 is the same for the input of f.",
+            "z+ = f(U^T g(U z)) with U Haar; sigma2 = |z|^2/n, and tau2 is that of the input of f.",
             *([] if removed else [_NAIVE]),
         ),
         constants={"c_f": c_f, "c_g": c_g, "removed": removed},

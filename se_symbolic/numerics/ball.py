@@ -209,10 +209,10 @@ class Ball:
 class _Undefined(Ball):
     """What has no real value, or none that this precision can bound. It absorbs everything."""
 
-    def _absorb(self, *others: object) -> "Ball":
+    def _absorb(self, other: object = None) -> "Ball":
         return self
 
-    def _never(self, *others: object) -> bool:
+    def _never(self, zero: object = None) -> bool:
         return False
 
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __pow__ = _absorb

@@ -138,7 +138,8 @@ def _panels(integral: Integral, inputs: Arrays, count: int) -> tuple[np.ndarray,
     inside = np.clip(np.nan_to_num(breaks), base[0], base[-1]).reshape(-1, count)
     edges = np.sort(np.concatenate([np.repeat(base[:, None], count, axis=1), inside]), axis=0)
     kept = edges[1:] > edges[:-1]
-    todo, done = (np.nonzero(kept)[1], edges[:-1][kept], edges[1:][kept]), []
+    todo: tuple[np.ndarray, ...] = (np.nonzero(kept)[1], edges[:-1][kept], edges[1:][kept])
+    done = []
     centres, widths = np.array(bends).reshape(-1, 2, count).transpose(1, 0, 2)
     while len(todo[0]):
         owner, low, high = todo

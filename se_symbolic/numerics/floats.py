@@ -131,12 +131,8 @@ class Rounded:
         )
         return _rounded(middle, (self.radius + np.abs(middle) * other.radius) / least)
 
-    def __pow__(self, power: int) -> "Rounded":
-        slope = power * (np.abs(self.middle) + self.radius) ** (power - 1)
-        return _rounded(self.middle**power, slope * self.radius)
 
-
-def _rounded(middle: np.ndarray, radius: np.ndarray) -> Rounded:
+def _rounded(middle: np.ndarray, radius: Any) -> Rounded:
     return Rounded(middle, radius + _ULP * np.abs(middle))
 
 

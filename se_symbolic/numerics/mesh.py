@@ -90,9 +90,8 @@ class Mesh:
     def sizes(self, place: int) -> list[Size]:
         sizes = [self.k.size(value) for value in self.f(self.number(place), self.k.one, SCOUT_BITS)]
         if inf in sizes:
-            raise Undefined(
-                f"is not a finite real number at W = {libmp.to_str(libmp.from_man_exp(place, -self.point), 3)}"
-            )
+            where = libmp.to_str(libmp.from_man_exp(place, -self.point), 3)
+            raise Undefined("is not a finite real number" + f" at W = {where}" * self.gaussian)
         return sizes
 
     def unresolved(self, low: int, high: int) -> list[tuple[int, int]]:

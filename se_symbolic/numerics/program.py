@@ -143,9 +143,10 @@ class Program:
         if node.is_Pow:
             base, power = node.args
             if power.is_Rational and power.q <= 2:
-                root = "{}" if power.q == 1 else "sqrt({})"
-                times = {1: root, 2: "{0} * {0}"}.get(power.p, f"{root} ** {power.p}")
-                return self._line(times, self._name(base))
+                root = (
+                    self._name(base) if power.q == 1 else self._line("sqrt({})", self._name(base))
+                )
+                return self._raised(root, int(power.p))
             return self._line("power({}, {})", self._name(base), self._name(power))
         if node.func is sp.log and node.args[0].as_coeff_Add()[0] == 1:
             rest = node.args[0] - 1
@@ -168,7 +169,8 @@ class Program:
 
     def _sum(self, node: sp.Expr) -> tuple[str, bool]:
         """c*Phi(a) - c*Phi(b) is one term, which keeps its digits in both tails."""
-        terms, unpaired = [], {}
+        terms = []
+        unpaired: dict[sp.Expr, sp.Expr] = {}
         for term in node.args:
             call = next((part for part in sp.Mul.make_args(term) if part.func is Phi), None)
             if call is None or term / call in unpaired:
@@ -185,6 +187,15 @@ class Program:
 
     def _product(self, node: sp.Expr) -> tuple[str, bool]:
         parts = sp.Mul.make_args(node)
+        for part in parts:  # where an indicator is 0, the rest need not be defined
+            if part.func is sp.Heaviside or part.is_Piecewise and part.args[-1].expr == 0:
+                flag, rest = (
+                    self._name(part),
+                    self._name(sp.Mul(*[p for p in parts if p is not part])),
+                )
+                return self._line(
+                    "choose(abs({0}), {0} * {1}, {2})", flag, rest, self._name(sp.S.Zero)
+                )
         below = [part for part in parts if part.is_Pow and part.exp.is_Rational and part.exp < 0]
         above = [self._name(part) for part in parts if part not in below]
         divisors = [self._name(part.base**-part.exp) for part in below]
@@ -199,6 +210,13 @@ class Program:
                 trivial = operator == "*" and value == self._names.get(sp.S.One)
                 value = operand if trivial else self._line(f"{{}} {operator} {{}}", value, operand)
         return value
+
+    def _raised(self, base: tuple[str, bool], power: int) -> tuple[str, bool]:
+        """By squaring: python-flint's ** gives nan for a ball whose middle is 0."""
+        if power == 1:
+            return base
+        square = self._line("{0} * {0}", self._raised(base, power // 2))
+        return self._line("{} * {}", square, base) if power % 2 else square
 
     def _folded(self, operands: list[tuple[str, bool]], template: str) -> tuple[str, bool]:
         value, *rest = sorted(operands, key=lambda operand: operand[1])

@@ -56,7 +56,7 @@ class Step:
         )
 
     def start(self, parameters: Known) -> Known:
-        return dict(zip(self.state, self._start(self.k, parameters), strict=True))
+        return parameters | dict(zip(self.state, self._start(self.k, parameters), strict=True))
 
     def carried(self, state: Known) -> Known:
         """What is carried beside the state, computed from it."""
@@ -116,7 +116,7 @@ class Step:
                 )
 
     def _limit(self, inputs: Inputs, wanted: set[sp.Symbol], accuracy: Accuracy, scale: int) -> Row:
-        """From far nearer the edge than 2**scale, with each variance that still vanishes made positive."""
+        """From far nearer the edge than 2**scale, with no variance left at exactly 0."""
         floored: set[sp.Symbol] = set()
 
         def near(depth: int) -> Known:

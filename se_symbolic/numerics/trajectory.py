@@ -87,7 +87,7 @@ def trajectory(model: Model, digits: int, progress: Progress | None = None) -> T
     step, ending = Step(model), {}
 
     def run(accuracy: Accuracy) -> dict[tuple[int, str], Estimate | None]:
-        found = {}
+        found: dict[tuple[int, str], Estimate | None] = {}
         for t, (row, ending["status"]) in enumerate(rows_of(step, model.steps, accuracy)):
             found |= {
                 (t, name): None if x is None else estimate(step.k, x) for name, x in row.items()

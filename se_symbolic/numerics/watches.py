@@ -58,7 +58,7 @@ def watches(integrands: Sequence[sp.Expr], variables: Variables) -> list[Watch]:
             for arg in node.args:
                 visit(arg)
             for kind, expr in _of_node(node):
-                for branch in _branches(expr, variables):
+                for branch in (expr,) if kind is Kind.WAVE else _branches(expr, variables):
                     found.update(dict.fromkeys(_simplest(kind, branch, variables)))
 
     for integrand in integrands:

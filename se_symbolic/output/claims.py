@@ -41,7 +41,8 @@ def _sentences(claim: Judgement) -> list[str]:
     if found:
         at = ", ".join(f"{name} = {value}" for name, value in found["at"].items())
         claimed = f"gives {found['claimed']}" if found["claimed"] else "has no real value"
-        first = f"differs: {f'at {at} ' if at else ''}the true value is {found['true']}, and the claim {claimed}."
+        true = f"the true value is {found['true']}"
+        first = f"differs: {f'at {at} ' if at else ''}{true}, and the claim {claimed}."
     else:
         first = {
             "proved": "proved: the difference reduces to zero"

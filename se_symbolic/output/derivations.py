@@ -8,7 +8,7 @@ import sympy as sp
 from se_symbolic.expressions.description import Shape
 from se_symbolic.expressions.expectation import Expect, is_closed
 from se_symbolic.expressions.grouping import length
-from se_symbolic.expressions.symbols import NORMALS, sigma, tau, x
+from se_symbolic.expressions.symbols import NORMALS, X, sigma, tau, x
 from se_symbolic.expressions.tex import Tex
 from se_symbolic.expressions.text import text
 from se_symbolic.models.derivation import Derivation
@@ -102,29 +102,17 @@ def _lines(found: Derivation, in_tex: bool) -> tuple[list[Line], list[Line], lis
     names, equations = Abbreviations([name.name for name in found.model.parameters]), []
     for equation in system.equations:
         if equation.name in found.results:
-            definitions, expr = names.shorten(
-                _with_f_named(found.results[equation.name].expr, found)
-            )
-            meaning = [] if equation.meaning is None else [equation.meaning]
-            equations += [
-                *definitions,
-                Line((quantity(equation.name), *meaning, expr), name=equation.name),
-            ]
+            sides = [] if equation.meaning is None else [equation.meaning]
+            expr = found.results[equation.name].expr
+            # An integral over X that only spells out its meaning says nothing more.
+            if not (
+                sides and isinstance(expr, Expect) and expr.shown.has(X) and length(expr.shown) > 30
+            ):
+                definitions, expr = names.shorten(expr)
+                equations += definitions
+                sides.append(expr)
+            equations.append(Line((quantity(equation.name), *sides), name=equation.name))
     return functions, laws, equations
-
-
-def _with_f_named(expr: sp.Expr, found: Derivation) -> sp.Expr:
-    """A long f inside E(...) as f_hat(R)."""
-    f, r = found.system.functions["f"].given, found.system.laws["R"]
-    if length(f) < 30:
-        return expr
-    named = sp.Function("f_hat")(r)
-    return expr.xreplace(
-        {
-            n: Expect(n.integrand, n.shown.subs(f.xreplace({x: r}), named))
-            for n in expr.atoms(Expect)
-        }
-    )
 
 
 def _normals(laws: list[Line], equations: list[Line]) -> list[sp.Symbol]:
@@ -138,7 +126,7 @@ def _remarks(found: Derivation) -> list[str]:
     for name, cases in found.functions.items():
         if places := dict.fromkeys(_place(e) for _, shape in cases for e in shape.unlocated):
             remarks.append(
-                f"{name} may jump where {', or '.join(places)}. Each jump there counts in div_{name}."
+                f"{name} may jump where {', or '.join(places)}. Each jump counts in div_{name}."
             )
     return [*remarks, *found.model.notes]
 

@@ -81,7 +81,7 @@ def tex_rows(lines: Sequence[Line], tex: Tex) -> Iterator[tuple[str, bool]]:
     """The rows of an alignment, and whether each is one to number."""
     for line in lines:
         left = tex(line.sides[0])
-        room = max(45, 82 - max(width_of(left), 10))
+        room = max(45, 78 - max(width_of(left), 10))
         rows = [f"{left} &"]
         if width_of(left) > 24:  # a long left side gets a row of its own
             first, *rest = tex.lines(line.sides[0])

@@ -60,4 +60,5 @@ def decibels(found: Estimate | None, digits: int) -> str | None:
         return None
     with mpmath.workdps(digits + 40):
         places = max(0, min(digits - 2, 4))
-        return f"{Decimal(int(mpmath.nint(10 ** (places + 1) * mpmath.log10(found.value)))).scaleb(-places):f}"
+        units = int(mpmath.nint(10 ** (places + 1) * mpmath.log10(found.value)))
+        return f"{Decimal(units).scaleb(-places):f}"

@@ -97,9 +97,8 @@ def _(result: Simulation) -> Any:
         )
         _steps(axes, name, predicted)
     top.axes[0].legend(frameon=False)
-    top.suptitle(
-        f"n = {result.setup.n}, {result.setup.trials} trials, matrix {result.setup.matrix}: {result.verdict}"
-    )
+    setup = result.setup
+    top.suptitle(f"n = {setup.n}, {setup.trials} trials, matrix {setup.matrix}: {result.verdict}")
     if result.samples:
         _histograms(bottom, result.samples, f" at step {len(result.rows) - 1}")
     return figure

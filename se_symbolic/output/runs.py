@@ -104,7 +104,7 @@ def _frame(result: Simulation | Transform, *body: str) -> str:
     failed = f" {result.failed_trials} of {setup.trials} trials overflowed." * bool(
         result.failed_trials
     )
-    head = f"Simulation: n = {setup.n}, matrix {setup.matrix}, {setup.trials} trials, seed {setup.seed}"
+    head = f"Simulation: n = {setup.n}, {setup.matrix}, {setup.trials} trials, seed {setup.seed}"
     return paragraphs(
         f"{head}\n{body[0]}",
         *body[1:],

@@ -1,5 +1,7 @@
 """The laboratory of one trial: its random draws, and the user's functions in NumPy."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from se_symbolic.expressions.symbols import eig, t, w, z
@@ -15,7 +17,9 @@ _VARIABLES = {"channel": (z, w), "h": (eig,)}
 class Bench:
     def __init__(self, system: System, setup: Setup, rng: np.random.Generator) -> None:
         self.system, self.setup, self.rng = system, setup, rng
-        self.start = {name: float(value) for name, value in system.start.items()}
+        self.start: Mapping[str, float] = {
+            name: float(value) for name, value in system.start.items()
+        }
         self.t = 0
 
     def normal(self, like: np.ndarray | None = None) -> np.ndarray:

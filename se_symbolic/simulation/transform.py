@@ -38,7 +38,7 @@ def transform(
     variances, axes = np.linalg.eigh(np.array(law.covariance, float))
     spreads = np.sqrt(np.diag(np.array(law.covariance, float)))
     law_of_residual = np.sqrt(float(predicted[-1])) * normal_quantiles(setup.n)
-    samples = {}
+    samples: dict[str, tuple[np.ndarray, np.ndarray]] = {}
     for rng in setup.generators():
         U = ROTATIONS[setup.matrix](setup.n, rng) if setup.array is None else explicit(setup.array)
         # Vectors with exactly the stated inner products, and entries that are far from Gaussian.

@@ -114,7 +114,8 @@ def simulation(
     tasks = results_of(
         partial(_trial, model, setup, predicted), setup.generators(), executor, progress
     )
-    trials, samples = [], {}
+    trials = []
+    samples: dict[str, tuple[np.ndarray, np.ndarray]] = {}
     for trial in filter(None, tasks):
         samples = samples or trial.samples
         trials.append((trial.rows, trial.distances))

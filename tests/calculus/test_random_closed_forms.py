@@ -54,10 +54,10 @@ def random_function(rng):
     return rng.choice(
         [
             (f"{polynomial}*{exponential(rng)}*{first}*({second} + 1)", breaks + more),
-            (f"({first} + a*{exponential(rng)})**2", breaks),
+            (f"({first} + {exponential(rng)})**2 + a", breaks),
             (f"{polynomial}*{exponential(rng)}*sin({number(rng)}*x + a)*cos(x)", []),
             (f"{polynomial}*{exponential(rng)}*{probit}*Phi(x/2)", []),
-            (f"{exponential(rng)}*{probit}*{first}*x", breaks),
+            (f"{exponential(rng)}*{probit}*{first}*(x + a)", breaks),
             (f"{polynomial}*{exponential(rng)}*abs(x)**a*(2 + sign(x))", ["0"]),
         ]
     )

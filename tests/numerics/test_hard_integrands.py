@@ -48,6 +48,12 @@ CASES = {
         mp.sqrt(5000)
         - mp.quad(lambda x: 2 * mp.npdf(x / mp.sqrt(5000)) / mp.cosh(x) ** 2, [0, 2, 10, 60])
     ),
+    "(x - 1)**2/(2 + (x - 1)**4)": lambda: gaussian_mean(lambda x: x**2 / (2 + x**4), -1),
+    "atan(sqrt(x))*(x > 0)": lambda: mp.quad(
+        lambda u: 2 * u * mp.atan(u) * mp.npdf(u * u), [0, 1, 2, 4]
+    ),
+    "Phi(1/(1 + abs(x)))": lambda: gaussian_mean(lambda x: mp.ncdf(1 / (1 + abs(x)))),
+    "cos(exp(-abs(x)))": lambda: gaussian_mean(lambda x: mp.cos(mp.exp(-abs(x)))),
     "exp(1000*x)*tanh(x)": lambda: mp.exp(500_000),
     "1 - tanh(x + 100)": lambda: 2 * mp.exp(-198),
     "max(x, 2*tanh(x))": lambda: gaussian_mean(

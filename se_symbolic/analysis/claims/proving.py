@@ -46,7 +46,7 @@ def is_zero(expr: sp.Expr, facts: Facts) -> bool:
         return all(
             zero
             for _, zero in branches(
-                lambda known: _vanishes(reduced(expr, known), known), facts.copy()
+                lambda known: _vanishes(reduced(expr, known), known), facts.copy(), 200
             )
         )
     return False

@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 
 from se_symbolic import limits
-from se_symbolic.analysis.claims.subject import EXPECTATION, Vocabulary
+from se_symbolic.analysis.claims.subject import EXPECTATION, Vocabulary, kept_whole
 from se_symbolic.analysis.claims.tex_parser import TexParser
 from se_symbolic.analysis.claims.tex_tokens import statements, tokenize
 from se_symbolic.errors import InputError, suggestion
@@ -130,7 +130,7 @@ class ClaimReader:
             raise InputError(
                 f"claim: {name} has a meaning already. Use = to make a claim about it."
             )
-        self.reader.names[name] = value
+        self.reader.names[name] = kept_whole(value)
 
     def chain(self, sides: list[sp.Expr]) -> None:
         """a = b = c claims both b and c."""

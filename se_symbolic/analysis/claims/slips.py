@@ -1,7 +1,8 @@
-"""The usual slips. Each is named only if committing it, or undoing it, makes the two sides agree."""
+"""The usual slips. One is named only if committing or undoing it makes the two sides agree."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import combinations, islice
 
 import mpmath
@@ -13,12 +14,14 @@ from se_symbolic.analysis.claims.reading import Claim
 from se_symbolic.analysis.claims.subject import Subject
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.cases import by_cases
+from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Phi
 from se_symbolic.expressions.grouping import length
 from se_symbolic.expressions.normal_form import polished
 from se_symbolic.expressions.symbols import delta, div_f, div_g
 from se_symbolic.expressions.text import text
 
+Change = Callable[[sp.Expr], sp.Expr | None]  # of one node; None leaves it to its parts
 _DIGITS = 12
 
 
@@ -59,7 +62,7 @@ def diagnosis(
         if subject.equations(False) != subject.equations(True) and agree(
             claim.left, right, jumps=False
         ):
-            return f"A jump term is dropped: the mean of a derivative includes each jump times the density there.{shown}"
+            return f"A jump term is dropped: each jump adds its height times the density.{shown}"
     if factor := _constant_ratio(trials):
         return (
             "The sign is wrong."
@@ -69,7 +72,7 @@ def diagnosis(
     formula = subject.equations(True).get(claim.name, claim.left)
     for divergence in formula.free_symbols & {div_f, div_g}:
         if agree(formula.xreplace({divergence: 0}), right):
-            return f"The divergence {divergence} is not removed: this is the formula for the function as given.{shown}"
+            return f"The divergence {divergence} is not removed.{shown}"
     for message, mended in islice(_mendings(right), 80):
         if mended != right and agree(claim.left, mended):
             return message
@@ -112,7 +115,7 @@ def _constant_ratio(trials: Sequence[Trial]) -> sp.Expr | None:
     return None
 
 
-def _each(expr: sp.Expr, change: Callable[[sp.Expr], sp.Expr | None]) -> Iterator[sp.Expr]:
+def _each(expr: sp.Expr, change: Change) -> Iterator[sp.Expr]:
     """The expression with the change made everywhere, and then at each single place."""
 
     def everywhere(node: sp.Expr) -> sp.Expr:
@@ -135,36 +138,34 @@ def _each(expr: sp.Expr, change: Callable[[sp.Expr], sp.Expr | None]) -> Iterato
     yield from dict.fromkeys([everywhere(expr), *islice(once(expr), 6)])
 
 
+def _halved_power(name: sp.Symbol, node: sp.Expr) -> sp.Expr | None:
+    return name ** (node.exp / 2) if node in (name**2, name**-2) else None
+
+
+def _doubled_power(name: sp.Symbol, node: sp.Expr) -> sp.Expr | None:
+    if node in (name, 1 / name):
+        return node**2
+    return node if node.is_Pow and node.base == name else None
+
+
+_CHANGES: dict[str, Change] = {
+    "delta is upside down: it is m/n, and here 1/delta belongs in its place.": lambda n: (
+        1 / n if n == delta else None
+    ),
+    "erf lacks its sqrt(2): Phi(u) = (1 + erf(u/sqrt(2)))/2.": lambda n: (
+        n.func(n.args[0] / sp.sqrt(2)) if n.func in (sp.erf, sp.erfc) else None
+    ),
+    "Phi and Q are mixed up: Q(u) = Phi(-u).": lambda n: Phi(-n.args[0]) if n.func is Phi else None,
+}
+
+
 def _mendings(right: sp.Expr) -> Iterator[tuple[str, sp.Expr]]:
     """Messages, each with the claim as it would be without that slip."""
-    changes: list[tuple[str, Callable[[sp.Expr], sp.Expr | None]]] = [
-        (
-            "delta is upside down: it is m/n, and here 1/delta belongs in its place.",
-            lambda n: 1 / n if n == delta else None,
-        ),
-        (
-            "erf lacks its sqrt(2): Phi(u) = (1 + erf(u/sqrt(2)))/2.",
-            lambda n: n.func(n.args[0] / sp.sqrt(2)) if n.func in (sp.erf, sp.erfc) else None,
-        ),
-        (
-            "Phi and Q are mixed up: Q(u) = Phi(-u).",
-            lambda n: Phi(-n.args[0]) if n.func is Phi else None,
-        ),
-    ]
+    changes = dict(_CHANGES)
     for s in sorted(right.free_symbols, key=str):
-        changes += [
-            (
-                f"{s}**2 stands where {s} belongs: a variance for a deviation.",
-                lambda n, s=s: (
-                    s ** (n.exp / 2) if n.is_Pow and n.base == s and n.exp in (2, -2) else None
-                ),
-            ),  # type: ignore[misc]
-            (
-                f"{s} stands where {s}**2 belongs: a deviation for a variance.",
-                lambda n, s=s: n**2 if n in (s, 1 / s) else n if n.is_Pow and n.base == s else None,
-            ),  # type: ignore[misc]
-        ]
-    for message, change in changes:
+        changes[f"{s}**2 stands where {s} belongs."] = partial(_halved_power, s)
+        changes[f"{s} stands where {s}**2 belongs."] = partial(_doubled_power, s)
+    for message, change in changes.items():
         yield from ((message, mended) for mended in _each(right, change))
     for total in [node for node in sp.preorder_traversal(right) if node.is_Add][:4]:
         for term in total.args:
@@ -182,16 +183,15 @@ def _mendings(right: sp.Expr) -> Iterator[tuple[str, sp.Expr]]:
 
 def _difference(subject: Subject, claim: Claim, right: sp.Expr) -> sp.Expr | None:
     """The true formula less the claim, if that is short."""
+
+    def shortest(form: sp.Expr, facts: Facts) -> sp.Expr:
+        return polished(reduced(form, facts), facts)
+
     forms = []
     for form in unfolded(claim.left - right, subject.equations(True))[1:4]:
         with suppress(ComputationError, ZeroDivisionError):
             if not form.has(claim.left):
-                forms.append(
-                    by_cases(
-                        lambda known, f=form: polished(reduced(f, known), known),
-                        subject.facts.copy(),
-                    )
-                )  # type: ignore[misc]
+                forms.append(by_cases(partial(shortest, form), subject.facts.copy()))
     return min((form for form in forms if length(form) < 40), key=length, default=None)
 
 

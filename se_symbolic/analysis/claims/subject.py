@@ -63,13 +63,18 @@ class Subject:
         if integrand.has(eig):
             if integrand.has(X, *NORMALS):
                 raise InputError("Take the mean over eig apart from that over X and W.")
-            return self.constants["spectrum"].mean(integrand, self.constants["delta"], work)
+            return self.constants["spectrum"].mean(integrand.doit(), self.constants["delta"], work)
         parts = (
             self.constants["prior"].over_signal(integrand) if integrand.has(X) else [(1, integrand)]
         )
         return sp.Add(
             *[w * (Expect(h) if h.has(U) else mean(h, _STANDARD, work)) for w, h in parts]
         )
+
+
+def kept_whole(expr: sp.Expr) -> sp.Expr:
+    """eig*h may cancel to 1, and yet its mean leaves out the zero eigenvalues."""
+    return sp.UnevaluatedExpr(expr) if expr.has(eig) else expr
 
 
 def model_vocabulary(model: Model) -> Vocabulary:
@@ -82,7 +87,7 @@ def model_vocabulary(model: Model) -> Vocabulary:
     } | quantities
     names |= {name: reserved[name] for name in ("sigma", "tau") if f"{name}2" in quantities}
     names |= {"sigma_next": sp.sqrt(slot("sigma2_next"))} if "sigma2" in quantities else {}
-    laws = {name: law for name, law in system.laws.items() if name not in ("Y", "G")}
+    laws = {name: kept_whole(law) for name, law in system.laws.items() if name not in ("Y", "G")}
     if "Y" in system.laws:
         laws["Y"] = system.laws["Y"].xreplace({slot("Z"): laws["Z"]})
     keys = {

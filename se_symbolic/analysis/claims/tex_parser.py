@@ -234,7 +234,7 @@ class TexParser:
         return sp.Piecewise((1, condition), (0, True))
 
     def cases(self) -> sp.Expr:
-        pairs = []
+        pairs: list[tuple[sp.Expr, sp.Basic]] = []
         while self.next.kind not in ("edge", "end") or not pairs:
             value = self.sum()
             self.take(",")
@@ -372,8 +372,6 @@ class TexParser:
             "lam" if name == "lambda" and name not in self.names and "lam" in self.names else name
         )
         if name not in self.names:
-            raise self.error(
-                f"{name} is not a quantity or a parameter of the problem. {suggestion(name, self.names)}",
-                token,
-            )
+            hint = suggestion(name, self.names)
+            raise self.error(f"{name} is not a quantity or a parameter here. {hint}", token)
         return self.names[name]

@@ -13,7 +13,8 @@ _TOKEN = re.compile(
       | \\(?P<edge>(?:begin|end)\s*\{[a-z]+\*?\})
       | (?P<row>\\\\(?:\[[\d.\s]+[a-z]{2}\])?)
       | \\(?P<sized>left|right|[bB]igg?[lr]?)(?![A-Za-z])\s*(?P<bar>\||\\[lr]?vert(?![A-Za-z]))?
-      | \\(?:operatorname\*?|math(?:rm|it|sf)|text(?:rm|it)?)\s*\{(?P<word>(?:\\_|[A-Za-z0-9\s,])*)\}
+      | \\(?:operatorname\*?|math(?:rm|it|sf)|text(?:rm|it)?)\s*
+            \{(?P<word>(?:\\_|[A-Za-z0-9\s,])*)\}
       | \\(?:mathbb|mathbf|mathds|mathbbm)\s*(?:\{\s*(?P<bold>[E1])\s*\}|(?P<bare>[E1]))
       | (?P<command>\\[A-Za-z]+|\\[{}])
       | (?P<number>[0-9]+(?:\.[0-9]+)?|\.[0-9]+)
@@ -80,7 +81,7 @@ def _token(match: re.Match[str]) -> tuple[str, str] | None:
 
 
 def statements(tokens: list[Token]) -> list[list[Token]]:
-    """One list of tokens for each equation. A row that opens with an operator continues the last."""
+    """The tokens of each equation. A row that opens with an operator continues the last."""
     rows: list[list[Token]] = [[]]
     environments: list[str] = []
     for token in tokens:

@@ -53,7 +53,7 @@ class Branch:
         return at
 
     def units(self, at: Vector, parameters: Parameters) -> Vector:
-        """The distances over which the map bends. For the overlap it is the deviation of P given Z."""
+        """The distances over which the map bends. For the overlap, the deviation of P given Z."""
         scale = self.map.scale(_floats(parameters), 1)[0] if at[1:] else 0
         return [*[mpmath.sqrt(at[-1] * scale)] * len(at[1:]), at[-1]]
 
@@ -73,14 +73,22 @@ class Branch:
         def residual(unknowns: Vector) -> Vector:
             return self.residual(self.coordinates(unknowns, depth), parameters, accuracy)
 
-        if accuracy and self.solver.inverse is None and not self.point.edge:
+        # Beside a twin that it is about to meet, the point needs shorter moves and more bits.
+        near = (
+            0
+            if self.point.edge
+            else min(40, max(0, -mpmath.mag(abs(1 - self.point.slope) + 1e-20) - 6))
+        )
+        accuracy = finer(accuracy, 2 * near)
+        self.solver.reach = 2.0**-near
+        if accuracy and self.solver.inverse is None and not self.point.edge and not near:
             self.solved(parameters, None)  # float64 gives a cheap Jacobian
         if self.point.edge and self.signed:
             unit = self.units(self.coordinates(self.solver.x, depth), parameters)[0]
             self.solver.scales, self.solver.reach = [unit], abs(self.point.at[0]) / unit
         # The last move is made, and leaves an error that is smaller by that of the Jacobian.
         return self.coordinates(
-            self.solver.solve(residual, [bits_of(accuracy) - 8] * len(self.solver.x)), depth
+            self.solver.solve(residual, [bits_of(accuracy) - near - 8] * len(self.solver.x)), depth
         )
 
     def jacobian(

@@ -15,6 +15,9 @@ from se_symbolic.models.model import Model
 from se_symbolic.numerics.precision import Accuracy, agreed
 from se_symbolic.results import Result
 
+_FROM_STARTS = "The one reached, and those found from a grid of starts. There may be others."
+_BEYOND = "A fixed point lies nearer to an edge than the search goes. Rescale, or use evolve."
+
 
 @dataclass(frozen=True)
 class FixedPoint:
@@ -60,17 +63,18 @@ class FixedPoints(Result):
 def finished(step_map: StepMap, point: Point, parameters: Parameters, digits: int) -> FixedPoint:
     branch = Branch(step_map, point)
     if not branch.holds(parameters):
-        raise ComputationError(
-            "A fixed point lies beyond the range that is searched. Rescale the problem."
-        )
+        raise ComputationError(_BEYOND)
 
     def run(accuracy: Accuracy) -> Row:
         with working_precision(accuracy):
             return branch.row(parameters, accuracy)
 
-    return FixedPoint(
+    found = FixedPoint(
         agreed(run, digits, step_map.step.evaluator.most_extra // 4), bool(point.edge)
     )
+    if point.edge and abs(point.slope) < 1 - 1e-6 and not found.stable:
+        raise ComputationError(_BEYOND)
+    return found
 
 
 def fixed_points(model: Model, digits: int) -> FixedPoints:
@@ -82,7 +86,11 @@ def fixed_points(model: Model, digits: int) -> FixedPoints:
         raise ComputationError(fate.reason)
     reached = fate.point if fate.outcome == "fixed point" else None
     continuum = isinstance(found, Line) and found.has_continuum(0)
-    rough = distinct([*[reached] * bool(reached), *found.points(0)])
+    rough = (
+        found.points(0)
+        if isinstance(found, Line)
+        else distinct([*filter(None, [reached]), *found.points(0)])
+    )
     points = {point: finished(step_map, point, {}, digits) for point in rough}
     last = step_map.system.state[-1]
     ordered = sorted(
@@ -92,7 +100,7 @@ def fixed_points(model: Model, digits: int) -> FixedPoints:
     searched = _searched(step_map, found) if isinstance(found, Line) else _FROM_STARTS
     return FixedPoints(
         tuple(ordered),
-        reached and points[reached],
+        points[reached] if reached else None,
         fate,
         continuum,
         searched,
@@ -100,9 +108,6 @@ def fixed_points(model: Model, digits: int) -> FixedPoints:
         notes,
         step_map,
     )
-
-
-_FROM_STARTS = "The one reached, and those found from a grid of starts. There may be others."
 
 
 def _searched(step_map: StepMap, line: Line) -> str:

@@ -1,4 +1,4 @@
-"""All the fixed points of a map of one variable, and the one reached, for many parameters at once."""
+"""All fixed points of a map of one variable, and the one reached, for many parameters at once."""
 
 from functools import partial
 

@@ -30,13 +30,19 @@ class Plane:
             return np.array([at[0] / scale, np.log(np.maximum(at[1] / scale, 1e-200))])
 
     @np.errstate(all="ignore")
-    def newton(self, owner: np.ndarray, z: np.ndarray, on_edge: bool) -> list[Point | None]:
-        z, points, active = z.copy(), [None] * len(owner), np.arange(len(owner))
+    def newton(
+        self, owner: np.ndarray, z: np.ndarray, on_edge: bool, relax: int = 0
+    ) -> list[Point | None]:
+        """`relax` steps of the map before each move lead back to where a stable point pulls."""
+        z, active = z.copy(), np.arange(len(owner))
+        points: list[Point | None] = [None] * len(owner)
         if on_edge:
             z[1] = np.log(_EDGE)
         for _ in range(25):
             if not active.size:
                 break
+            for _ in range(relax):
+                z[:, active] = self.advanced(owner[active], z[:, active])
             here = z[:, active]
             # Near the edge the map bends within the square root of the distance from it.
             unit = np.exp(here[1] / 2) + 1e-6 * np.abs(here[0])
@@ -73,10 +79,10 @@ class Plane:
                     tuple(map(float, at)),
                     LOW * on_edge,
                     float(abs(largest) if largest.imag else largest.real),
-                )  # type: ignore[call-overload]
+                )
             inside = (z[1, active] > np.log(_EDGE) - 1) & (np.abs(z[:, active]) < 70).all(axis=0)
             active = active[(size >= 1e-4) & inside & np.isfinite(residual).all(axis=1)]
-        return points  # type: ignore[return-value]
+        return points
 
     def points(self, k: int) -> list[Point]:
         """From a grid of starts."""
@@ -103,8 +109,11 @@ class Plane:
                 z[:, moving] = self.advanced(todo[moving], z[:, moving]) if moving.any() else 0
                 states.append(z)
             orbit = np.array(states[-4 * LONGEST_PERIOD :])
-            inner, edge = (self.newton(todo, orbit[-1], on_edge) for on_edge in (False, True))
-            for i, k in enumerate(todo):
+            inner, edge = (
+                self.newton(todo, orbit[-1], False, relax=3),
+                self.newton(todo, orbit[-1], True),
+            )
+            for i, k in enumerate(todo.tolist()):
                 if fate := self._fate(
                     k, orbit[:, :, i], inner[i], edge[i], last=steps == _ROUNDS[-1]
                 ):

@@ -25,7 +25,7 @@ def read_range(between: Any) -> tuple[sp.Expr, sp.Expr]:
 
 
 def read_axes(model: Model, vary: Any) -> dict[sp.Symbol, tuple[sp.Expr, ...]]:
-    """From "NAME=LOW:HIGH:COUNT", a list of those, or a mapping from names to (LOW, HIGH, COUNT)."""
+    """From "NAME=LOW:HIGH:COUNT", a list of those, or a mapping to (LOW, HIGH, COUNT)."""
     if not isinstance(vary, Mapping):
         texts = [str(text).partition("=") for text in ([vary] if isinstance(vary, str) else vary)]
         specs = [(name, spec) for name, _, spec in texts]

@@ -23,13 +23,13 @@ class Solver:
 
     def solve(self, residual: Callable[[Vector], Vector], bits: Sequence[int]) -> Vector:
         """Until each unknown moves by less than 2**-bits of its scale."""
+        if not self.x:
+            return []
         last = mpmath.inf
-        for turn in range(60):
-            values = mpmath.matrix(residual(self.x)) if self.x else []
-            if not self.x:
-                break
+        for turn in range(24 + max(bits, default=0) // 8):
+            values = mpmath.matrix(residual(self.x))
             if self.inverse is None:
-                self._differentiate(residual, values, max(bits) // 2)
+                self.inverse = self._inverse(residual, values, max(bits) // 2)
             move = self.inverse * values
             if not all(map(mpmath.isfinite, move)):
                 raise NoSolution("The equations have no value near their solution.")
@@ -51,15 +51,15 @@ class Solver:
             )
         return self.x
 
-    def _differentiate(
+    def _inverse(
         self, residual: Callable[[Vector], Vector], values: mpmath.matrix, bits: int
-    ) -> None:
+    ) -> mpmath.matrix:
         jacobian = mpmath.matrix(len(self.x))
         for i, scale in enumerate(self.scales):
             h = mpmath.ldexp(scale, -bits)
             moved = [x + h * (i == j) for j, x in enumerate(self.x)]
             jacobian[:, i] = (mpmath.matrix(residual(moved)) - values) / h
         try:
-            self.inverse = mpmath.inverse(jacobian)
+            return mpmath.inverse(jacobian)
         except (ZeroDivisionError, TypeError):
             raise NoSolution("The equations are singular at their solution.") from None

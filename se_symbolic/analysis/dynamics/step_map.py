@@ -1,8 +1,8 @@
 """One step as a map on the coordinates of a model's chart."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import mpmath
@@ -78,7 +78,7 @@ class StepMap:
             {name: expr for name, expr in self._opening.items() if name != self.drift}
         )
 
-    def inputs(self, at: Sequence[Any], parameters: Parameters) -> dict[sp.Expr, Any]:
+    def inputs(self, at: Iterable[Any], parameters: Parameters) -> dict[sp.Expr, Any]:
         return {**parameters, **dict(zip(self.coordinates, at, strict=True))}
 
     def scale(self, parameters: Parameters, count: int) -> np.ndarray:
@@ -100,7 +100,7 @@ class StepMap:
             point = {name: self.k.from_float(values[index]) for name, values in parameters.items()}
             names = [f"{name.name}_next" for name in self.step.state]
             try:
-                row = self.step.row(lambda p=point: p | self.step.start(p), names, Accuracy(40))  # type: ignore[misc]
+                row = self.step.row(partial(self.step.start, point), names, Accuracy(40))
             except ComputationError:
                 if count == 1:
                     raise

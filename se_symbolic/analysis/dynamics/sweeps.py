@@ -75,10 +75,9 @@ class Sweep(Result):
                 self.cells[i - size] if i >= size else cell
             ]:
                 a, b = other.fate, cell.fate
-                if (
-                    a.branch != b.branch
-                    and separation(a, b) > 1
-                    and "failed" not in (a.outcome, b.outcome)
+                if separation(a, b) > (1 if a.branch != b.branch else 5) and "failed" not in (
+                    a.outcome,
+                    b.outcome,
                 ):
                     pairs.append((other.place, cell.place))
         return pairs

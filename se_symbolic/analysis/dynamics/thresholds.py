@@ -69,15 +69,15 @@ def _suspect(a: Fate, b: Fate, final: bool) -> bool:
         return not final
     gap = separation(a, b)
     if a.branch == b.branch:
-        # In the plane a jump is all that shows; on a line it may hide a narrow window of three points.
+        if not (a.point and b.point and gap > 0.2):
+            return False
+        # On a line, a jump may hide a narrow window of three points, which a closer look shows.
+        # In the plane a jump is all that there is to see, unless the point is only nearing an edge.
+        first, second = (np.array([*p.at[:-1], np.sqrt(p.at[-1])]) for p in (a.point, b.point))
         return (
-            gap > 0.2
-            and (
-                not final
-                or bool(a.point and len(a.point.at) > 1 and not a.point.edge and gap < np.inf)
-            )
-            if a.point
-            else False
+            not final
+            or len(first) > 1
+            and bool(np.abs(first - second).max() > np.abs(first).max() / 100)
         )
     marginal = all(fate.point and fate.point.slope > 0.98 for fate in (a, b))
     return (gap > 0.02 or marginal) and "fixed point" in (a.outcome, b.outcome)
@@ -111,7 +111,7 @@ def thresholds(
     for a, b, slack in unsolved:
         if not any(a - slack <= known.value <= b + slack for known in found):
             raise ComputationError(
-                f"The fixed point that is reached changes between {name} = {a:.6g} and {b:.6g}, but "
+                f"The fixed point reached changes between {name} = {a:.6g} and {b:.6g}, but "
                 "not by a fold, a change of stability or a crossing of the start. Try a sweep."
             )
     return found

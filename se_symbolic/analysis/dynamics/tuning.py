@@ -58,16 +58,22 @@ def tuning(
                 else "Vary something else."
             )
             raise ComputationError(
-                f"{column} is {scores[best]:.6g} for every {name} from about {ties[0]:.4g} to {ties[-1]:.4g}. {hint}"
+                f"{column} is {scores[best]:.6g} for every {name} "
+                f"from about {ties[0]:.4g} to {ties[-1]:.4g}. {hint}"
             )
         around = slice(max(best - 1, 0), best + 2)
-        value, near, values = values[best], found[around], np.linspace(*values[around][[0, -1]], 9)
+        value, near, values = (
+            values[best],
+            found[around],
+            np.linspace(values[around][0], values[around][-1], 9),
+        )
     point = found[best].point
     assert point is not None
     at_end = value in (low, high)
     if not at_end and any(separation(found[best], other) > 0.05 for other in near):
         raise ComputationError(
-            f"The least {column} lies at a threshold, near {name} = {value:.4g}. Find it with threshold."
+            f"The least {column} lies at a threshold, near {name} = {value:.4g}. "
+            "Find it with threshold."
         )
     if at_end:
         estimate = value_of(ends[int(value == high)], 2 * digits + 10)
@@ -91,7 +97,7 @@ def _scores(
             step_map, list(points.values()), one({name: values}, list(points)), 1e-9
         )
         scores[list(points)] = table[row]
-    for i in np.flatnonzero(np.isnan(scores)):
+    for i in np.flatnonzero(np.isnan(scores)).tolist():
         exact = list(finished(step_map, points[i], {name: values[i]}, 10).estimates.values())[row]
         scores[i] = float(exact.value) if exact else np.inf
     return found, scores
@@ -143,6 +149,7 @@ def _stationary(
         result = None
     if result is None or abs(result.value - value) > span / 100:
         raise ComputationError(
-            f"The least {column} lies at a corner, near {name} = {value:.4g}, so no more digits follow."
+            f"The least {column} lies at a corner, near {name} = {value:.4g}, "
+            "so no more digits follow."
         )
     return result

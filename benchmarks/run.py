@@ -1,0 +1,22 @@
+"""Time se-symbolic beside hand-written scripts, and check that the answers match.
+
+    python benchmarks/run.py [steps] [floats] [searches] [scaling] [closed_forms]
+
+With no name it runs them all, which takes about half an hour. Each of our times includes deriving
+the model in a fresh process, and leaves out the imports.
+"""
+
+import sys
+
+import closed_forms
+import floats
+import scaling
+import searches
+import steps
+
+PARTS = {part.__name__: part for part in (steps, floats, searches, scaling, closed_forms)}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or PARTS:
+        print(f"\n{PARTS[name].__doc__}")
+        PARTS[name].main()

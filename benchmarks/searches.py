@@ -1,0 +1,33 @@
+"""Fixed points, thresholds and a phase diagram."""
+
+from timing import ARITHMETICS, fresh
+
+import se_symbolic as se
+
+
+def fixed_point():
+    model = se.amp("mmse", prior="bernoulli_gaussian(0.2)", delta=0.5, noise=0.02)
+    return se.fixed_points(model, digits=14).reached["v"]
+
+
+def threshold():
+    model = se.amp("mmse", prior="bernoulli_gaussian(0.2)")
+    return se.threshold(model, vary="delta", between=(0.25, 0.6), digits=12).value
+
+
+def phase_retrieval():
+    model = se.gamp("mmse", "mmse", channel="abs(z)", prior="gaussian", delta=0.8)
+    return se.fixed_points(model, digits=10).reached["overlap"]
+
+
+def phase_diagram():
+    model = se.amp("mmse", prior="bernoulli_gaussian(density)")
+    outcomes = se.sweep(model, vary=["density=0.02:0.98:50", "delta=0.02:1:50"])["outcome"]
+    return outcomes.count("fixed point")
+
+
+def main():
+    for search in (fixed_point, threshold, phase_retrieval, phase_diagram):
+        runs = {name: fresh(search, arithmetic=name) for name in ARITHMETICS}
+        times = ", ".join(f"{name} {took:.2f} s" for name, (took, _, _) in runs.items())
+        print(f"{search.__name__:16} {float(runs['plain'][1]):<18.14g} {times}", flush=True)

@@ -1,0 +1,71 @@
+import shlex
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from se_symbolic.cli.commands import group
+
+MAIN = "import sys; from se_symbolic.cli.main import main"
+
+
+@pytest.mark.parametrize("name", group.commands)
+def test_the_example_in_each_help_runs(name, command):
+    example = command(name, "--help").out.partition("Example:")[2].replace("\\\n", "")
+    _, *args = shlex.split(example)
+    result = command(*args)
+    assert (args[0], result.status, result.err) == (name, 0, "")
+    assert name == "latex" or max(map(len, result.out.splitlines())) <= 80
+
+
+def test_version(command):
+    assert command("--version").out.startswith("se-symbolic, version 0.")
+
+
+def test_values_may_begin_with_a_minus_sign(command):
+    assert command("expect", "-x**2", "--mean", "-1e0", "--json").json()["expr"] == "-2"
+
+
+def test_a_misspelt_flag_gets_a_suggestion(command):
+    result = command("evolve", "--digts", 3)
+    assert result.status == 2
+    assert "--digits" in result.err
+
+
+def test_help_does_not_import_sympy():
+    script = f"{MAIN}; main(['--help']); print('sympy' in sys.modules)"
+    assert subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True
+    ).stdout.endswith("False\n")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
+def test_ctrl_c_ends_a_command_and_leaves_no_file(tmp_path):
+    ctrl_c = "signal.signal(signal.SIGALRM, signal.default_int_handler); signal.alarm(1)"
+    script = f"{MAIN}; import se_symbolic.api, signal; {ctrl_c}; sys.exit(main())"
+    args = [
+        "evolve",
+        "--f",
+        "5*tanh(x)",
+        "--g",
+        "2*abs(x)",
+        "--steps",
+        "9999",
+        "--digits",
+        "300",
+        "--csv",
+        "rows.csv",
+    ]
+    done = subprocess.run(
+        [sys.executable, "-c", script, *args],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert (done.returncode, done.stderr.strip(), list(tmp_path.iterdir())) == (
+        128 + signal.SIGINT,
+        "Interrupted.",
+        [],
+    )
