@@ -216,7 +216,7 @@ Phi, phi, Phi2, owens_t = NormalDistribution, NormalDensity, BivariateNormal, Ow
 def Q(u: sp.Expr) -> sp.Expr:
     """Q(x) = Phi(-x), the standard normal tail.
 
-    >>> Q(sp.Symbol("a"))
+    >>> se.Q(sp.Symbol("a"))
     Phi(-a)
     """
     return Phi(-sp.S(u))
