@@ -21,7 +21,9 @@ PUBLIC = [name for name in se.__all__ if inspect.isfunction(getattr(se, name))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
 
 
 def assert_examples(text, name, **names):
@@ -34,7 +36,9 @@ def test_page(page, command, monkeypatch, tmp_path):
     monkeypatch.chdir(ROOT)
     assert_examples("\n".join(blocks(page, "pycon")), page.name)
     for block in blocks(page, "console"):
-        for line, shown in re.findall(r"^\$ se-symbolic (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+        for line, shown in re.findall(
+            r"^\$ se-symbolic (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE
+        ):
             result = command(*shlex.split(line))
             assert doctest.OutputChecker().check_output(shown, result.out + result.err, FLAGS), line
     for block in blocks(page, "toml"):
