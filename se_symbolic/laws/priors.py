@@ -1,4 +1,4 @@
-"""The priors by name. A new one is a function here, listed in `PRIORS`."""
+"""The priors by name. A new one is a function here, listed in `_NAMED`."""
 
 from typing import Any
 
@@ -37,9 +37,18 @@ def gaussian(mean: sp.Expr = ZERO, variance: sp.Expr = ONE) -> Prior:
 def bernoulli_gaussian(density: sp.Expr, variance: sp.Expr = ONE) -> Prior:
     return _mixture(
         ((1 - density, ZERO, ZERO), (density, ZERO, variance)),
-        (sp.And(density > 0, density <= 1), "The density must be above 0 and at most 1."),
+        _is_density(density),
         (variance > 0, "The variance must be positive."),
     )
+
+
+def bernoulli_rademacher(density: sp.Expr) -> Prior:
+    atoms = ((1 - density, ZERO, ZERO), (density / 2, -ONE, ZERO), (density / 2, ONE, ZERO))
+    return _mixture(atoms, _is_density(density))
+
+
+def _is_density(density: sp.Expr) -> Requirement:
+    return sp.And(density > 0, density <= 1), "The density must be above 0 and at most 1."
 
 
 def pam(levels: sp.Expr) -> Prior:
@@ -67,6 +76,7 @@ _NAMED = (
     rademacher,
     gaussian,
     bernoulli_gaussian,
+    bernoulli_rademacher,
     discrete,
     gaussian_mixture,
     pam,

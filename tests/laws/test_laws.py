@@ -11,6 +11,7 @@ from se_symbolic.laws.priors import PRIORS
 # Atoms and their weights, and the density of the rest with its support.
 REFERENCES = {
     "rademacher": ({-1: 0.5, 1: 0.5}, None),
+    "bernoulli_rademacher(0.3)": ({-1: 0.15, 0: 0.7, 1: 0.15}, None),
     "pam(3)": ({-(1.5**0.5): 1 / 3, 0: 1 / 3, 1.5**0.5: 1 / 3}, None),
     "discrete([(0, 0.7), (2, 0.3)])": ({0: 0.7, 2: 0.3}, None),
     "gaussian(1, 2)": ({}, (stats.norm(1, 2**0.5).pdf, -15, 15)),
