@@ -31,6 +31,7 @@ FUNCTIONS = {
     "relu": lambda u: max(u, 0),
     "soft": lambda u, a: mp.sign(u) * max(abs(u) - a, 0),
     "hard": lambda u, a: u if abs(u) > a else 0,
+    "garrote": lambda u, a: u - a * a / u if abs(u) > abs(a) else 0,
     "clip": lambda u, low, high: min(max(u, low), high),
     "sigmoid": lambda u: 1 / (1 + mp.exp(-u)),
     "softplus": lambda u: mp.log1p(mp.exp(u)),

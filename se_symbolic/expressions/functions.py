@@ -1,6 +1,6 @@
 """The functions of the expression language.
 
-A new one is a subclass of `Defined` with a `definition`, listed in `FUNCTIONS`.
+A new one is a subclass of `Defined` with a `definition`, listed in `_OURS`.
 """
 
 from collections.abc import Callable
@@ -66,6 +66,15 @@ class Hard(Defined):
 
     name, nargs, odd = "hard", 2, True
     definition = staticmethod(lambda u, lam: u * sp.Heaviside(sp.Abs(u) - lam, 0))
+
+
+class Garrote(Defined):
+    """garrote(x, lam) = x - lam**2/x where |x| > |lam|, else 0: the non-negative garrote."""
+
+    name, nargs, odd = "garrote", 2, True
+    definition = staticmethod(
+        lambda u, lam: sp.Piecewise((u - lam**2 / u, u**2 > lam**2), (0, True))
+    )
 
 
 class Clip(Defined):
@@ -224,7 +233,21 @@ def Q(u: sp.Expr) -> sp.Expr:
 
 _SYMPY = ("exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "sech")
 _SYMPY_TOO = ("asinh", "atanh", "erf", "erfc", "sign", "floor", "ceiling", "Heaviside")
-_OURS = (Soft, Hard, Clip, Relu, Sigmoid, Softplus, Phi, phi, Phi2, owens_t, UpperGamma, Kummer)
+_OURS = (
+    Soft,
+    Hard,
+    Garrote,
+    Clip,
+    Relu,
+    Sigmoid,
+    Softplus,
+    Phi,
+    phi,
+    Phi2,
+    owens_t,
+    UpperGamma,
+    Kummer,
+)
 
 FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     **{name: getattr(sp, name) for name in _SYMPY + _SYMPY_TOO},
