@@ -44,14 +44,18 @@ def integral(expr: sp.Expr, law: Gaussian, work: Work) -> sp.Expr:
     choices = [
         expr.xreplace({x: mean + s * spread * W}).as_independent(W, as_Add=False) for s in (1, -1)
     ]
-    scale, integrand = min(choices, key=lambda choice: _minus_signs(choice[1]))
+    scale, integrand = min(choices, key=lambda choice: _awkwardness(choice[1]))
     value = scale * Expect(integrand)
     work.note("no closed form", law, lambda: (Mean(expr), value))
     return value
 
 
-def _minus_signs(expr: sp.Expr) -> int:
-    return sum(bool(node.is_Number and node < 0) for node in sp.preorder_traversal(expr))
+def _awkwardness(expr: sp.Expr) -> tuple:
+    """Its minus signs, those on W, and then SymPy's order, so that mirror images never tie."""
+    nodes = list(sp.preorder_traversal(expr))
+    signs = sum(bool(node.is_Number and node < 0) for node in nodes)
+    on_w = sum(node.is_Mul and W in node.args and node.could_extract_minus_sign() for node in nodes)
+    return signs, on_w, sp.default_sort_key(expr)
 
 
 def _by_symmetry(terms: Terms, law: Gaussian, work: Work) -> tuple[sp.Expr, Terms]:

@@ -5,6 +5,7 @@ import sympy as sp
 from oracles import assert_digits, function_of, gaussian_mean, value_of
 
 import se_symbolic as se
+from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import FUNCTIONS, Defined
 
 a, b, m, r, s = sp.symbols("a b m r s", real=True)
@@ -69,6 +70,11 @@ def test_the_garrote_closes():
 def test_the_recursion_names_few_integrals(f):
     equations = se.derive(se.recursion(f, "abs(x)")).equations
     assert len(sp.Tuple(*equations.values()).atoms(se.E)) == (2 if "atan" in f else 1)
+
+
+def test_mirror_images_are_one_integral():
+    slope = se.derive(se.recursion("tanh(soft(x, 1))", "abs(x)"))["div_f"]
+    assert len(slope.atoms(Expect)) == 1
 
 
 def test_undefined_functions_give_the_general_recursion():
