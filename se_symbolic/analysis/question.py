@@ -75,7 +75,7 @@ def read_question(
         raise InputError("over must list distinct variables, such as y,x.")
     limits.whole_number("The number of variables", len(variables), 1, limits.VARIABLES)
     reader.names, reader.assumed = {v.name: v for v in variables}, []
-    function = reader.expression(expr, "The expression", variables)
+    function = reader.expression(expr, "expression", variables)
     law = Gaussian(tuple(variables), *_moments(reader, len(variables), mean, variance))
     if sp.Tuple(law.means, law.covariance).has(*variables):
         raise InputError("The mean and the variance must not use the variables.")

@@ -29,12 +29,10 @@ def cobweb(result: FixedPoints) -> tuple[np.ndarray | None, np.ndarray]:
         )
     if len(step_map.coordinates) > 1:
         return None, path
-    marks = [float(point[step_map.system.state[0]] or 0) for point in result.fixed_points]
-    marks = [
-        mark
-        for mark in (*marks, *path[0, : 3 if result.outcome == "diverged" else None])
-        if mark > 0 and mark in (*marks, path[0, 0]) or mark >= path[0, 0] > 0
-    ] or [1.0]
+    points = [float(point[step_map.system.state[0]] or 0) for point in result.fixed_points]
+    # The view holds the fixed points and the start, but not all of an orbit that leaves or dies.
+    visited = path[0, : 3 if result.outcome == "diverged" else None]
+    marks = [mark for mark in (*points, *visited[visited >= visited[0]]) if mark > 0] or [1.0]
     low, high = min(marks), 1.2 * max(marks)
     if step_map.chart.bounded:
         fractions = np.linspace(0.002, 0.998, 80)
