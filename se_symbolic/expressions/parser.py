@@ -25,6 +25,7 @@ _ALIASES = {
 }
 _COMPARISONS = {"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge, "==": sp.Eq, "!=": sp.Ne}
 _CONSTANTS = {"pi": sp.pi, "True": sp.true, "true": sp.true, "False": sp.false}
+_KEYWORDS = ("and", "or", "if", "else")
 _CLOSERS = {"(": ")", "[": "]"}
 
 
@@ -70,7 +71,7 @@ def parse(text: str, names: Mapping[str, Any] | None = None, calls: Calls | None
     `names` gives some names a meaning; any other is a parameter. `calls` adds functions.
     """
     parser = _Parser(text, names or {}, calls or {})
-    value = parser.disjunction()
+    value = parser.conditional()
     parser.expect("")
     return value
 
@@ -141,6 +142,15 @@ class _Parser:
             parts.append(part())
         return self.apply(first, lambda: _FORMS[form](*parts)) if parts[1:] else parts[0]
 
+    def conditional(self) -> Any:
+        value, first, pairs = self.disjunction(), self.next, []
+        while self.take("if"):
+            pairs.append([value, self.disjunction()])
+            if not self.take("else"):
+                raise self.error("else is missing: write a if condition else b.")
+            value = self.disjunction()
+        return self.apply(first, lambda: _piecewise(*pairs, [value, sp.true])) if pairs else value
+
     def disjunction(self) -> Any:
         return self.joined(lambda: self.joined(self.comparison, "And", "and", "&"), "Or", "or", "|")
 
@@ -185,7 +195,7 @@ class _Parser:
         token = self.next
         if token.text == "|":
             return not self.in_bars and not is_condition(left)
-        return token.text == "(" or (token.kind == "name" and token.text not in ("and", "or"))
+        return token.text == "(" or (token.kind == "name" and token.text not in _KEYWORDS)
 
     def unary(self) -> Any:
         if token := self.take("+", "-"):
@@ -212,7 +222,7 @@ class _Parser:
         self.place += 1
         if token.kind == "number":
             return self.apply(token, lambda: exact_decimal(token.text))
-        if token.kind == "name":
+        if token.kind == "name" and token.text not in _KEYWORDS:
             return self.name(token)
         if token.text == "|":
             with self.nested(in_bars=True):
@@ -232,9 +242,9 @@ class _Parser:
                 key = self.next
                 if keywords and key.kind == "name" and self.tokens[self.place + 1].text == "=":
                     self.place += 2
-                    named[key.text.lower()] = self.disjunction()
+                    named[key.text.lower()] = self.conditional()
                 else:
-                    items.append(self.disjunction())
+                    items.append(self.conditional())
                 if not self.take(","):
                     self.expect(closer)
                     break
@@ -256,7 +266,7 @@ class _Parser:
             raise self.error(f"{name} is not a known function. {hint}", token)
         if name in self.names or name in _CONSTANTS:
             return self.names.get(name, _CONSTANTS.get(name))
-        if function == name or name in _FORMS or name in ("ln", "Abs", "and", "or", "if", "else"):
+        if function == name or name in _FORMS or name in ("ln", "Abs"):
             raise self.error(f"{name} is not a parameter. A function is written {name}(x).", token)
         if name.lower() in ("inf", "oo", "nan", "infinity"):
             raise self.error(f"{name} is not a finite number.", token)
