@@ -76,6 +76,10 @@ def _answer(
     return result
 
 
+def _typeset(function: Any) -> Any:
+    return lambda *args, **named: se.latex(function(*args, **named))
+
+
 def _of_model(function: Any, flags: dict[str, Any], slow: bool = False, **more: Any) -> Any:
     from se_symbolic.models.problems import COMMON_KEYS, KEYS
 
@@ -134,9 +138,8 @@ def simulate(**flags: Any) -> None:
 def expect(expr: str, **flags: Any) -> int:
     """A Gaussian expectation, in closed form where it has one."""
     if flags["latex"] and not flags["claim"]:
-        return (
-            _answer(lambda *args, **named: se.latex(se.expect(*args, **named)), expr, flags) and 0
-        )
+        _answer(_typeset(se.expect), expr, flags)
+        return 0
     return _STATUS.get(_answer(se.expect, expr, flags).verdict, 0)
 
 
@@ -150,11 +153,7 @@ def expect(expr: str, **flags: Any) -> int:
 )
 def stein(expr: str, latex: bool, **flags: Any) -> None:
     """The slopes and the residual of U^T g(U a)."""
-    _answer(
-        (lambda *args, **named: se.latex(se.stein(*args, **named))) if latex else se.stein,
-        expr,
-        flags,
-    )
+    _answer(_typeset(se.stein) if latex else se.stein, expr, flags)
 
 
 @command(

@@ -26,6 +26,10 @@ def _table(
     return dict(pair.split("=", 1) for pair in pairs) or None
 
 
+def assignments(flag: str, name: str, text: str) -> Decorator:
+    return click.option(flag, name, metavar="NAME=VALUE", multiple=True, callback=_table, help=text)
+
+
 def many(flag: str, name: str, metavar: str, text: str) -> Decorator:
     return click.option(
         flag,
@@ -50,14 +54,7 @@ def digits(default: int = 20) -> Decorator:
 
 
 parameters = together(
-    click.option(
-        "--set",
-        "parameters",
-        metavar="NAME=VALUE",
-        multiple=True,
-        callback=_table,
-        help="The value of a parameter; repeats.",
-    ),
+    assignments("--set", "parameters", "The value of a parameter; repeats."),
     many("--assume", "assume", "CONDITION", 'Such as "0 < a < b"; repeats.'),
     switch("--json", "Print JSON."),
 )
@@ -78,13 +75,7 @@ problem = together(
     value("--spectrum", "LAW", "iid, orthogonal, geometric(kappa) or discrete([...])."),
     value("--linear", "FILTER", "lmmse, mf, pinv, or an expression in eig."),
     value("--steps", "N", "The last step.  [default: 10]"),
-    click.option(
-        "--start",
-        metavar="NAME=VALUE",
-        multiple=True,
-        callback=_table,
-        help="The first state; repeats.",
-    ),
+    assignments("--start", "start", "The first state; repeats."),
     parameters,
 )
 explain = switch("--explain", "Show each rule that was used.")
