@@ -3,11 +3,11 @@
 from concurrent.futures import Executor
 from typing import Any
 
-from se_symbolic.analysis.dynamics import fixed_points as points
-from se_symbolic.analysis.dynamics import sweeps, thresholds, tuning
-from se_symbolic.analysis.dynamics.ranges import read_axes, read_range
-from se_symbolic.analysis.dynamics.step_map import StepMap, varied_parameter
 from se_symbolic.api.models import changed
+from se_symbolic.dynamics import fixed_points as points
+from se_symbolic.dynamics import sweeps, thresholds, tuning
+from se_symbolic.dynamics.ranges import read_axes, read_range
+from se_symbolic.dynamics.step_map import StepMap, varied_parameter
 from se_symbolic.models.model import Model
 from se_symbolic.numerics.precision import digits_asked
 from se_symbolic.numerics.tasks import workers

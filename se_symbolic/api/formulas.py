@@ -7,18 +7,16 @@ from typing import Any
 
 import sympy as sp
 
-from se_symbolic.analysis import expectations
-from se_symbolic.analysis.claims import judging, subject
-from se_symbolic.analysis.claims.judging import Check
-from se_symbolic.analysis.expectations import Expectation, Stein
-from se_symbolic.analysis.question import read_question
 from se_symbolic.api.models import changed
+from se_symbolic.claims import judging, reference
+from se_symbolic.claims.judging import Check
 from se_symbolic.errors import InputError
-from se_symbolic.expressions.reader import Reader
-from se_symbolic.expressions.tex import Tex
 from se_symbolic.models.derivation import Derivation, derivation
+from se_symbolic.models.gaussian_problem import read_gaussian_problem
 from se_symbolic.models.model import Model
 from se_symbolic.models.parameters import require_values
+from se_symbolic.numerics import expectations
+from se_symbolic.numerics.expectations import Expectation, Stein
 from se_symbolic.numerics.functions import formula_function, model_functions
 from se_symbolic.numerics.precision import digits_asked
 from se_symbolic.output.derivations import derivation_latex
@@ -27,6 +25,8 @@ from se_symbolic.output.expectations import expectation_latex
 from se_symbolic.output.files import File, check_files, write_files
 from se_symbolic.simulation.setup import make_setup
 from se_symbolic.simulation.transform import transform
+from se_symbolic.syntax.reader import Reader
+from se_symbolic.syntax.tex import Tex
 
 
 def derive(model: Model, *, explain: bool = False, **changes: Any) -> Derivation:
@@ -81,14 +81,16 @@ def expect(
     >>> se.expect("soft(x, a)**2", assume="a > 0").expr
     -2*a*phi(a) + 2*(a**2 + 1)*Phi(-a)
     """
-    question = read_question(expr, over, mean, variance, parameters, assume)
-    result = expectations.expectation(question, digits_asked(digits), explain)
+    problem = read_gaussian_problem(expr, over, mean, variance, parameters, assume)
+    result = expectations.expectation(problem, digits_asked(digits), explain)
     if claim is None:
         return result
-    vocabulary = subject.question_vocabulary(question)
+    vocabulary = reference.gaussian_vocabulary(problem)
     return replace(
         result,
-        claims=judging.check(vocabulary, partial(subject.question_subject, question), claim, latex),
+        claims=judging.check(
+            vocabulary, partial(reference.gaussian_reference, problem), claim, latex
+        ),
     )
 
 
@@ -116,16 +118,16 @@ def stein(
     >>> se.stein("sign(x)", variance=4).residual.expr
     (-2 + pi)/pi
     """
-    question = read_question(expr, over, mean, variance, parameters, assume)
+    problem = read_gaussian_problem(expr, over, mean, variance, parameters, assume)
     check_files(plot)
     setup = (
         make_setup(("haar", "dct", "dense"), 1, 1, n, trials, seed, matrix) if simulate else None
     )
-    result = expectations.stein(question, digits_asked(digits), explain)
+    result = expectations.stein(problem, digits_asked(digits), explain)
     if setup:
-        require_values(question.parameters - question.values.keys())
+        require_values(problem.parameters - problem.values.keys())
         numeric, values = (
-            question.evaluated(),
+            problem.evaluated(),
             [part.value for part in (*result.slopes, result.residual)],
         )
         if None in values:
@@ -149,7 +151,7 @@ def check(model: Model, claims: Any, *, latex: bool = False, **changes: Any) -> 
     """
     model = changed(model, changes)
     return judging.check(
-        subject.model_vocabulary(model), partial(subject.model_subject, model), claims, latex
+        reference.model_vocabulary(model), partial(reference.model_reference, model), claims, latex
     )
 
 

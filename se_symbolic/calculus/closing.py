@@ -9,7 +9,7 @@ import sympy as sp
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.moments import NoRule
 from se_symbolic.calculus.rules import closed_form
-from se_symbolic.calculus.steps import Mean, Work
+from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import (
     Gates,
     Terms,
@@ -28,63 +28,68 @@ from se_symbolic.expressions.switches import is_smooth, without_ifs
 Parts = list[tuple[Cell, sp.Expr]]  # coefficients on cells
 
 
-def close(expr: sp.Expr, law: Gaussian, work: Work) -> tuple[sp.Expr, Terms, sp.Expr]:
+def close(expr: sp.Expr, law: Gaussian, context: Context) -> tuple[sp.Expr, Terms, sp.Expr]:
     """E[expr] as a closed form, plus the means of some tame terms, plus the mean of the rest.
 
     The rest stays in one piece: its terms may diverge one by one, as in (1 - cos(x))/x**2.
     """
     variables = law.variables
-    if not work.rules:
+    if not context.rules:
         return sp.S.Zero, {}, expr
     summands = sp.Add.make_args(expr)
-    tame = [term for term in summands if is_tame(term, variables, work.facts)]
+    tame = [term for term in summands if is_tame(term, variables, context.facts)]
     wild = sp.Add(*[term for term in summands if term not in tame])
     terms = expanded(sp.Add(*tame), variables)
-    work.note(
+    context.note(
         "linearity",
         law,
         lambda: (Mean(expr), Mean(wild) + total({Mean(k): c for k, c in terms.items()})),
     )
     if not any(m != 0 for m in law.means):
         odd = {k: terms.pop(k) for k in list(terms) if parity(k, variables) == -1}
-        work.note("parity", law, lambda: (Mean(total(odd)), 0))
+        context.note("parity", law, lambda: (Mean(total(odd)), 0))
     # In one variable a term such as tanh(x)*soft(x, a) reads best as it was written.
-    kept = {k: c for k, c in terms.items() if len(variables) == 1 and _has_no_rule(k, law, work)}
-    closed, left = _by_rules(((k, c) for k, c in terms.items() if k not in kept), law, work)
+    kept = {k: c for k, c in terms.items() if len(variables) == 1 and _has_no_rule(k, law, context)}
+    closed, left = _by_rules(((k, c) for k, c in terms.items() if k not in kept), law, context)
     with suppress(NoRule):
-        closed, wild = closed + _by_rules([(wild, sp.S.One)], law, work, every=True)[0], sp.S.Zero
+        closed, wild = (
+            closed + _by_rules([(wild, sp.S.One)], law, context, every=True)[0],
+            sp.S.Zero,
+        )
     return closed, expanded(total(kept) + left, variables), wild
 
 
-def _has_no_rule(product: sp.Expr, law: Gaussian, work: Work) -> bool:
+def _has_no_rule(product: sp.Expr, law: Gaussian, context: Context) -> bool:
     def unknown(expr: sp.Expr) -> bool:
-        terms = expanded(in_family_words(expr, law.variables, work.facts), law.variables)
+        terms = expanded(in_family_words(expr, law.variables, context.facts), law.variables)
         return all(sorted_factors(term, law.variables) is None for term in terms)
 
     # The first test asks nothing about the order of break points.
     if unknown(sp.Mul(*filter(is_smooth, sp.Mul.make_args(product)))):
         return True
-    found = [piece.expr for piece in pieces(product, law.variables, work.facts) if piece.expr != 0]
+    found = [
+        piece.expr for piece in pieces(product, law.variables, context.facts) if piece.expr != 0
+    ]
     return bool(found) and all(map(unknown, found))
 
 
 def _by_rules(
-    terms: Iterable[tuple[sp.Expr, sp.Expr]], law: Gaussian, work: Work, every: bool = False
+    terms: Iterable[tuple[sp.Expr, sp.Expr]], law: Gaussian, context: Context, every: bool = False
 ) -> tuple[sp.Expr, sp.Expr]:
     """The closed form and the integrand that is left; with `every`, nothing may be left."""
-    variables, facts = law.variables, work.facts
+    variables, facts = law.variables, context.facts
     by_product: dict[sp.Expr, Parts] = defaultdict(list)
     for term, coefficient in terms:
         found = pieces(term, variables, facts)
         if len(found) > 1:
-            _note_pieces(term, found, law, work)
+            _note_pieces(term, found, law, context)
         for piece in found:
             smooth = in_family_words(piece.expr, variables, facts)
             for product, c in expanded(smooth, variables).items():
                 by_product[product].append((piece.cell, coefficient * c))
     closed, left = [], []
     for product, parts in by_product.items():
-        value, rest = _on_cells(product, parts, law, work)
+        value, rest = _on_cells(product, parts, law, context)
         if every and rest != 0:
             raise NoRule
         closed.append(value)
@@ -92,19 +97,21 @@ def _by_rules(
     return sp.Add(*closed), sp.Add(*left)
 
 
-def _on_cells(product: sp.Expr, parts: Parts, law: Gaussian, work: Work) -> tuple[sp.Expr, sp.Expr]:
+def _on_cells(
+    product: sp.Expr, parts: Parts, law: Gaussian, context: Context
+) -> tuple[sp.Expr, sp.Expr]:
     """E[product * the coefficients on their cells], or else the integrand."""
     known = sorted_factors(product, law.variables)
     if known and known.real_powers:
-        gated = _away_from(known.real_powers[0][0], parts, law, work)
+        gated = _away_from(known.real_powers[0][0], parts, law, context)
     else:
-        gated = as_gates(parts, work.facts)
+        gated = as_gates(parts, context.facts)
     if known and gated is not None:
         with suppress(NoRule):
-            values = [c * closed_form(known, gates, law, work) for gates, c in gated.items()]
+            values = [c * closed_form(known, gates, law, context) for gates, c in gated.items()]
             return sp.Add(*values), sp.S.Zero
     # Outside its own cells the product may be undefined, so only a tame one is spread further.
-    if gated is not None and is_tame(product, law.variables, work.facts):
+    if gated is not None and is_tame(product, law.variables, context.facts):
         weight = sp.Add(*[c * sp.Mul(*map(sp.Heaviside, gates)) for gates, c in gated.items()])
     else:
         weight = sp.Add(*[c * indicator(cell) for cell, c in parts])
@@ -112,7 +119,7 @@ def _on_cells(product: sp.Expr, parts: Parts, law: Gaussian, work: Work) -> tupl
 
 
 def _away_from(
-    base: sp.Expr, parts: Parts, law: Gaussian, work: Work
+    base: sp.Expr, parts: Parts, law: Gaussian, context: Context
 ) -> dict[Gates, sp.Expr] | None:
     """Intervals as differences of half-lines that stay clear of the zero of a power's base."""
     sums = defaultdict(list)
@@ -125,8 +132,8 @@ def _away_from(
         )
         if zero.has(*law.variables):
             return None
-        rightward = strip.low is not None and not work.facts.positive(zero - strip.low)
-        if not rightward and (strip.high is None or work.facts.positive(strip.high - zero)):
+        rightward = strip.low is not None and not context.facts.positive(zero - strip.low)
+        if not rightward and (strip.high is None or context.facts.positive(strip.high - zero)):
             return None
         near, far = (strip.low, strip.high)[:: 1 if rightward else -1]
         for end, sign in ((near, 1), (far, -1)):
@@ -135,6 +142,6 @@ def _away_from(
     return {gates: c for gates, found in sums.items() if (c := factor(sp.Add(*found))) != 0}
 
 
-def _note_pieces(term: sp.Expr, found: list[Piece], law: Gaussian, work: Work) -> None:
+def _note_pieces(term: sp.Expr, found: list[Piece], law: Gaussian, context: Context) -> None:
     means = (Mean(without_ifs(piece.expr) * indicator(piece.cell)) for piece in found)
-    work.note("split at the break points", law, lambda: (Mean(term), sp.Add(*means)))
+    context.note("split at the break points", law, lambda: (Mean(term), sp.Add(*means)))

@@ -7,7 +7,7 @@ import sympy as sp
 
 from se_symbolic.calculus.closing import close
 from se_symbolic.calculus.gaussian import Gaussian
-from se_symbolic.calculus.steps import Mean, Work
+from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.algebra import affine, monomials
 from se_symbolic.expressions.facts import Undecided
@@ -16,16 +16,18 @@ from se_symbolic.expressions.normal_form import polished, root, tidy
 from se_symbolic.expressions.symbols import BOUND, NORMALS
 
 
-def conditioned(expr: sp.Expr, law: Gaussian, work: Work) -> sp.Expr:
+def conditioned(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
     """An integrand with the same mean, in as few of the standard normals W, W2, W3 as can be."""
     factors = sorted(sp.Mul.make_args(expr), key=lambda part: part.func is not sp.Heaviside)
     curved = [part for part in factors if monomials(part, law.variables) is None]
     forms = list(dict.fromkeys(form for part in curved for form in _forms(part, law.variables)))
     subsets = (s for size in range(1, len(NORMALS) + 1) for s in combinations(forms, size))
-    integrand = next((h for s in subsets if (h := _given(factors, s, law, work)) is not None), None)
+    integrand = next(
+        (h for s in subsets if (h := _given(factors, s, law, context)) is not None), None
+    )
     if integrand is None:
         raise ComputationError(f"E[{expr}] needs more than three dimensions. Use fewer variables.")
-    work.note("conditioning", law, lambda: (Mean(expr), Mean(integrand)))
+    context.note("conditioning", law, lambda: (Mean(expr), Mean(integrand)))
     return integrand
 
 
@@ -48,10 +50,10 @@ def _grouped_args(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> Sequence[sp
 
 
 def _given(
-    factors: Sequence[sp.Expr], directions: Sequence[sp.Expr], law: Gaussian, work: Work
+    factors: Sequence[sp.Expr], directions: Sequence[sp.Expr], law: Gaussian, context: Context
 ) -> sp.Expr | None:
     """The mean of the product given the directions, if it closes."""
-    facts = work.facts
+    facts = context.facts
     for direction, normal in zip(directions, NORMALS, strict=False):
         if facts.vanishes(law.variance(direction)):
             return None
@@ -61,14 +63,16 @@ def _given(
         if expr.free_symbols.isdisjoint(law.variables):
             return expr
         if isinstance(expr, sp.Expr) and affine(expr, law.variables):
-            return _linear_in_normals(law.mean(expr), work) if law.variance(expr) == 0 else expr
+            return _linear_in_normals(law.mean(expr), context) if law.variance(expr) == 0 else expr
         return expr.func(*map(settled, _grouped_args(expr, law.variables)))
 
     outer, inner = sp.Mul(*map(settled, factors)).as_independent(*law.variables, as_Add=False)
     try:
         free, fixed = law.free_part(facts)
         closed, left, wild = (
-            close(inner.xreplace(fixed), free, work.quietly()) if free.variables else (inner, {}, 0)
+            close(inner.xreplace(fixed), free, context.quietly())
+            if free.variables
+            else (inner, {}, 0)
         )
     except Undecided as question:
         if question.expr.free_symbols.isdisjoint(BOUND):
@@ -79,12 +83,13 @@ def _given(
     return outer * polished(closed, facts)
 
 
-def _linear_in_normals(form: sp.Expr, work: Work) -> sp.Expr:
+def _linear_in_normals(form: sp.Expr, context: Context) -> sp.Expr:
     line = affine(form, NORMALS)
     if line is None:
         return form
     slopes, constant = line
     parts = [
-        polished(slope, work.facts) * normal for slope, normal in zip(slopes, NORMALS, strict=True)
+        polished(slope, context.facts) * normal
+        for slope, normal in zip(slopes, NORMALS, strict=True)
     ]
-    return sp.Add(tidy(constant, work.facts), *parts)
+    return sp.Add(tidy(constant, context.facts), *parts)

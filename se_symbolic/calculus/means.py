@@ -10,7 +10,7 @@ from se_symbolic.calculus.closing import close
 from se_symbolic.calculus.conditioning import conditioned
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.remainder import integral, reduced
-from se_symbolic.calculus.steps import Mean, Work
+from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import expanded, gathered, is_tame
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.algebra import dot, factor
@@ -23,59 +23,61 @@ from se_symbolic.expressions.normal_form import polished, tidy
 from se_symbolic.expressions.symbols import NORMALS, W
 
 
-def mean(expr: sp.Expr, law: Gaussian, work: Work) -> sp.Expr:
+def mean(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
     """E[expr]. What does not close is left as `Expect` nodes."""
-    if work.termwise:
-        return _termwise(lambda term, alone: mean(term, law, alone), expr, law, work)
-    law, fixed = law.marginal(list(expr.free_symbols)).free_part(work.facts)
+    if context.termwise:
+        return _termwise(lambda term, alone: mean(term, law, alone), expr, law, context)
+    law, fixed = law.marginal(list(expr.free_symbols)).free_part(context.facts)
     expr = expr.xreplace(fixed)
     if expr.has(sp.zoo, sp.nan, sp.I):
         raise ComputationError("The function is not defined where its input has zero variance.")
     if not law.variables:
         return expr
-    closed, terms, wild = close(expr, law, work)
+    closed, terms, wild = close(expr, law, context)
     if len(law.variables) == 1:
-        return tidy(closed + reduced(terms, law, work) + integral(wild, law, work), work.facts)
+        return tidy(
+            closed + reduced(terms, law, context) + integral(wild, law, context), context.facts
+        )
     left = sp.S.Zero
     for product, coefficient in terms.items():
-        left += coefficient * conditioned(product, law, work)
+        left += coefficient * conditioned(product, law, context)
     if wild != 0:
-        closed += Expect(conditioned(wild, law, work))
+        closed += Expect(conditioned(wild, law, context))
     for product, coefficient in _summands(left).items():
         normals = [normal for normal in NORMALS if product.has(normal)]
         if len(normals) < 2:
             closed += coefficient * _in_one_normal(
-                product.xreplace(dict.fromkeys(normals, W)), work
+                product.xreplace(dict.fromkeys(normals, W)), context
             )
-        elif parity(product, NORMALS) != -1 or not is_tame(product, NORMALS, work.facts):
+        elif parity(product, NORMALS) != -1 or not is_tame(product, NORMALS, context.facts):
             closed += coefficient * Expect(product)
-    return tidy(closed, work.facts)
+    return tidy(closed, context.facts)
 
 
 def _termwise(
-    operation: Callable[[sp.Expr, Work], sp.Expr], expr: sp.Expr, law: Gaussian, work: Work
+    operation: Callable[[sp.Expr, Context], sp.Expr], expr: sp.Expr, law: Gaussian, context: Context
 ) -> sp.Expr:
     """A sum in which each term asks only about the order of its own break points."""
 
     def alone(term: sp.Expr, rules: bool, facts: Facts) -> sp.Expr:
         return polished(
-            operation(term, replace(work, facts=facts, termwise=False, rules=rules)), facts
+            operation(term, replace(context, facts=facts, termwise=False, rules=rules)), facts
         )
 
-    total, tame = sp.S.Zero, is_tame(expr, law.variables, work.facts)
+    total, tame = sp.S.Zero, is_tame(expr, law.variables, context.facts)
     for term, coefficient in (expanded(expr, law.variables) if tame else {expr: 1}).items():
         try:
-            total += coefficient * by_cases(partial(alone, term, True), work.facts)
+            total += coefficient * by_cases(partial(alone, term, True), context.facts)
         except TooManyCases:  # an integral then says more than the cases would
-            total += coefficient * by_cases(partial(alone, term, False), work.facts)
+            total += coefficient * by_cases(partial(alone, term, False), context.facts)
     return total
 
 
-def _in_one_normal(product: sp.Expr, work: Work) -> sp.Expr:
+def _in_one_normal(product: sp.Expr, context: Context) -> sp.Expr:
     """By the rules again, unless they would make several integrals of one."""
     law = Gaussian.of(W)
-    several = len(mean(product, law, work.quietly()).atoms(Expect)) > 1
-    return integral(product, law, work) if several else mean(product, law, work)
+    several = len(mean(product, law, context.quietly()).atoms(Expect)) > 1
+    return integral(product, law, context) if several else mean(product, law, context)
 
 
 def _summands(expr: sp.Expr) -> dict[sp.Expr, sp.Expr]:
@@ -84,45 +86,50 @@ def _summands(expr: sp.Expr) -> dict[sp.Expr, sp.Expr]:
     return gathered((product, scale) for scale, product in parts)
 
 
-def slope(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, work: Work) -> sp.Expr:
+def slope(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, context: Context) -> sp.Expr:
     """The mean of the derivative as a distribution: its smooth part, and each jump."""
-    if work.termwise:
-        return _termwise(lambda term, alone: slope(term, variable, law, alone), expr, law, work)
+    if context.termwise:
+        return _termwise(lambda term, alone: slope(term, variable, law, alone), expr, law, context)
     centred = not any(m != 0 for m in law.means)
-    if centred and parity(expr, law.variables) == 1 and is_tame(expr, law.variables, work.facts):
-        work.note("parity", law, lambda: (Mean(sp.Derivative(expr, variable)), 0))
+    if centred and parity(expr, law.variables) == 1 and is_tame(expr, law.variables, context.facts):
+        context.note("parity", law, lambda: (Mean(sp.Derivative(expr, variable)), 0))
         return sp.S.Zero
-    if not work.jumps:
-        return mean(derivative(expr, variable), law, work)
-    found = distributional(expr, variable, law.variables, work.facts) if work.rules else None
+    if not context.jumps:
+        return mean(derivative(expr, variable), law, context)
+    found = distributional(expr, variable, law.variables, context.facts) if context.rules else None
     if found is None:
-        return _by_regression(expr, variable, law, work)
+        return _by_regression(expr, variable, law, context)
     jumps = sp.S.Zero
     for form, height in found.jumps.items():
-        if not work.facts.vanishes(law.variance(form)):
-            jumps += law.density(form, work.facts) * mean(height, law.given(form), work.quietly())
-        elif not work.facts.sign(law.mean(form)):
+        if not context.facts.vanishes(law.variance(form)):
+            jumps += law.density(form, context.facts) * mean(
+                height, law.given(form), context.quietly()
+            )
+        elif not context.facts.sign(law.mean(form)):
             raise ComputationError(
                 "The slope is infinite: the input sits on a jump, with no variance."
             )
-    work.note(
+    context.note(
         "derivative with its jumps",
         law,
-        lambda: (Mean(sp.Derivative(expr, variable)), Mean(found.smooth) + tidy(jumps, work.facts)),
+        lambda: (
+            Mean(sp.Derivative(expr, variable)),
+            Mean(found.smooth) + tidy(jumps, context.facts),
+        ),
     )
-    return tidy(mean(found.smooth, law, work) + jumps, work.facts)
+    return tidy(mean(found.smooth, law, context) + jumps, context.facts)
 
 
-def _by_regression(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, work: Work) -> sp.Expr:
+def _by_regression(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, context: Context) -> sp.Expr:
     """Stein's lemma from right to left. It needs no derivative, so cusps and staircases pass."""
     if variable not in expr.free_symbols:
         return sp.S.Zero
     law = law.marginal(list(expr.free_symbols))
-    if law.free_part(work.facts)[1]:
+    if law.free_part(context.facts)[1]:
         raise ComputationError(f"The slope of {expr} needs a covariance that is not singular.")
     row = sp.Matrix(law.covariance).inv(method="ADJ")[law.variables.index(variable), :]
     score = dot(map(factor, row), [x - m for x, m in zip(law.variables, law.means, strict=True)])
-    work.note(
+    context.note(
         "Stein's lemma", law, lambda: (Mean(sp.Derivative(expr, variable)), Mean(score * expr))
     )
-    return mean(score * expr, law, work)
+    return mean(score * expr, law, context)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
-from se_symbolic.calculus.steps import Mean, Work
+from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import Gates
 from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.functions import Phi, Phi2, owens_t
@@ -23,9 +23,9 @@ class Moments:
     """The moments of one law on one intersection of half-spaces."""
 
     def __init__(
-        self, law: Gaussian, gates: Gates, work: Work, shown: sp.Expr | None = None
+        self, law: Gaussian, gates: Gates, context: Context, shown: sp.Expr | None = None
     ) -> None:
-        self.law, self.gates, self.work = law, gates, work
+        self.law, self.gates, self.context = law, gates, context
         self.shown = sp.Mul(*map(sp.Heaviside, gates)) if shown is None else shown
         self.known: dict[Powers, sp.Expr] = {}
         self.faces: dict[sp.Expr, Moments] = {}
@@ -33,7 +33,7 @@ class Moments:
             raise NoRule
         rest = law
         for gate in gates if len(gates) > 1 else ():
-            if work.facts.vanishes(rest.variance(gate)):
+            if context.facts.vanishes(rest.variance(gate)):
                 raise NoRule
             rest = rest.given(gate)
 
@@ -54,14 +54,15 @@ class Moments:
         jumps = sp.S.Zero
         for gate in self.gates:
             if (weight := law.covariances(gate)[first]) != 0:
-                jumps += weight * law.density(gate, self.work.facts) * self.face(gate)(lower)
+                jumps += weight * law.density(gate, self.context.facts) * self.face(gate)(lower)
         value = sp.Add(*[weight * self(rest) for weight, rest in smooth]) + jumps
         self.note(
             "Stein's lemma",
             powers,
             value,
             lambda: (
-                sp.Add(*[w * self.mean(rest) for w, rest in smooth]) + tidy(jumps, self.work.facts)
+                sp.Add(*[w * self.mean(rest) for w, rest in smooth])
+                + tidy(jumps, self.context.facts)
             ),
         )
         return value
@@ -69,11 +70,11 @@ class Moments:
     def face(self, gate: sp.Expr) -> "Moments":
         if gate not in self.faces:
             others = tuple(other for other in self.gates if other != gate)
-            self.faces[gate] = Moments(self.law.given(gate), others, self.work.quietly())
+            self.faces[gate] = Moments(self.law.given(gate), others, self.context.quietly())
         return self.faces[gate]
 
     def probability(self) -> sp.Expr:
-        law, gates, facts = self.law, self.gates, self.work.facts
+        law, gates, facts = self.law, self.gates, self.context.facts
         if not gates:
             return sp.S.One
         spreads = {gate: root(law.variance(gate), facts) for gate in gates}
@@ -96,7 +97,7 @@ class Moments:
     def bivariate(self, h: sp.Expr, k: sp.Expr, r: sp.Expr) -> sp.Expr:
         """Phi2, or Owen's T at equal levels."""
         if factor(h - k) == 0 and r != 0:
-            return Phi(h) - 2 * owens_t(h, root(factor((1 - r) / (1 + r)), self.work.facts))
+            return Phi(h) - 2 * owens_t(h, root(factor((1 - r) / (1 + r)), self.context.facts))
         return Phi2(*sorted((h, k), key=sp.default_sort_key), r)
 
     def mean(self, powers: Powers) -> sp.Expr:
@@ -107,13 +108,13 @@ class Moments:
         self, rule: str, powers: Powers, value: sp.Expr, *between: Callable[[], sp.Expr]
     ) -> None:
         shown = self.law.marginal([x for x in self.law.variables if not x.is_Dummy or x in BOUND])
-        self.work.note(
+        self.context.note(
             rule,
             shown,
             lambda: (
                 self.mean(powers),
                 *[side() for side in between],
-                tidy(value, self.work.facts),
+                tidy(value, self.context.facts),
             ),
         )
 

@@ -6,7 +6,7 @@ import sympy as sp
 
 from se_symbolic.calculus.closing import close
 from se_symbolic.calculus.gaussian import Gaussian
-from se_symbolic.calculus.steps import Mean, Work
+from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import Terms, expanded, gathered, is_tame, total
 from se_symbolic.expressions.algebra import coefficients, factor
 from se_symbolic.expressions.derivatives import derivative
@@ -18,11 +18,11 @@ from se_symbolic.expressions.switches import is_smooth
 from se_symbolic.expressions.symbols import W
 
 
-def reduced(terms: Terms, law: Gaussian, work: Work) -> sp.Expr:
+def reduced(terms: Terms, law: Gaussian, context: Context) -> sp.Expr:
     """The mean of tame terms in one variable, none of which the rules close."""
-    closed, terms = _by_symmetry(terms, law, work)
+    closed, terms = _by_symmetry(terms, law, context)
     for _ in range(4):
-        trial = replace(work, steps=None if work.steps is None else [])
+        trial = replace(context, steps=None if context.steps is None else [])
         lowered = sp.Add(*[c * _by_parts(product, law, trial) for product, c in terms.items()])
         if lowered == total(terms):
             break
@@ -31,22 +31,22 @@ def reduced(terms: Terms, law: Gaussian, work: Work) -> sp.Expr:
         if len(fewer) > len(terms) or wild != 0:
             break
         closed, terms = closed + first + more, fewer
-        if work.steps is not None:
-            work.steps += trial.steps or []
-    return closed + sp.Add(*[c * integral(product, law, work) for product, c in terms.items()])
+        if context.steps is not None:
+            context.steps += trial.steps or []
+    return closed + sp.Add(*[c * integral(product, law, context) for product, c in terms.items()])
 
 
-def integral(expr: sp.Expr, law: Gaussian, work: Work) -> sp.Expr:
+def integral(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
     """E[expr] over one variable, as it stands, in the standard normal W."""
     (x,), (mean,) = law.variables, law.means
-    spread = root(law.variance(x), work.facts)
+    spread = root(law.variance(x), context.facts)
     # W and -W give the same integral; always taking the same one lets equal integrals meet.
     choices = [
         expr.xreplace({x: mean + s * spread * W}).as_independent(W, as_Add=False) for s in (1, -1)
     ]
     scale, integrand = min(choices, key=lambda choice: _awkwardness(choice[1]))
     value = scale * Expect(integrand)
-    work.note("no closed form", law, lambda: (Mean(expr), value))
+    context.note("no closed form", law, lambda: (Mean(expr), value))
     return value
 
 
@@ -58,7 +58,7 @@ def _awkwardness(expr: sp.Expr) -> tuple:
     return signs, on_w, sp.default_sort_key(expr)
 
 
-def _by_symmetry(terms: Terms, law: Gaussian, work: Work) -> tuple[sp.Expr, Terms]:
+def _by_symmetry(terms: Terms, law: Gaussian, context: Context) -> tuple[sp.Expr, Terms]:
     """What closes once parity and the identities of tanh are used, and what is left."""
     before = total(terms)
     expr = before
@@ -68,13 +68,13 @@ def _by_symmetry(terms: Terms, law: Gaussian, work: Work) -> tuple[sp.Expr, Term
         )
     if law.means[0] == 0:
         terms = expanded(_sigmoids_as_tanh(expr, law), law.variables)
-        expr = sp.Add(*[c * _even_part(product, law, work) for product, c in terms.items()])
+        expr = sp.Add(*[c * _even_part(product, law, context) for product, c in terms.items()])
     if expr == before:
         return sp.S.Zero, gathered((k, factor(c)) for k, c in terms.items())
     after = expr
-    work.note("parity and identities", law, lambda: (Mean(before), Mean(after)))
-    closed, left, wild = close(expr, law, work)
-    return closed + integral(wild, law, work), gathered((k, factor(c)) for k, c in left.items())
+    context.note("parity and identities", law, lambda: (Mean(before), Mean(after)))
+    closed, left, wild = close(expr, law, context)
+    return closed + integral(wild, law, context), gathered((k, factor(c)) for k, c in left.items())
 
 
 def _is_sech_power(node: sp.Basic) -> bool:
@@ -92,8 +92,8 @@ def _sigmoids_as_tanh(expr: sp.Expr, law: Gaussian) -> sp.Expr:
     return expr
 
 
-def _even_part(product: sp.Expr, law: Gaussian, work: Work) -> sp.Expr:
-    if not is_tame(product, law.variables, work.facts):
+def _even_part(product: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
+    if not is_tame(product, law.variables, context.facts):
         return product
     for part in sp.Mul.make_args(product):
         is_step = part.func in (Phi, sp.Heaviside) and parity(part.args[0], law.variables) == -1
@@ -102,14 +102,14 @@ def _even_part(product: sp.Expr, law: Gaussian, work: Work) -> sp.Expr:
     return sp.S.Zero if parity(product, law.variables) == -1 else product
 
 
-def _by_parts(product: sp.Expr, law: Gaussian, work: Work) -> sp.Expr:
+def _by_parts(product: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
     """x*h(x) as something with the same mean and one factor of x less."""
     (x,), (mean,) = law.variables, law.means
     has_factor = any(coefficients(part, x) and part.has(x) for part in sp.Mul.make_args(product))
     if not has_factor or not is_smooth(product) or (product / x).has(1 / x):
         return product
     lowered = mean * product / x + law.variance(x) * derivative(product / x, x)
-    if not is_tame(lowered, law.variables, work.facts):
+    if not is_tame(lowered, law.variables, context.facts):
         return product
-    work.note("Stein's lemma", law, lambda: (Mean(product), Mean(lowered)))
+    context.note("Stein's lemma", law, lambda: (Mean(product), Mean(lowered)))
     return lowered

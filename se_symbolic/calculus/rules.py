@@ -11,43 +11,45 @@ import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.moments import Moments, NoRule
-from se_symbolic.calculus.steps import Mean, Work
+from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import Gates, Product, gathered
 from se_symbolic.expressions.algebra import coefficients, factor
 from se_symbolic.expressions.functions import Kummer, Phi, UpperGamma
 from se_symbolic.expressions.normal_form import root, tidy
 
-Rule = Callable[[Product, Gates, Gaussian, Work], sp.Expr | None]
+Rule = Callable[[Product, Gates, Gaussian, Context], sp.Expr | None]
 
 
-def closed_form(product: Product, gates: Gates, law: Gaussian, work: Work) -> sp.Expr:
+def closed_form(product: Product, gates: Gates, law: Gaussian, context: Context) -> sp.Expr:
     """E[product * 1{gates > 0}]."""
-    return next(v for rule in RULES if (v := rule(product, gates, law, work)) is not None)
+    return next(v for rule in RULES if (v := rule(product, gates, law, context)) is not None)
 
 
-def complete_square(product: Product, gates: Gates, law: Gaussian, work: Work) -> sp.Expr | None:
+def complete_square(
+    product: Product, gates: Gates, law: Gaussian, context: Context
+) -> sp.Expr | None:
     """The exponential of a quadratic turns one Gaussian law into another."""
     if product.exponent == 0:
         return None
-    tilt = law.tilted(product.exponent, work.facts)
+    tilt = law.tilted(product.exponent, context.facts)
     if tilt is None:
         raise NoRule
     mass, tilted = tilt
     rest = replace(product, exponent=sp.S.Zero)
-    value = mass * closed_form(rest, gates, tilted, work)
-    work.note(
+    value = mass * closed_form(rest, gates, tilted, context)
+    context.note(
         "complete the square",
         law,
         lambda: (
             _shown(product, gates, law),
             mass * _shown(rest, gates, law),
-            tidy(value, work.facts),
+            tidy(value, context.facts),
         ),
     )
     return value
 
 
-def waves(product: Product, gates: Gates, law: Gaussian, work: Work) -> sp.Expr | None:
+def waves(product: Product, gates: Gates, law: Gaussian, context: Context) -> sp.Expr | None:
     """Sines and cosines are exponentials that shift the mean by an imaginary amount."""
     if not product.waves:
         return None
@@ -65,7 +67,9 @@ def waves(product: Product, gates: Gates, law: Gaussian, work: Work) -> sp.Expr 
     value = sp.S.Zero
     for form, amplitude in spectrum.items():
         means = tuple(m + i * c for m, c in zip(law.means, law.covariances(form), strict=True))
-        moment = amplitude * Moments(replace(law, means=means), (), work.quietly())(product.powers)
+        moment = amplitude * Moments(replace(law, means=means), (), context.quietly())(
+            product.powers
+        )
         phase = law.mean(form)
         parts = (
             sp.cos(phase),
@@ -75,21 +79,21 @@ def waves(product: Product, gates: Gates, law: Gaussian, work: Work) -> sp.Expr 
         )  # Re i**k e**(i*phase)
         real = sp.Add(*[c * parts[k % 4] for k, c in enumerate(coefficients(moment, i) or [])])
         value += sp.exp(-law.variance(form) / 2) * real
-    work.note(
+    context.note(
         "characteristic function",
         law,
-        lambda: (_shown(product, gates, law), tidy(value, work.facts)),
+        lambda: (_shown(product, gates, law), tidy(value, context.facts)),
     )
     return value
 
 
-def real_power(product: Product, gates: Gates, law: Gaussian, work: Work) -> sp.Expr | None:
+def real_power(product: Product, gates: Gates, law: Gaussian, context: Context) -> sp.Expr | None:
     """A real power on a half-line is a gamma or a confluent function."""
     if not product.real_powers:
         return None
     if len(gates) != 1 or product.probits:
         raise NoRule
-    facts, (gate,) = work.facts, gates
+    facts, (gate,) = context.facts, gates
     # u runs from the zero of the bases toward the half-line.
     base = product.real_powers[0][0]
     ratio = factor(law.between(gate, base) / law.variance(base))
@@ -105,27 +109,29 @@ def real_power(product: Product, gates: Gates, law: Gaussian, work: Work) -> sp.
         raise NoRule
     level = sp.Dummy(real=True)
     polynomial = coefficients(
-        Moments(law.given(u - level), (), work.quietly())(product.powers), level
+        Moments(law.given(u - level), (), context.quietly())(product.powers), level
     )
     value = scale * sp.Add(
         *[
-            c * _tail_moment(power + k, start, law.mean(u), root(law.variance(u), facts), work)
+            c * _tail_moment(power + k, start, law.mean(u), root(law.variance(u), facts), context)
             for k, c in enumerate(polynomial or [])
             if factor(c) != 0
         ]
     )
-    work.note("gamma integral", law, lambda: (_shown(product, gates, law), tidy(value, facts)))
+    context.note("gamma integral", law, lambda: (_shown(product, gates, law), tidy(value, facts)))
     return value
 
 
-def _tail_moment(a: sp.Expr, start: sp.Expr, mean: sp.Expr, spread: sp.Expr, work: Work) -> sp.Expr:
+def _tail_moment(
+    a: sp.Expr, start: sp.Expr, mean: sp.Expr, spread: sp.Expr, context: Context
+) -> sp.Expr:
     """E[u**a 1{u > start}] for a normal u and start >= 0."""
     scale = spread**a * 2 ** (a / 2) / (2 * sp.sqrt(sp.pi))
-    if work.facts.sign(start):
+    if context.facts.sign(start):
         if mean != 0:
             raise NoRule
         return scale * _upper_gamma((a + 1) / 2, start / spread)
-    if not work.facts.positive(a + 1):
+    if not context.facts.positive(a + 1):
         raise NoRule
     z = -((mean / spread) ** 2) / 2
     even = sp.gamma((a + 1) / 2) * Kummer(-a / 2, sp.S.Half, z)
@@ -148,13 +154,13 @@ def _upper_gamma(s: sp.Expr, level: sp.Expr) -> sp.Expr:
     return (_upper_gamma(s + 1, level) - boundary(s)) / s
 
 
-def polynomial(product: Product, gates: Gates, law: Gaussian, work: Work) -> sp.Expr | None:
+def polynomial(product: Product, gates: Gates, law: Gaussian, context: Context) -> sp.Expr | None:
     """Phi(u) is the chance that a fresh normal lies below u, so it is one more gate."""
     shown = _shown(replace(product, powers=(0,) * len(product.powers)), gates, law)
     for probit in product.probits:
         fresh = sp.Dummy(real=True)
         law, gates = law.beside(fresh), (*gates, probit - fresh)
-    moments = Moments(law, gates, work, shown.args[0] if shown.args else shown)
+    moments = Moments(law, gates, context, shown.args[0] if shown.args else shown)
     return moments(product.powers + (0,) * len(product.probits))
 
 

@@ -30,7 +30,7 @@ class Mean(sp.Function):
 
 
 @dataclass(frozen=True)
-class Step:
+class RuleUse:
     """One use of a rule: expressions that are equal when the variables have this law."""
 
     rule: str
@@ -39,20 +39,20 @@ class Step:
 
 
 @dataclass
-class Work:
+class Context:
     """What a derivation may rely on, and, unless `steps` is None, what it has done."""
 
     facts: Facts = field(default_factory=Facts)
-    steps: list[Step] | None = None
+    steps: list[RuleUse] | None = None
     jumps: bool = True  # False commits the commonest slip, so that `check` can recognise it
     termwise: bool = False  # each term has cases of its own, where the whole would have too many
     rules: bool = True  # False leaves every expectation an integral
 
     def note(self, rule: str, law: Gaussian, sides: Callable[[], Sequence[sp.Expr]]) -> None:
         if self.steps is not None:
-            step = Step(rule, tuple(dict.fromkeys(map(sp.S, sides()))), law)
+            step = RuleUse(rule, tuple(dict.fromkeys(map(sp.S, sides()))), law)
             if len(step.sides) > 1 and step not in self.steps:
                 self.steps.append(step)
 
-    def quietly(self) -> "Work":
+    def quietly(self) -> "Context":
         return replace(self, steps=None)

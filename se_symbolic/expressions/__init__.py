@@ -1,1 +1,1 @@
-"""Formulas: the named functions, reading and printing, signs, pieces and normal forms."""
+"""Formulas as objects: the named functions, signs, pieces and normal forms."""

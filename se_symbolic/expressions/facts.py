@@ -10,7 +10,9 @@ from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.algebra import factors
 
 Signs = frozenset[int]
-Row = tuple[dict[sp.Expr, Fraction], bool]  # sum of coefficient * monomial > 0, or >= 0 if False
+Inequality = tuple[
+    dict[sp.Expr, Fraction], bool
+]  # sum of coefficient * monomial > 0, or >= 0 if False
 ANY: Signs = frozenset({-1, 0, 1})
 _ALLOWED = {">": {1}, ">=": {0, 1}, "<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}}
 _OPERATORS = {frozenset(signs): operator for operator, signs in _ALLOWED.items()}
@@ -226,12 +228,12 @@ def _linear(expr: sp.Expr) -> dict[sp.Expr, Fraction]:
     return {term: Fraction(int(c.p), int(c.q)) for term, c in terms.items()}
 
 
-def _rows(form: dict[sp.Expr, Fraction], signs: Signs) -> list[Row]:
+def _rows(form: dict[sp.Expr, Fraction], signs: Signs) -> list[Inequality]:
     negated = {term: -c for term, c in form.items()}
     return [(row, 0 not in signs) for row, s in ((form, -1), (negated, 1)) if s not in signs]
 
 
-def _feasible(rows: list[Row]) -> bool:
+def _feasible(rows: list[Inequality]) -> bool:
     """Fourier-Motzkin elimination. If it grows too large, the rows may be feasible."""
     while terms := {term for form, _ in rows for term in form} - {sp.S.One}:
         if len(rows) > 500:

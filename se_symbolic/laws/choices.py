@@ -11,7 +11,7 @@ import sympy as sp
 from se_symbolic import limits
 from se_symbolic.errors import InputError, suggestion
 from se_symbolic.expressions.algebra import factor
-from se_symbolic.expressions.reader import Reader
+from se_symbolic.syntax.reader import Reader
 
 Requirement = tuple[sp.Basic, str]  # a condition, and what to say if it fails
 

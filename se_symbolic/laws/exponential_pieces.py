@@ -9,7 +9,7 @@ import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.means import mean
-from se_symbolic.calculus.steps import Work
+from se_symbolic.calculus.steps import Context
 from se_symbolic.expressions.algebra import coefficients, factor
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Phi, phi
@@ -74,22 +74,22 @@ class ExponentialPieces:
     def rho(self) -> sp.Expr:
         return factor(sp.Add(*[slab.integral(X**2) for slab in self.slabs]))
 
-    def mean(self, h: sp.Expr, gain: sp.Expr, work: Work) -> sp.Expr:
+    def mean(self, h: sp.Expr, gain: sp.Expr, context: Context) -> sp.Expr:
         """E h(R)."""
-        return self._weighted(sp.S.One, h, gain, work)
+        return self._weighted(sp.S.One, h, gain, context)
 
-    def slope(self, h: sp.Expr, gain: sp.Expr, work: Work) -> sp.Expr:
+    def slope(self, h: sp.Expr, gain: sp.Expr, context: Context) -> sp.Expr:
         """E h'(R), by Stein's lemma in W."""
-        return self._weighted(W, h, gain, work) / tau
+        return self._weighted(W, h, gain, context) / tau
 
-    def cross(self, h: sp.Expr, gain: sp.Expr, work: Work) -> sp.Expr:
+    def cross(self, h: sp.Expr, gain: sp.Expr, context: Context) -> sp.Expr:
         """E X h(R)."""
-        return self._weighted(X, h, gain, work)
+        return self._weighted(X, h, gain, context)
 
-    def _weighted(self, weight: sp.Expr, h: sp.Expr, gain: sp.Expr, work: Work) -> sp.Expr:
+    def _weighted(self, weight: sp.Expr, h: sp.Expr, gain: sp.Expr, context: Context) -> sp.Expr:
         """E[weight * h(R)], for a weight of 1, W or X."""
         r = gain * X + tau * W
-        found = ordered_pieces(h, x, work.facts)
+        found = ordered_pieces(h, x, context.facts)
         if any(coefficients(piece.expr, x) is None for piece in found):
             centre, width = self._window(gain)
             mass, first, _ = self._moments(centre, gain)
@@ -107,12 +107,12 @@ class ExponentialPieces:
             )
             for slab in self.slabs:
                 whole = slab.integral(weight * change)
-                if edge is None or not (sign := work.facts.sign(gain)):
+                if edge is None or not (sign := context.facts.sign(gain)):
                     inner += whole * (1 if edge is None else sp.Heaviside(tau * W - edge))
                 else:
                     above = slab.beyond(weight * change, (edge - tau * W) / gain)
                     inner += above if sign > 0 else whole - above
-        return mean(inner, Gaussian.of(W), work)
+        return mean(inner, Gaussian.of(W), context)
 
     def _window(self, gain: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """R/gain in terms of U, and its derivative."""

@@ -8,7 +8,7 @@ import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.means import mean, slope
-from se_symbolic.calculus.steps import Work
+from se_symbolic.calculus.steps import Context
 from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import phi
@@ -53,22 +53,22 @@ class Mixture:
     def is_gaussian(self) -> bool:
         return len(self.components) == 1
 
-    def mean(self, h: sp.Expr, gain: sp.Expr, work: Work) -> sp.Expr:
+    def mean(self, h: sp.Expr, gain: sp.Expr, context: Context) -> sp.Expr:
         """E h(R)."""
-        return sp.Add(*[c.weight * mean(h, c.law(gain), work) for c in self.components])
+        return sp.Add(*[c.weight * mean(h, c.law(gain), context) for c in self.components])
 
-    def slope(self, h: sp.Expr, gain: sp.Expr, work: Work) -> sp.Expr:
+    def slope(self, h: sp.Expr, gain: sp.Expr, context: Context) -> sp.Expr:
         """E h'(R)."""
-        return sp.Add(*[c.weight * slope(h, x, c.law(gain), work) for c in self.components])
+        return sp.Add(*[c.weight * slope(h, x, c.law(gain), context) for c in self.components])
 
-    def cross(self, h: sp.Expr, gain: sp.Expr, work: Work) -> sp.Expr:
+    def cross(self, h: sp.Expr, gain: sp.Expr, context: Context) -> sp.Expr:
         """E X h(R). Stein's lemma takes it to the integrals that `slope` has."""
         total = sp.S.Zero
         for c in self.components:
             if c.mean != 0:
-                total += c.weight * c.mean * mean(h, c.law(gain), work)
+                total += c.weight * c.mean * mean(h, c.law(gain), context)
             if c.variance != 0:
-                total += c.weight * gain * c.variance * slope(h, x, c.law(gain), work)
+                total += c.weight * gain * c.variance * slope(h, x, c.law(gain), context)
         return total
 
     def over_signal(self, expr: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:

@@ -6,10 +6,10 @@ import sympy as sp
 
 from se_symbolic import limits
 from se_symbolic.errors import InputError
-from se_symbolic.expressions.reader import Reader
 from se_symbolic.laws.choices import Choice, Requirement, Table, read_choice, weighted_rows
 from se_symbolic.laws.exponential_pieces import ExponentialPieces, Slab
 from se_symbolic.laws.mixture import Component, Mixture
+from se_symbolic.syntax.reader import Reader
 
 Prior = Mixture | ExponentialPieces
 ZERO, ONE = sp.S.Zero, sp.S.One

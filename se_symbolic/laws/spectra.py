@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import sympy as sp
 
-from se_symbolic.calculus.steps import Work
+from se_symbolic.calculus.steps import Context
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import coefficients, factor
 from se_symbolic.expressions.expectation import Expect
@@ -20,18 +20,18 @@ _UNIT_INTERVAL = sp.Heaviside(U, 0) * sp.Heaviside(1 - U, 0)
 class Spectrum:
     requirements: tuple[Requirement, ...] = ()
 
-    def mean(self, h: sp.Expr, delta: sp.Expr, work: Work) -> sp.Expr:
+    def mean(self, h: sp.Expr, delta: sp.Expr, context: Context) -> sp.Expr:
         """E h(eig). A rational h is split into powers and resolvents."""
         total, left = sp.S.Zero, sp.S.Zero
         for term in sp.Add.make_args(sp.apart(h, eig) if h.is_rational_function(eig) else h):
             scale, part = sp.factor(term).as_independent(eig, as_Add=False)
             base, power = part.as_base_exp() if part != 1 else (eig, sp.S.Zero)
             line = coefficients(base, eig, 1) if power.is_Integer else None
-            sign = line and work.facts.sign(line[0] / line[1])
-            if line and sign == 0 and work.facts.sign_if_known(scale) == 0:
+            sign = line and context.facts.sign(line[0] / line[1])
+            if line and sign == 0 and context.facts.sign_if_known(scale) == 0:
                 continue  # as the pole of lmmse does when there is no noise
             if line and sign == 0:
-                total += scale * line[1] ** power * self.moment(int(power), delta, work.facts)
+                total += scale * line[1] ** power * self.moment(int(power), delta, context.facts)
             elif line and sign == 1 and power < 0:
                 s = sp.Dummy(positive=True)
                 value = self.resolvent(s, delta).diff(s, -power - 1) / sp.factorial(-power - 1)
@@ -42,7 +42,7 @@ class Spectrum:
             total += Expect(self.density_form(left, delta), left)
         if total.has(_RANK) and factor(total.diff(_RANK)) == 0 and left == 0:
             return total.xreplace({_RANK: sp.S.One})
-        return total.xreplace({_RANK: _rank(delta, work.facts)})
+        return total.xreplace({_RANK: _rank(delta, context.facts)})
 
     def moment(self, k: int, delta: sp.Expr, facts: Facts) -> sp.Expr:
         raise NotImplementedError
@@ -136,8 +136,8 @@ class LogUniform(Spectrum):
 
 
 class Orthogonal(Spectrum):
-    def mean(self, h: sp.Expr, delta: sp.Expr, work: Work) -> sp.Expr:
-        rank = _rank(delta, work.facts)
+    def mean(self, h: sp.Expr, delta: sp.Expr, context: Context) -> sp.Expr:
+        rank = _rank(delta, context.facts)
         return rank * h.xreplace({eig: 1 / rank})
 
     def eigenvalues(self, n: int, delta: float) -> np.ndarray:
@@ -149,9 +149,9 @@ class Atoms(Spectrum):
     rows: Table
     requirements: tuple[Requirement, ...] = ()
 
-    def mean(self, h: sp.Expr, delta: sp.Expr, work: Work) -> sp.Expr:
+    def mean(self, h: sp.Expr, delta: sp.Expr, context: Context) -> sp.Expr:
         return sp.Add(
-            *[w * h.xreplace({eig: value}) for value, w in self.rows if work.facts.sign(value)]
+            *[w * h.xreplace({eig: value}) for value, w in self.rows if context.facts.sign(value)]
         )
 
     def eigenvalues(self, n: int, delta: float) -> np.ndarray:

@@ -7,14 +7,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import sympy as sp
 
-from se_symbolic.calculus.steps import Mean, Work
+from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.expressions.algebra import coefficients, factor
 from se_symbolic.expressions.symbols import X, f_hat, mse, rho, tau, x
 from se_symbolic.laws.priors import Prior
 from se_symbolic.models.laboratory import Laboratory, Row, inner, regress
 from se_symbolic.models.system import Equation, slot
 
-Formula: TypeAlias = sp.Expr | Callable[[Work], sp.Expr]
+Formula: TypeAlias = sp.Expr | Callable[[Context], sp.Expr]
 
 
 @dataclass(frozen=True)
@@ -47,17 +47,19 @@ def denoising(prior: Prior, f: Any, gain: sp.Expr) -> Denoising:
         )
         return Denoising(h, stable, equations, rho - mse, rho - mse, -mse)
 
-    def cross(work: Work) -> sp.Expr:
-        return prior.cross(h, gain, work)
+    def cross(context: Context) -> sp.Expr:
+        return prior.cross(h, gain, context)
 
-    def square(work: Work) -> sp.Expr:
-        return prior.mean(h**2, gain, work)
+    def square(context: Context) -> sp.Expr:
+        return prior.mean(h**2, gain, context)
 
     equations = (
-        Equation("div_f", lambda work: prior.slope(h, gain, work)),
-        Equation("mse", lambda work: square(work) - 2 * cross(work) + prior.rho),
+        Equation("div_f", lambda context: prior.slope(h, gain, context)),
+        Equation("mse", lambda context: square(context) - 2 * cross(context) + prior.rho),
     )
-    return Denoising(h, stable, equations, cross, square, lambda work: cross(work) - prior.rho)
+    return Denoising(
+        h, stable, equations, cross, square, lambda context: cross(context) - prior.rho
+    )
 
 
 def denoise(lab: Laboratory, row: Row, r: np.ndarray, signal: np.ndarray) -> np.ndarray:

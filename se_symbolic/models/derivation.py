@@ -6,7 +6,7 @@ from functools import partial
 
 import sympy as sp
 
-from se_symbolic.calculus.steps import Step, Work
+from se_symbolic.calculus.steps import Context, RuleUse
 from se_symbolic.errors import InputError, suggestion
 from se_symbolic.expressions.cases import TooManyCases, branches, joined
 from se_symbolic.expressions.description import Description, described
@@ -22,19 +22,21 @@ from se_symbolic.results import Result
 class Derived:
     expr: sp.Expr
     conditions: tuple[sp.Basic, ...]  # what the given values decided
-    cases: tuple[tuple[sp.Basic, tuple[Step, ...]], ...] = ()  # the derivation, if it was asked for
+    cases: tuple[
+        tuple[sp.Basic, tuple[RuleUse, ...]], ...
+    ] = ()  # the derivation, if it was asked for
 
 
 def derived(
-    formula: Callable[[Work], sp.Expr], facts: Facts, explain: bool = False, jumps: bool = True
+    formula: Callable[[Context], sp.Expr], facts: Facts, explain: bool = False, jumps: bool = True
 ) -> Derived:
     """One formula, in every case that the facts leave open."""
     facts, steps = facts.copy(), {}
 
     def compute(known: Facts, termwise: bool = False) -> sp.Expr:
-        work = Work(known, [] if explain else None, jumps, termwise)
-        result = polished(formula(work), known)
-        steps[result] = tuple(work.steps or ())
+        context = Context(known, [] if explain else None, jumps, termwise)
+        result = polished(formula(context), known)
+        steps[result] = tuple(context.steps or ())
         return result
 
     try:
@@ -100,6 +102,6 @@ def _with(numbers: Mapping[sp.Expr, sp.Expr], expr: sp.Expr) -> sp.Expr:
 
 
 def _using(
-    numbers: Mapping[sp.Expr, sp.Expr], formula: Callable[[Work], sp.Expr]
-) -> Callable[[Work], sp.Expr]:
-    return lambda work: _with(numbers, formula(work))
+    numbers: Mapping[sp.Expr, sp.Expr], formula: Callable[[Context], sp.Expr]
+) -> Callable[[Context], sp.Expr]:
+    return lambda context: _with(numbers, formula(context))

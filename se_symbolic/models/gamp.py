@@ -23,7 +23,7 @@ def build(given: Mapping[str, Any], facts: Facts) -> System:
         equations=(
             power_of(prior),
             *output.equations,
-            Equation("tau2", lambda work: output.square(work) / given["delta"]),
+            Equation("tau2", lambda context: output.square(context) / given["delta"]),
             *step.equations,
             Equation("overlap_next", step.cross),
             Equation("sigma2_next", slot("overlap_next") if bayes else step.square),

@@ -9,7 +9,7 @@ import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.means import mean, slope
-from se_symbolic.calculus.steps import Mean, Work
+from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.symbols import (
     W2,
@@ -42,7 +42,7 @@ LAW = Gaussian((z, x), (_ZERO, _ZERO), ((rho, overlap), (overlap, sigma**2))).be
 class Measuring:
     g: sp.Expr
     equations: tuple[Equation, ...]  # div_g and gain
-    square: Callable[[Work], sp.Expr]  # E g**2
+    square: Callable[[Context], sp.Expr]  # E g**2
     variances: tuple[str, ...] = ("sigma2", "tau2")
     residual: sp.Expr | None = None  # of its Stein decomposition, in a form that does not cancel
 
@@ -52,13 +52,15 @@ def measuring(g: Any, channel: sp.Expr, c_g: sp.Expr, facts: Facts) -> Measuring
     h = best.g if best else g
     composed = h.xreplace({y: channel})
 
-    def square(work: Work) -> sp.Expr:
-        return mean(composed**2, LAW, work)
+    def square(context: Context) -> sp.Expr:
+        return mean(composed**2, LAW, context)
 
     if best is None:
-        div_g = Equation("div_g", lambda work: slope(composed, x, LAW, work))
+        div_g = Equation("div_g", lambda context: slope(composed, x, LAW, context))
         return Measuring(
-            h, (div_g, Equation("gain", lambda work: c_g * slope(composed, z, LAW, work))), square
+            h,
+            (div_g, Equation("gain", lambda context: c_g * slope(composed, z, LAW, context))),
+            square,
         )
     # A score has mean 0 given p, so both Stein terms are multiples of its mean square.
     E_gg = slot("E_gg")
@@ -73,7 +75,11 @@ def measuring(g: Any, channel: sp.Expr, c_g: sp.Expr, facts: Facts) -> Measuring
         Equation("gain", c_g * E_gg),
     )
     return Measuring(
-        h, equations, lambda work: E_gg, ("sigma2", var_z.name, "tau2"), E_gg * (1 - E_gg * var_z)
+        h,
+        equations,
+        lambda context: E_gg,
+        ("sigma2", var_z.name, "tau2"),
+        E_gg * (1 - E_gg * var_z),
     )
 
 

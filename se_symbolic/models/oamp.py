@@ -23,7 +23,9 @@ def build(given: Mapping[str, Any], facts: Facts) -> System:
     filters = {"lmmse": 1 / (eig + noise / v), "mf": sp.S.One, "pinv": 1 / eig}
     h = filters.get(given["linear"], given["linear"])
     linear = [
-        Equation("E_lh", lambda work: spectrum.mean(eig * h, delta, work), meaning=Mean(eig * H))
+        Equation(
+            "E_lh", lambda context: spectrum.mean(eig * h, delta, context), meaning=Mean(eig * H)
+        )
     ]
     if given["linear"] == "lmmse":  # then v*(eig*h)**2 + noise*eig*h**2 = v*eig*h
         linear.append(Equation("tau2", v * (1 / E_lh - 1)))
@@ -31,12 +33,12 @@ def build(given: Mapping[str, Any], facts: Facts) -> System:
         linear += [
             Equation(
                 "E_llhh",
-                lambda work: spectrum.mean((eig * h) ** 2, delta, work),
+                lambda context: spectrum.mean((eig * h) ** 2, delta, context),
                 meaning=Mean((eig * H) ** 2),
             ),
             Equation(
                 "E_lhh",
-                lambda work: spectrum.mean(eig * h**2, delta, work),
+                lambda context: spectrum.mean(eig * h**2, delta, context),
                 meaning=Mean(eig * H**2),
             ),
             Equation("tau2", v * (E_llhh / E_lh**2 - 1) + noise * E_lhh / E_lh**2),

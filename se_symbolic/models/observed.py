@@ -49,7 +49,9 @@ def build(given: Mapping[str, Any], facts: Facts) -> System:
             power_of(prior),
             *output.equations,
             Equation(
-                "E_GG", lambda work: c_g**2 * output.square(work) - removed, meaning=Mean(G**2)
+                "E_GG",
+                lambda context: c_g**2 * output.square(context) - removed,
+                meaning=Mean(G**2),
             ),
             Equation(
                 "tau2",

@@ -7,10 +7,10 @@ import sympy as sp
 
 from se_symbolic.errors import InputError, nearest, suggestion
 from se_symbolic.expressions.building import substitute
-from se_symbolic.expressions.reader import Reader
 from se_symbolic.expressions.symbols import symbol
-from se_symbolic.expressions.tokens import spelled_name
 from se_symbolic.laws.choices import Requirement
+from se_symbolic.syntax.reader import Reader
+from se_symbolic.syntax.tokens import spelled_name
 
 
 def as_table(given: Any, label: str) -> dict[str, Any]:

@@ -10,7 +10,6 @@ import sympy as sp
 
 from se_symbolic import limits
 from se_symbolic.errors import InputError, nearest, suggestion
-from se_symbolic.expressions.reader import Reader
 from se_symbolic.expressions.symbols import BOUND, X, eig, p, t, x
 from se_symbolic.laws.choices import read_choice
 from se_symbolic.laws.priors import read_prior
@@ -23,6 +22,7 @@ from se_symbolic.models.observed import OBSERVED
 from se_symbolic.models.parameters import as_table, read_values, reserved_message
 from se_symbolic.models.recursion import RECURSION
 from se_symbolic.models.system import Kind, quantity, slot
+from se_symbolic.syntax.reader import Reader
 from se_symbolic.text_files import read_text
 
 KINDS = {kind.name: kind for kind in (RECURSION, OBSERVED, AMP, OAMP, GAMP)}

@@ -31,14 +31,15 @@ def build(given: Mapping[str, Any], facts: Facts) -> System:
         **scalar_state("sigma2", sp.S.One),
         start={"sigma2": sp.S.One},
         equations=(
-            Equation("div_g", lambda work: slope(g, x, P, work)),
+            Equation("div_g", lambda context: slope(g, x, P, context)),
             Equation(
-                "tau2", lambda work: c_g**2 * (mean(g**2, P, work) - removed * div_g**2 * sigma**2)
+                "tau2",
+                lambda context: c_g**2 * (mean(g**2, P, context) - removed * div_g**2 * sigma**2),
             ),
-            Equation("div_f", lambda work: slope(f, x, R, work)),
+            Equation("div_f", lambda context: slope(f, x, R, context)),
             Equation(
                 "sigma2_next",
-                lambda work: c_f**2 * (mean(f**2, R, work) - removed * div_f**2 * tau**2),
+                lambda context: c_f**2 * (mean(f**2, R, context) - removed * div_f**2 * tau**2),
             ),
         ),
         columns=("sigma2", "div_g", "tau2", "div_f"),

@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy as sp
 
-from se_symbolic.calculus.steps import Work
+from se_symbolic.calculus.steps import Context
 from se_symbolic.expressions import symbols
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.laws.choices import Requirement
@@ -33,7 +33,7 @@ def in_slots(expr: sp.Expr) -> sp.Expr:
 @dataclass(frozen=True)
 class Equation:
     name: str
-    formula: sp.Expr | Callable[[Work], sp.Expr]  # a function if it takes expectations
+    formula: sp.Expr | Callable[[Context], sp.Expr]  # a function if it takes expectations
     shown: bool = True  # False for what only keeps the numbers accurate
     meaning: sp.Expr | None = None  # of a name that is not a column
     computed_as: sp.Expr | None = None  # an equal formula that keeps more digits

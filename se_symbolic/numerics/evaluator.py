@@ -8,11 +8,10 @@ from math import inf
 import sympy as sp
 
 from se_symbolic.expressions.expectation import Expect
-from se_symbolic.expressions.text import text
 from se_symbolic.numerics.arithmetic import Arithmetic, Number, arithmetic
+from se_symbolic.numerics.break_points import OutOfReach
 from se_symbolic.numerics.formulas import Formulas, Known
 from se_symbolic.numerics.integrals import integral_of
-from se_symbolic.numerics.landmarks import OutOfReach
 from se_symbolic.numerics.mesh import Divergent, Undefined
 from se_symbolic.numerics.precision import (
     GUARD,
@@ -25,6 +24,7 @@ from se_symbolic.numerics.precision import (
     lacking,
     raised,
 )
+from se_symbolic.syntax.text import text
 
 Inputs = Callable[[], Known]  # called anew at each precision
 

@@ -12,9 +12,9 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.expressions.expectation import Expect
+from se_symbolic.numerics.features import FeatureKind
 from se_symbolic.numerics.floats import FLOATS, Floats
 from se_symbolic.numerics.integrals import Integral, integral_of
-from se_symbolic.numerics.watches import Kind
 
 Arrays = dict[sp.Expr, np.ndarray]  # rows of middles and of radii, with a column for each state
 _EDGES = np.array([0, 2, 4, 6.25, 9, 37])
@@ -69,7 +69,7 @@ def _rule(order: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _integrated(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np.ndarray:
-    if any(search.kind is Kind.BREAK for search in integral.surveyor.searched):
+    if any(search.kind is FeatureKind.BREAK for search in integral.finder.searched):
         return np.full((2, integral.count, count), np.nan)
     owner, low, high = _panels(integral, {name: v[0] for name, v in inputs.items()}, count)
     nodes, rows = _rule(_ORDER)
@@ -133,7 +133,7 @@ def _halved(owner: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.nd
 
 def _panels(integral: Integral, inputs: Arrays, count: int) -> tuple[np.ndarray, ...]:
     """Cut at the breaks, and graded toward the bends."""
-    breaks, bends = _landmarks(integral, inputs, count)
+    breaks, bends = _break_points(integral, inputs, count)
     base = _EDGES if integral.half else np.concatenate([-_EDGES[:0:-1], _EDGES])
     inside = np.clip(np.nan_to_num(breaks), base[0], base[-1]).reshape(-1, count)
     edges = np.sort(np.concatenate([np.repeat(base[:, None], count, axis=1), inside]), axis=0)
@@ -151,25 +151,25 @@ def _panels(integral: Integral, inputs: Arrays, count: int) -> tuple[np.ndarray,
     return tuple(map(np.concatenate, zip(*done, strict=True)))
 
 
-def _landmarks(integral: Integral, inputs: Arrays, count: int) -> tuple[list, list]:
-    """As `Surveyor.solved`, with nan where a state has no such landmark."""
-    found = [np.broadcast_to(c, count) for c in integral.surveyor.coefficients(FLOATS, inputs)]
+def _break_points(integral: Integral, inputs: Arrays, count: int) -> tuple[list, list]:
+    """As `BreakFinder.solved`, with nan where a state has no such break point."""
+    found = [np.broadcast_to(c, count) for c in integral.finder.coefficients(FLOATS, inputs)]
     breaks, bends = [], []
-    for i, kind in enumerate(integral.surveyor.kinds):
+    for i, kind in enumerate(integral.finder.kinds):
         c, b, a = found[3 * i : 3 * i + 3]
         roots = [-c / b]
         if a.any():
             square = b * b - 4 * a * c
             q = -(b + np.copysign(np.sqrt(square), b)) / 2
             roots = [q / a, c / q]
-            if kind is not Kind.BREAK:
+            if kind is not FeatureKind.BREAK:
                 width = (
                     np.sqrt(1.5 / np.abs(a))
-                    if kind is Kind.BEND
+                    if kind is FeatureKind.BEND
                     else np.sqrt(-square) / np.abs(2 * a)
                 )
                 bends.append((-b / (2 * a), width))
-        if kind is Kind.BEND:
+        if kind is FeatureKind.BEND:
             bends += [(root, 1.5 / np.abs(b + 2 * a * root)) for root in roots]
         else:
             breaks += roots

@@ -12,11 +12,11 @@ from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.growth import grows_slowly, parity, varying_parts
 from se_symbolic.expressions.symbols import U
 from se_symbolic.numerics.arithmetic import Arithmetic, Number
-from se_symbolic.numerics.landmarks import Landmarks, OutOfReach, Surveyor
+from se_symbolic.numerics.break_points import BreakFinder, BreakPoints, OutOfReach
+from se_symbolic.numerics.features import FeatureKind, features
 from se_symbolic.numerics.mesh import Divergent, Integrand, Mesh, Panel, Undefined
 from se_symbolic.numerics.program import Program, Values
 from se_symbolic.numerics.quadrature import Quadrature
-from se_symbolic.numerics.watches import Kind, watches
 
 _WIDEST_SEARCH = 256
 
@@ -37,9 +37,9 @@ class Integral:
             for flipped in (variables[:1], variables)
         )
         self.slow = all(grows_slowly(e, variables, Facts()) for e in integrands)
-        found = watches(integrands, variables)
-        self.always_real = all(watch.kind is not Kind.BRANCH for watch in found)
-        self.surveyor = Surveyor(found, self.variable)
+        found = features(integrands, variables)
+        self.always_real = all(feature.kind is not FeatureKind.BRANCH for feature in found)
+        self.finder = BreakFinder(found, self.variable)
         self.inner = Integral(integrands, variables[1:]) if variables[1:] else None
         self.program = Program([] if self.inner else integrands, self.variable)
 
@@ -51,9 +51,9 @@ class Integral:
         return self.program.bind(k, values, weighted=True)
 
     def __call__(self, k: Arithmetic, values: Values, bits: int, variant: int) -> list[Number]:
-        f, marks = self.integrand(k, values, variant), self.surveyor.solved(k, values)
+        f, marks = self.integrand(k, values, variant), self.finder.solved(k, values)
         mesh = Mesh(k, f, marks, bits, self.gaussian, self.half)
-        if self.surveyor.searched:
+        if self.finder.searched:
             mesh, panels, unseen = self.searched(mesh, marks, values)
         else:
             panels, unseen = mesh.panels(), -inf
@@ -65,18 +65,18 @@ class Integral:
         return [k.widened(s, unseen) * scale for s in Quadrature(mesh, panels, variant).total()]
 
     def searched(
-        self, mesh: Mesh, solved: Landmarks, values: Values
+        self, mesh: Mesh, solved: BreakPoints, values: Values
     ) -> tuple[Mesh, list[Panel], float]:
         """With the zeros that have no formula, out to where the weight makes them negligible."""
         k, reach = mesh.k, mesh.reach + 1 if self.gaussian else 64
         while True:
-            marks = Landmarks(list(solved.breaks), list(solved.bends))
-            for search in self.surveyor.searched:
+            marks = BreakPoints(list(solved.breaks), list(solved.bends))
+            for search in self.finder.searched:
                 mesh = Mesh(k, mesh.f, marks, mesh.bits, self.gaussian, self.half)
                 mesh.reach, edge = reach, reach * mesh.one
                 edges = {min(max(e, -edge), edge) for cut in mesh.first_cuts() for e in cut}
                 edges |= {-mesh.one >> 4}  # so that a zero at 0 has a sign on each side
-                points = self.surveyor.samples(k, values, [mesh.number(e) for e in sorted(edges)])
+                points = self.finder.samples(k, values, [mesh.number(e) for e in sorted(edges)])
                 search.add_to(marks, k, values, points)
             mesh = Mesh(k, mesh.f, marks, mesh.bits, self.gaussian, self.half)
             panels, edge = mesh.panels(), reach * mesh.one

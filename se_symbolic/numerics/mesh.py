@@ -1,4 +1,4 @@
-"""Panels that cover the line: cut at the breaks, graded toward the bends, and scouted.
+"""Panels that cover the line: cut at the breaks, graded toward the bends, and sampled.
 
 Edges are integers in units of 2**-point. Panels are halves of halves wherever no break
 intervenes, so the same ones recur from step to step and their nodes can be kept.
@@ -14,14 +14,14 @@ from mpmath import libmp
 
 from se_symbolic.errors import ComputationError
 from se_symbolic.numerics.arithmetic import Arithmetic, Number, Size
-from se_symbolic.numerics.landmarks import Landmarks, OutOfReach
-from se_symbolic.numerics.watches import Kind
+from se_symbolic.numerics.break_points import BreakPoints, OutOfReach
+from se_symbolic.numerics.features import FeatureKind
 
 # Of a point, a weight to multiply the values by, and the bits that are wanted of them.
 Integrand = Callable[[Number, Number, int], Sequence[Number]]
-SCOUT_BITS = 12
+SAMPLE_BITS = 12
 _HALF_LOG2_E = (1 << 511) // int(libmp.ln2_fixed(256))  # times 2**256
-_FARTHEST = 2_000  # log2; a landmark past it is past any weight that can be written down
+_FARTHEST = 2_000  # log2; a break point past it is past any weight that can be written down
 _MOST_PANELS = 6_000
 
 
@@ -45,7 +45,7 @@ class Panel:
 
 class Mesh:
     def __init__(
-        self, k: Arithmetic, f: Integrand, marks: Landmarks, bits: int, gaussian: bool, half: bool
+        self, k: Arithmetic, f: Integrand, marks: BreakPoints, bits: int, gaussian: bool, half: bool
     ) -> None:
         self.k, self.f, self.bits, self.gaussian, self.half = k, f, bits, gaussian, half
         near = [(c, kind) for c, kind in marks.breaks if k.size(c) < _FARTHEST]
@@ -62,7 +62,9 @@ class Mesh:
         self.edges = sorted(self.breaks)
         self.reach = isqrt(int(1.39 * (bits + 8))) + 1  # where the Gaussian falls below 2**-bits
 
-    def _merged(self, breaks: list[tuple[Number, Kind]]) -> dict[int, tuple[Number, set[Kind]]]:
+    def _merged(
+        self, breaks: list[tuple[Number, FeatureKind]]
+    ) -> dict[int, tuple[Number, set[FeatureKind]]]:
         """Breaks that the precision cannot tell apart become one."""
         k, merged, last = self.k, {}, None
         for place, ball, kind in sorted(
@@ -88,7 +90,9 @@ class Mesh:
         return -(place * place * _HALF_LOG2_E >> 2 * self.point + 256) if self.gaussian else 0
 
     def sizes(self, place: int) -> list[Size]:
-        sizes = [self.k.size(value) for value in self.f(self.number(place), self.k.one, SCOUT_BITS)]
+        sizes = [
+            self.k.size(value) for value in self.f(self.number(place), self.k.one, SAMPLE_BITS)
+        ]
         if inf in sizes:
             where = libmp.to_str(libmp.from_man_exp(place, -self.point), 3)
             raise Undefined("is not a finite real number" + f" at W = {where}" * self.gaussian)
@@ -147,7 +151,7 @@ class Mesh:
                 cuts += self.cut(*sorted((side * a, side * b)))
         return sorted(cuts)
 
-    def scouted(self, low: int, high: int) -> Panel:
+    def sampled(self, low: int, high: int) -> Panel:
         """Bound each integral from three samples: a parabola through their logarithms."""
         span, panel = high - low, Panel(low, high)
         places = [low + span * n // 64 for n in (7, 32, 57)]
@@ -178,7 +182,7 @@ class Mesh:
 
     def panels(self) -> list[Panel]:
         """Extend the tails until they die away, and halve what is too steep to integrate."""
-        panels = [self.scouted(*cut) for cut in self.first_cuts()]
+        panels = [self.sampled(*cut) for cut in self.first_cuts()]
         limit = max(-panels[0].low, panels[-1].high) << 100
         while len(panels) < _MOST_PANELS:
             tops = [max(bounds) for bounds in zip(*[panel.bounds for panel in panels], strict=True)]
@@ -189,7 +193,7 @@ class Mesh:
             if any(abs(edge) > limit for edge in growing):
                 raise Divergent("diverges: it outgrows the Gaussian")
             for edge in growing:
-                more = [self.scouted(*cut) for cut in sorted(self.cut(*sorted((edge, 2 * edge))))]
+                more = [self.sampled(*cut) for cut in sorted(self.cut(*sorted((edge, 2 * edge))))]
                 panels = panels + more if edge > 0 else more + panels
             if growing:
                 continue
@@ -200,7 +204,7 @@ class Mesh:
                 part
                 for panel, split in zip(panels, steep, strict=True)
                 for part in (
-                    [self.scouted(*half) for half in self.halves(panel.low, panel.high)]
+                    [self.sampled(*half) for half in self.halves(panel.low, panel.high)]
                     if split
                     else [panel]
                 )

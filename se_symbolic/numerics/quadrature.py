@@ -12,10 +12,10 @@ from typing import Any
 
 from se_symbolic.numerics import legendre
 from se_symbolic.numerics.arithmetic import Arithmetic, Number, Size
-from se_symbolic.numerics.landmarks import Landmarks, OutOfReach
-from se_symbolic.numerics.mesh import SCOUT_BITS, Mesh, Panel, Undefined
+from se_symbolic.numerics.break_points import BreakPoints, OutOfReach
+from se_symbolic.numerics.features import FeatureKind
+from se_symbolic.numerics.mesh import SAMPLE_BITS, Mesh, Panel, Undefined
 from se_symbolic.numerics.singularities import Approach, approach
-from se_symbolic.numerics.watches import Kind
 
 _MOST_NODES = 120_000
 
@@ -60,14 +60,14 @@ class Quadrature:
         for place, (ball, kinds) in mesh.breaks.items():
             if place >= 0 or not mesh.half:
                 self.allow_for_position(place, ball)
-                for side in (1, -1) if kinds != {Kind.BREAK} else ():
+                for side in (1, -1) if kinds != {FeatureKind.BREAK} else ():
                     cuts[place, side] = approach(mesh, place, side, self.tolerances)
         todo = list(self.panels)
         while todo:
             panel = todo.pop()
             ends = [(panel.low, 1), (panel.high, -1)]
             singular = [
-                end for end in ends if end in cuts and Kind.BRANCH in mesh.breaks[end[0]][1]
+                end for end in ends if end in cuts and FeatureKind.BRANCH in mesh.breaks[end[0]][1]
             ]
             wanted = max(
                 (
@@ -82,7 +82,7 @@ class Quadrature:
             elif len(singular) == 1:
                 self.toward(*singular[0], panel.high - panel.low, cuts[singular[0]])
             elif singular or not self.integrate(panel, max(1, int(wanted) + 1)):
-                todo += [mesh.scouted(*half) for half in mesh.halves(panel.low, panel.high)]
+                todo += [mesh.sampled(*half) for half in mesh.halves(panel.low, panel.high)]
         return self.sums
 
     def widen(self, errors: Sequence[Size]) -> None:
@@ -149,7 +149,7 @@ class Quadrature:
         if radius != -inf:
             sizes = [
                 self.k.size(v)
-                for v in self.mesh.f(self.k.widened(ball, radius + 1), self.k.one, SCOUT_BITS)
+                for v in self.mesh.f(self.k.widened(ball, radius + 1), self.k.one, SAMPLE_BITS)
             ]
             self.widen(
                 [s + self.mesh.weight(place) + radius + 2 if s != inf else -inf for s in sizes]
@@ -166,10 +166,10 @@ class Quadrature:
             weight *= abs(offset) * ((-k.half * w * w).exp() if mesh.gaussian else k.one)
             return mesh.f(w, weight, bits)
 
-        inner = Mesh(k, f, Landmarks(), mesh.bits, gaussian=False, half=True)
+        inner = Mesh(k, f, BreakPoints(), mesh.bits, gaussian=False, half=True)
         end = max(1, int(0.69 * (length.bit_length() - mesh.point - cut.nearest)))
         edges = [0, *[1 << n for n in range(end.bit_length()) if 1 << n < end], end]
-        panels = [inner.scouted(a * inner.one, b * inner.one) for a, b in pairwise(edges)]
+        panels = [inner.sampled(a * inner.one, b * inner.one) for a, b in pairwise(edges)]
         quadrature = Quadrature(inner, panels, self.variant)
         quadrature.tolerances = self.tolerances
         self.sums = [a + b for a, b in zip(self.sums, quadrature.total(), strict=True)]

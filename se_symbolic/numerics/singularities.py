@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import inf
 
 from se_symbolic.numerics.arithmetic import Size
-from se_symbolic.numerics.mesh import SCOUT_BITS, Divergent, Mesh, Undefined
+from se_symbolic.numerics.mesh import SAMPLE_BITS, Divergent, Mesh, Undefined
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ def approach(mesh: Mesh, place: int, side: int, tolerances: Sequence[Size]) -> A
     trail: list[tuple[int, list[Size]]] = []
     depth = 2
     while depth < 40 * mesh.bits:
-        values = mesh.f(mesh.breaks[place][0] + k.exact(side, scale - depth), k.one, SCOUT_BITS)
+        values = mesh.f(mesh.breaks[place][0] + k.exact(side, scale - depth), k.one, SAMPLE_BITS)
         factor = scale - depth + mesh.weight(place)
         masses = [k.size(value) + factor for value in values]
         noisy = [k.error(value) > k.middle(value) - 8 for value in values]

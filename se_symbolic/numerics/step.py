@@ -19,7 +19,7 @@ from se_symbolic.numerics.mesh import Undefined
 from se_symbolic.numerics.precision import Accuracy, estimate, is_signed, limit_of
 from se_symbolic.numerics.program import Program, program
 
-Row = dict[str, Number | None]  # None is infinite, or not computed
+BallRow = dict[str, Number | None]  # None is infinite, or not computed
 LARGEST = 10**300
 
 
@@ -73,7 +73,7 @@ class Step:
                 return "collapsed"
         return "ok"
 
-    def row(self, inputs: Inputs, names: Collection[str], accuracy: Accuracy) -> Row:
+    def row(self, inputs: Inputs, names: Collection[str], accuracy: Accuracy) -> BallRow:
         """The named values, as far as the first variance that is out of range."""
 
         def goes_on(name: sp.Symbol, known: Known) -> bool:
@@ -115,7 +115,9 @@ class Step:
                     "none of its digits could be established. Ask for fewer steps."
                 )
 
-    def _limit(self, inputs: Inputs, wanted: set[sp.Symbol], accuracy: Accuracy, scale: int) -> Row:
+    def _limit(
+        self, inputs: Inputs, wanted: set[sp.Symbol], accuracy: Accuracy, scale: int
+    ) -> BallRow:
         """From far nearer the edge than 2**scale, with no variance left at exactly 0."""
         floored: set[sp.Symbol] = set()
 
@@ -142,7 +144,7 @@ class Step:
                 floored.update(vanishing)
 
         far, close = near(2 * accuracy.bits + 16), near(2 * accuracy.bits + 80)
-        row: Row = {}
+        row: BallRow = {}
         for name in wanted:
             limit = limit_of(estimate(self.k, far[name]), estimate(self.k, close[name]))
             with self.k.precision(2 * accuracy.bits):

@@ -12,7 +12,7 @@ from se_symbolic.models.system import slot
 from se_symbolic.numerics.arithmetic import Arithmetic, Number
 from se_symbolic.numerics.formulas import Known
 from se_symbolic.numerics.precision import Accuracy, Estimate, agreed, estimate, is_signed
-from se_symbolic.numerics.step import Row, Step
+from se_symbolic.numerics.step import BallRow, Step
 from se_symbolic.results import Progress, Result
 
 
@@ -45,7 +45,7 @@ def values_of(row: Mapping[str, Estimate | None]) -> dict[str, mpmath.mpf | None
     return {name: found and found.value for name, found in row.items()}
 
 
-def handed_on(k: Arithmetic, x: Number) -> Number:
+def pushed_to_rim(k: Arithmetic, x: Number) -> Number:
     """An exact number for the next step, pushed to the rim of its ball.
 
     A ball that is handed on whole grows faster than the true error does. The push keeps the error
@@ -57,7 +57,7 @@ def handed_on(k: Arithmetic, x: Number) -> Number:
         return x if x.rad().is_zero() else (x.mid() + x.rad()).mid()
 
 
-def rows_of(step: Step, steps: int, accuracy: Accuracy) -> Iterator[tuple[Row, str]]:
+def rows_of(step: Step, steps: int, accuracy: Accuracy) -> Iterator[tuple[BallRow, str]]:
     """Each row, and the status after it."""
     k, columns = step.k, step.system.columns
     following = [f"{name}_next" for name in step.system.start]
@@ -80,7 +80,7 @@ def rows_of(step: Step, steps: int, accuracy: Accuracy) -> Iterator[tuple[Row, s
         if (status := step.status(reached)) != "ok":
             yield {name: reached.get(slot(name)) for name in columns}, status
             return
-        state = {name: handed_on(k, x) for name, x in reached.items()}
+        state = {name: pushed_to_rim(k, x) for name, x in reached.items()}
 
 
 def trajectory(model: Model, digits: int, progress: Progress | None = None) -> Trajectory:

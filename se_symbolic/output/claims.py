@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from se_symbolic.analysis.claims.judging import Check, Judgement
-from se_symbolic.analysis.claims.subject import EXPECTATION
-from se_symbolic.expressions.text import text
+from se_symbolic.claims.judging import Check, Judgement
+from se_symbolic.claims.reference import EXPECTATION
 from se_symbolic.output.display import Line, as_text_lines, conditions_text
 from se_symbolic.output.layout import notes, paragraphs, wrapped
 from se_symbolic.output.numbers import decimal, exact
 from se_symbolic.results import as_json, as_text
+from se_symbolic.syntax.text import text
 
 
 def _counterexample(claim: Judgement) -> dict[str, Any] | None:

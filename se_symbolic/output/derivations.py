@@ -9,8 +9,6 @@ from se_symbolic.expressions.description import Shape
 from se_symbolic.expressions.expectation import Expect, is_closed
 from se_symbolic.expressions.grouping import length
 from se_symbolic.expressions.symbols import NORMALS, X, sigma, tau, x
-from se_symbolic.expressions.tex import Tex
-from se_symbolic.expressions.text import text
 from se_symbolic.models.derivation import Derivation
 from se_symbolic.models.model import Model
 from se_symbolic.models.system import Function, quantity, slot
@@ -27,6 +25,8 @@ from se_symbolic.output.display import (
 from se_symbolic.output.explanations import steps_json, steps_tex, steps_text
 from se_symbolic.output.layout import notes, paragraphs, wrapped
 from se_symbolic.results import as_json, as_latex, as_text
+from se_symbolic.syntax.tex import Tex
+from se_symbolic.syntax.text import text
 
 _LONGEST_DERIVATIVE = 50  # past it a derivative helps no reader; JSON still has it
 

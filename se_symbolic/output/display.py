@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from se_symbolic.expressions.tex import Tex, width_of
-from se_symbolic.expressions.text import as_chain, text
 from se_symbolic.output.layout import WIDTH, wrapped
+from se_symbolic.syntax.tex import Tex, width_of
+from se_symbolic.syntax.text import as_chain, text
 
 
 @dataclass(frozen=True)

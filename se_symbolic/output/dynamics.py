@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from se_symbolic.analysis.dynamics.fixed_points import FixedPoint, FixedPoints
-from se_symbolic.analysis.dynamics.sweeps import Cell, Sweep
-from se_symbolic.analysis.dynamics.thresholds import Threshold
-from se_symbolic.analysis.dynamics.tuning import Tuning
+from se_symbolic.dynamics.fixed_points import FixedPoint, FixedPoints
+from se_symbolic.dynamics.sweeps import GridPoint, Sweep
+from se_symbolic.dynamics.thresholds import Threshold
+from se_symbolic.dynamics.tuning import Tuning
 from se_symbolic.output.layout import Table, notes, paragraphs, table, tex_table, wrapped
 from se_symbolic.output.numbers import exact, in_json, shown
 from se_symbolic.results import as_json, as_latex, as_text
@@ -51,7 +51,7 @@ def _(result: FixedPoints) -> str:
         table(_points_table(result)) or "No isolated fixed point was found.",
         "There is a continuum of fixed points."
         * (result.continuum and result.outcome != "continuum"),
-        _OUTCOMES.get(result.outcome, "").format(result.fate.period),
+        _OUTCOMES.get(result.outcome, "").format(result.attractor.period),
         notes(result.notes),
     )
 
@@ -67,7 +67,7 @@ def _(result: FixedPoints) -> dict[str, Any]:
         "fixed_points": [_point_json(point, result.digits) for point in result.fixed_points],
         "reached": result.reached and _point_json(result.reached, result.digits),
         "outcome": result.outcome,
-        "period": result.fate.period,
+        "period": result.attractor.period,
         "continuum": result.continuum,
         "searched": result.searched,
         "notes": list(result.notes),
@@ -116,7 +116,7 @@ def _(result: Tuning) -> dict[str, Any]:
     }
 
 
-def _place(result: Sweep, cell: Cell) -> dict[str, str]:
+def _place(result: Sweep, cell: GridPoint) -> dict[str, str]:
     return {
         name: exact(value, max(result.digits, 6))
         for name, value in zip(result.axes, cell.place, strict=True)
@@ -127,7 +127,7 @@ def _sweep_table(result: Sweep) -> Table:
     return [
         _place(result, cell)
         | {name: shown(cell.estimates.get(name), result.digits) for name in result.columns}
-        | {"outcome": cell.fate.outcome}
+        | {"outcome": cell.attractor.outcome}
         for cell in result.cells
     ]
 
@@ -135,7 +135,7 @@ def _sweep_table(result: Sweep) -> Table:
 @as_text.register
 def _(result: Sweep) -> str:
     reasons = dict.fromkeys(
-        f"Failed: {cell.fate.reason}" for cell in result.cells if cell.fate.reason
+        f"Failed: {cell.attractor.reason}" for cell in result.cells if cell.attractor.reason
     )
     interrupted = "Interrupted: these are the rows that were finished." * (result.status != "ok")
     return paragraphs(
@@ -157,7 +157,7 @@ def _(result: Sweep) -> dict[str, Any]:
         _place(result, cell)
         | dict.fromkeys(result.columns)
         | in_json(cell.estimates, result.digits)
-        | {"outcome": cell.fate.outcome, "reason": cell.fate.reason or None}
+        | {"outcome": cell.attractor.outcome, "reason": cell.attractor.reason or None}
         for cell in result.cells
     ]
     boundary = [[[exact(value) for value in place] for place in pair] for pair in result.boundary]

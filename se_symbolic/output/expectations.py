@@ -4,12 +4,10 @@ from typing import Any
 
 import sympy as sp
 
-from se_symbolic.analysis.expectations import Expectation, Stein
 from se_symbolic.calculus.steps import Mean
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.symbols import NORMALS, symbol
-from se_symbolic.expressions.tex import Tex
-from se_symbolic.expressions.text import text
+from se_symbolic.numerics.expectations import Expectation, Stein
 from se_symbolic.output.abbreviations import Abbreviations
 from se_symbolic.output.display import (
     Line,
@@ -24,15 +22,17 @@ from se_symbolic.output.explanations import law_tex, law_text, steps_json, steps
 from se_symbolic.output.layout import notes, paragraphs, wrapped
 from se_symbolic.output.numbers import in_json, in_tex, shown
 from se_symbolic.results import as_json, as_latex, as_text
+from se_symbolic.syntax.tex import Tex
+from se_symbolic.syntax.text import text
 
 Parts = dict[sp.Expr, Expectation]  # by their left sides
 
 
 def _parts(result: Expectation | Stein) -> Parts:
     if isinstance(result, Expectation):
-        parts = {Mean(result.question.expr, evaluate=False): result}
+        parts = {Mean(result.problem.expr, evaluate=False): result}
     else:
-        variables = result.residual.question.law.variables
+        variables = result.residual.problem.law.variables
         names = [f"slope_{v.name}" if variables[1:] else "slope" for v in variables]
         parts = dict(
             zip(map(symbol, (*names, "residual")), (*result.slopes, result.residual), strict=True)
@@ -43,7 +43,7 @@ def _parts(result: Expectation | Stein) -> Parts:
 
 
 def _check_names(part: Expectation) -> None:
-    for name in {s.name for s in part.question.parameters} & {normal.name for normal in NORMALS}:
+    for name in {s.name for s in part.problem.parameters} & {normal.name for normal in NORMALS}:
         if not part.closed:
             raise InputError(
                 f"{name} is reserved for the standard normal inside E(...). Rename the parameter."
@@ -51,8 +51,8 @@ def _check_names(part: Expectation) -> None:
 
 
 def _lines(parts: Parts) -> list[list[Line]]:
-    question = next(iter(parts.values())).question
-    names, lines = Abbreviations([s.name for s in question.parameters]), []
+    problem = next(iter(parts.values())).problem
+    names, lines = Abbreviations([s.name for s in problem.parameters]), []
     for left, part in parts.items():
         definitions, expr = names.shorten(part.derived.expr)
         lines.append([*definitions, Line((left, expr), name=text(left))])
@@ -66,14 +66,14 @@ def _conditions(parts: Parts) -> list[sp.Basic]:
 @as_text.register
 def _(result: Expectation | Stein) -> str:
     parts = _parts(result)
-    question, body = next(iter(parts.values())).question, []
+    problem, body = next(iter(parts.values())).problem, []
     for lines, part in zip(_lines(parts), parts.values(), strict=True):
         body.append(as_text_lines(lines))
         if part.estimate and not part.derived.expr.is_Integer:
             body.append(f"      = {shown(part.estimate, part.digits)}")
-    values = ", ".join(f"{name} = {text(value)}" for name, value in question.values.items())
+    values = ", ".join(f"{name} = {text(value)}" for name, value in problem.values.items())
     what = (
-        f"Stein decomposition of {text(question.expr)}, for "
+        f"Stein decomposition of {text(problem.expr)}, for "
         if isinstance(result, Stein)
         else "For "
     )
@@ -86,7 +86,7 @@ def _(result: Expectation | Stein) -> str:
             [
                 wrapped(
                     what
-                    + law_text(question.law)
+                    + law_text(problem.law)
                     + (f", with the value at {values}" if values else ""),
                     "",
                     "  ",
@@ -95,26 +95,26 @@ def _(result: Expectation | Stein) -> str:
             ]
         ),
         conditions_text(_conditions(parts)),
-        notes([*open_note, *question.notes]),
+        notes([*open_note, *problem.notes]),
         *[steps_text(text(left), part.derived.cases) for left, part in parts.items()],
         more and as_text(more),
     )
 
 
 def _tex(parts: Parts) -> Tex:
-    return Tex([name.name for name in next(iter(parts.values())).question.parameters])
+    return Tex([name.name for name in next(iter(parts.values())).problem.parameters])
 
 
 def _rows(parts: Parts) -> list[tuple[str, bool]]:
     tex = _tex(parts)
     rows = [
-        (law_tex(next(iter(parts.values())).question.law, tex).replace(r"\sim", r"&\sim", 1), False)
+        (law_tex(next(iter(parts.values())).problem.law, tex).replace(r"\sim", r"&\sim", 1), False)
     ]
     for lines, part in zip(_lines(parts), parts.values(), strict=True):
         rows += tex_rows(lines, tex)
         if part.estimate and not part.derived.expr.is_Integer:
             at = r",\ ".join(
-                f"{tex(name)} = {tex(value)}" for name, value in part.question.values.items()
+                f"{tex(name)} = {tex(value)}" for name, value in part.problem.values.items()
             )
             rows.append(
                 (
@@ -150,7 +150,7 @@ def _(result: Expectation) -> dict[str, Any]:
         **in_json({"value": result.estimate}, result.digits),
         **steps_json(result.derived.cases),
         **(as_json(result.claims) if result.claims else {}),
-        "notes": [*result.question.notes, *(result.claims.notes if result.claims else ())],
+        "notes": [*result.problem.notes, *(result.claims.notes if result.claims else ())],
     }
 
 

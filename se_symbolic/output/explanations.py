@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
-from se_symbolic.calculus.steps import Step
-from se_symbolic.expressions.tex import Tex
-from se_symbolic.expressions.text import text
+from se_symbolic.calculus.steps import RuleUse
 from se_symbolic.output.display import Line, as_text_lines, in_words, tex_rows
 from se_symbolic.output.layout import wrapped
+from se_symbolic.syntax.tex import Tex
+from se_symbolic.syntax.text import text
 
-Cases = Sequence[tuple[sp.Basic, Sequence[Step]]]
+Cases = Sequence[tuple[sp.Basic, Sequence[RuleUse]]]
 
 
 def _parameters(law: Gaussian) -> tuple[sp.Basic, ...]:

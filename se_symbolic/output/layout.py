@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
-from se_symbolic.expressions.tex import name_in_tex
 from se_symbolic.output.numbers import in_tex
+from se_symbolic.syntax.tex import name_in_tex
 
 WIDTH = 80
 Table = Sequence[Mapping[str, str]]

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from se_symbolic.analysis.dynamics.fixed_points import FixedPoints
-from se_symbolic.analysis.dynamics.portraits import cobweb
-from se_symbolic.analysis.dynamics.sweeps import Sweep
-from se_symbolic.analysis.expectations import Stein
+from se_symbolic.dynamics.cobweb import cobweb
+from se_symbolic.dynamics.fixed_points import FixedPoints
+from se_symbolic.dynamics.sweeps import Sweep
 from se_symbolic.errors import InputError
-from se_symbolic.expressions.tex import name_in_tex
+from se_symbolic.numerics.expectations import Stein
 from se_symbolic.numerics.trajectory import Trajectory
 from se_symbolic.output.runs import Run
 from se_symbolic.results import as_figure
 from se_symbolic.simulation.trials import Simulation
+from se_symbolic.syntax.tex import name_in_tex
 
 _LABELS = {
     "sigma2": r"$\sigma^2$",

@@ -142,7 +142,7 @@ def test_the_derived_g_is_the_posterior_score(channel):
     normals = stats.norm.ppf(stats.qmc.Sobol(3, seed=0).random(2**17)).T
     p = 0.5**0.5 * normals[0]
     z = 0.8 * p + 0.68**0.5 * normals[1]
-    y = se.lambdify(se.expect(channel, over="z,w").question.expr, ["z", "w"])(z, normals[2])
+    y = se.lambdify(se.expect(channel, over="z,w").problem.expr, ["z", "w"])(z, normals[2])
     g = se.lambdify(model).g_hat(y, p)
     slopes = np.linalg.solve([[1, 0.4], [0.4, 0.5]], [np.mean(z * g), np.mean(p * g)])
     assert [*slopes, np.mean(g * g)] == pytest.approx(

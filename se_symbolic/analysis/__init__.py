@@ -1,1 +1,0 @@
-"""Questions about a model: claims, fixed points, thresholds, tuning and sweeps."""

@@ -1,0 +1,209 @@
+"""The usual slips. One is named only if committing or undoing it makes the two sides agree."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import combinations, islice
+
+import mpmath
+import sympy as sp
+
+from se_symbolic.claims.comparing import Comparison, Evaluation
+from se_symbolic.claims.proving import reduced, unfolded
+from se_symbolic.claims.reading import Claim
+from se_symbolic.claims.reference import Reference
+from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.cases import by_cases
+from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.functions import Phi
+from se_symbolic.expressions.grouping import length
+from se_symbolic.expressions.normal_form import polished
+from se_symbolic.expressions.symbols import delta, div_f, div_g
+from se_symbolic.syntax.text import text
+
+Change = Callable[[sp.Expr], sp.Expr | None]  # of one node; None leaves it to its parts
+_DIGITS = 12
+
+
+def diagnosis(
+    reference: Reference, claim: Claim, right: sp.Expr, trials: Sequence[Evaluation]
+) -> str | None:
+    """`right` is the claim's right side, resolved."""
+    wrong = [trial for trial in trials if not trial.matches]
+    generic = [trial for trial in trials if trial.point.kind == "moderate"]
+    # The points where the two are farthest apart tell slips from one another best.
+    probes = (
+        sorted([t for t in wrong if t.point.kind != "extreme"] or wrong, key=_shared_digits)[:3]
+        + generic[:3]
+    )
+
+    def agree(truth: sp.Expr, other: sp.Expr, jumps: bool = True) -> bool:
+        if other.has(sp.nan, sp.zoo):
+            return False
+        comparison = Comparison(reference, truth, other, jumps)
+        if not set(comparison.variables) <= probes[0].point.values.keys():
+            return False
+        return all(
+            (found := comparison.at(probe.point, _DIGITS)) and found.matches for probe in probes
+        )
+
+    if (shared := min(map(_shared_digits, wrong))) > 2 and not right.free_symbols:
+        rounded = right.is_Rational and abs(
+            wrong[0].true.value - right
+        ) <= sp.S.Half / 10 ** _decimals(right)
+        return f"The number is right to {shared} digits only{', as a rounding' if rounded else ''}."
+    difference = _difference(reference, claim, right)
+    shown = (
+        f" The true value less the claim is {text(difference)}." if difference is not None else ""
+    )
+    if shared > _DIGITS - 2:
+        return f"The two agree to {shared} digits, but no further.{shown}"
+    with suppress(ComputationError):
+        if reference.equations(False) != reference.equations(True) and agree(
+            claim.left, right, jumps=False
+        ):
+            return f"A jump term is dropped: each jump adds its height times the density.{shown}"
+    if factor := _constant_ratio(trials):
+        return (
+            "The sign is wrong."
+            if factor == -1
+            else f"A constant factor is missing: multiply the claim by {text(factor)}."
+        )
+    formula = reference.equations(True).get(claim.name, claim.left)
+    for divergence in formula.free_symbols & {div_f, div_g}:
+        if agree(formula.xreplace({divergence: 0}), right):
+            return f"The divergence {divergence} is not removed.{shown}"
+    for message, mended in islice(_mendings(right), 80):
+        if mended != right and agree(claim.left, mended):
+            return message
+    return _part_of_domain(trials) or shown.strip() or None
+
+
+def _decimals(number: sp.Rational) -> int:
+    return next((n for n in range(60) if (number * 10**n).is_Integer), 60)
+
+
+def _shared_digits(trial: Evaluation) -> int:
+    if trial.claimed is None or not trial.true.value:
+        return 0
+    return max(
+        0,
+        int(
+            -mpmath.log10(
+                abs(mpmath.fsub(trial.claimed.value, trial.true.value, prec=30) / trial.true.value)
+            )
+        ),
+    )
+
+
+def _constant_ratio(trials: Sequence[Evaluation]) -> sp.Expr | None:
+    if not all(trial.claimed and trial.claimed.value and trial.true.value for trial in trials):
+        return None
+    with mpmath.workdps(18):
+        ratios = [trial.true.value / trial.claimed.value for trial in trials if trial.claimed]
+        if any(abs(ratio / ratios[0] - 1) > 1e-15 for ratio in ratios):
+            return None
+        for power in (0, 1, -1, 2, -2):
+            square = ratios[0] ** 2 / mpmath.pi**power
+            simple = (
+                sp.Rational(str(square)).limit_denominator(100)
+                if 1e-4 < square < 1e4
+                else sp.S.Zero
+            )
+            if abs(square - simple) < 1e-14 * square:
+                return int(mpmath.sign(ratios[0])) * sp.sqrt(simple * sp.pi**power)
+    return None
+
+
+def _each(expr: sp.Expr, change: Change) -> Iterator[sp.Expr]:
+    """The expression with the change made everywhere, and then at each single place."""
+
+    def everywhere(node: sp.Expr) -> sp.Expr:
+        changed = change(node)
+        return (
+            changed
+            if changed is not None
+            else node.func(*map(everywhere, node.args))
+            if node.args
+            else node
+        )
+
+    def once(node: sp.Expr) -> Iterator[sp.Expr]:
+        if (changed := change(node)) is not None:
+            yield changed
+            return
+        for i, arg in enumerate(node.args):
+            yield from (node.func(*node.args[:i], new, *node.args[i + 1 :]) for new in once(arg))
+
+    yield from dict.fromkeys([everywhere(expr), *islice(once(expr), 6)])
+
+
+def _halved_power(name: sp.Symbol, node: sp.Expr) -> sp.Expr | None:
+    return name ** (node.exp / 2) if node in (name**2, name**-2) else None
+
+
+def _doubled_power(name: sp.Symbol, node: sp.Expr) -> sp.Expr | None:
+    if node in (name, 1 / name):
+        return node**2
+    return node if node.is_Pow and node.base == name else None
+
+
+_CHANGES: dict[str, Change] = {
+    "delta is upside down: it is m/n, and here 1/delta belongs in its place.": lambda n: (
+        1 / n if n == delta else None
+    ),
+    "erf lacks its sqrt(2): Phi(u) = (1 + erf(u/sqrt(2)))/2.": lambda n: (
+        n.func(n.args[0] / sp.sqrt(2)) if n.func in (sp.erf, sp.erfc) else None
+    ),
+    "Phi and Q are mixed up: Q(u) = Phi(-u).": lambda n: Phi(-n.args[0]) if n.func is Phi else None,
+}
+
+
+def _mendings(right: sp.Expr) -> Iterator[tuple[str, sp.Expr]]:
+    """Messages, each with the claim as it would be without that slip."""
+    changes = dict(_CHANGES)
+    for s in sorted(right.free_symbols, key=str):
+        changes[f"{s}**2 stands where {s} belongs."] = partial(_halved_power, s)
+        changes[f"{s} stands where {s}**2 belongs."] = partial(_doubled_power, s)
+    for message, change in changes.items():
+        yield from ((message, mended) for mended in _each(right, change))
+    for total in [node for node in sp.preorder_traversal(right) if node.is_Add][:4]:
+        for term in total.args:
+            for scale, what in (
+                (-1, "has the wrong sign"),
+                (0, "should not be there"),
+                (2, "lacks a factor 2"),
+                (sp.S.Half, "has a factor 2 too many"),
+            ):
+                yield (
+                    f"The term {text(term)} {what}.",
+                    right.xreplace({total: total + (scale - 1) * term}),
+                )
+
+
+def _difference(reference: Reference, claim: Claim, right: sp.Expr) -> sp.Expr | None:
+    """The true formula less the claim, if that is short."""
+
+    def shortest(form: sp.Expr, facts: Facts) -> sp.Expr:
+        return polished(reduced(form, facts), facts)
+
+    forms = []
+    for form in unfolded(claim.left - right, reference.equations(True))[1:4]:
+        with suppress(ComputationError, ZeroDivisionError):
+            if not form.has(claim.left):
+                forms.append(by_cases(partial(shortest, form), reference.facts.copy()))
+    return min((form for form in forms if length(form) < 40), key=length, default=None)
+
+
+def _part_of_domain(trials: Sequence[Evaluation]) -> str | None:
+    """A simple condition that holds wherever the claim matched, and nowhere else."""
+    generic = [trial for trial in trials if trial.point.kind == "moderate"]
+    if sum(trial.matches for trial in generic) < 2 or all(trial.matches for trial in generic):
+        return None
+    names = list(generic[0].point.values)
+    gaps = [(a, sp.Integer(n)) for n in (0, 1) for a in names] + list(combinations(names, 2))
+    simple = [relation(a, b, evaluate=False) for a, b in gaps for relation in (sp.Gt, sp.Lt)]
+    for parts in [*combinations(simple, 1), *combinations(simple, 2)]:
+        if all(all(bool(c.xreplace(t.point.values)) for c in parts) == t.matches for t in generic):
+            return f"It is right only where {' and '.join(map(text, parts))}."
+    return "It is right on part of the domain only."

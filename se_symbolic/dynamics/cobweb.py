@@ -1,0 +1,46 @@
+"""The curve and the orbit that a cobweb plot draws."""
+
+import numpy as np
+
+from se_symbolic.dynamics.fixed_points import FixedPoints
+from se_symbolic.numerics.vectorised import quick_function
+
+
+def cobweb(result: FixedPoints) -> tuple[np.ndarray | None, np.ndarray]:
+    """The state against the next state, if the chart is a line; and the states of the orbit."""
+    step_map = result.step_map
+
+    def states(at: np.ndarray) -> np.ndarray:
+        inputs = step_map.inputs(np.minimum(at, 1e100), {})
+        return np.array(
+            [quick_function(step_map.chart.state[name])(inputs) for name in step_map.system.state]
+        )
+
+    def advanced(at: np.ndarray) -> np.ndarray:
+        return step_map.formulas(step_map.inputs(at, {}), step_map.images, 1e-3)
+
+    orbit = [step_map.first({}, 1)]
+    while len(orbit) < 60 and 1e-12 < orbit[-1][-1, 0] < 1e12:
+        orbit.append(advanced(orbit[-1]))
+    path = states(np.hstack(orbit))
+    if not step_map.chart.title:  # the start lies on the chart too
+        path = np.hstack(
+            [[[float(step_map.system.start[name])] for name in step_map.system.state], path]
+        )
+    if len(step_map.coordinates) > 1:
+        return None, path
+    points = [float(point[step_map.system.state[0]] or 0) for point in result.fixed_points]
+    # The view holds the fixed points and the start, but not all of an orbit that leaves or dies.
+    visited = path[0, : 3 if result.outcome == "diverged" else None]
+    marks = [mark for mark in (*points, *visited[visited >= visited[0]]) if mark > 0] or [1.0]
+    low, high = min(marks), 1.2 * max(marks)
+    if step_map.chart.bounded:
+        fractions = np.linspace(0.002, 0.998, 80)
+        grid = fractions / (1 - fractions)
+    else:
+        grid = (
+            np.geomspace(low / 4, high, 200)
+            if high > 100 * low
+            else np.linspace(high / 400, high, 400)
+        )
+    return np.array([states(grid[None])[0], states(advanced(grid[None]))[0]]), path

@@ -1,0 +1,158 @@
+"""The fixed point that is reached, over a grid of one or two parameters."""
+
+import pickle
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import product
+from math import isinf
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+from se_symbolic.dynamics.branch import Estimates
+from se_symbolic.dynamics.fixed_points import finished
+from se_symbolic.dynamics.float_rows import float_rows
+from se_symbolic.dynamics.search import attractors, separation
+from se_symbolic.dynamics.step_map import Attractor, StepMap, one
+from se_symbolic.errors import ComputationError, InputError, suggestion
+from se_symbolic.models.model import Model
+from se_symbolic.numerics.precision import Estimate
+from se_symbolic.numerics.tasks import results_of
+from se_symbolic.numerics.trajectory import values_of
+from se_symbolic.results import Progress, Result
+
+_BATCH = 50  # points in one task, whatever the number of workers
+_FLOAT_DIGITS = 9
+
+
+@dataclass(frozen=True)
+class GridPoint:
+    place: tuple[sp.Expr, ...]  # exact
+    attractor: Attractor
+    estimates: Estimates
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep(Result):
+    """`sweep["mse"]` is a column, with None where no fixed point is reached; `sweep["outcome"]`
+    says why. The last parameter varies fastest. `status` is ok or interrupted."""
+
+    axes: Mapping[str, tuple[sp.Expr, ...]]
+    cells: tuple[GridPoint, ...]
+    columns: tuple[str, ...]
+    shown: str  # the column that a plot draws
+    status: str
+    digits: int
+    notes: tuple[str, ...]
+
+    @property
+    def rows(self) -> list[dict[str, object]]:
+        return [
+            {
+                **dict(zip(self.axes, cell.place, strict=True)),
+                **dict.fromkeys(self.columns),
+                **values_of(cell.estimates),
+                "outcome": cell.attractor.outcome,
+            }
+            for cell in self.cells
+        ]
+
+    def __getitem__(self, name: str) -> list[object]:
+        known = (*self.axes, *self.columns, "outcome")
+        if name not in known:
+            raise InputError(f"There is no column {name}. {suggestion(name, known)}")
+        return [row[name] for row in self.rows]
+
+    @property
+    def boundary(self) -> list[tuple[tuple[sp.Expr, ...], tuple[sp.Expr, ...]]]:
+        """The pairs of neighbouring places that lie on different branches."""
+        size, pairs = len(list(self.axes.values())[-1]), []
+        for i, cell in enumerate(self.cells):
+            for other in [self.cells[i - 1]] * (i % size > 0) + [
+                self.cells[i - size] if i >= size else cell
+            ]:
+                a, b = other.attractor, cell.attractor
+                if separation(a, b) > (1 if a.branch != b.branch else 5) and "failed" not in (
+                    a.outcome,
+                    b.outcome,
+                ):
+                    pairs.append((other.place, cell.place))
+        return pairs
+
+
+@lru_cache(maxsize=4)
+def _compiled(problem: bytes) -> StepMap:
+    """Once in each worker."""
+    return StepMap(*pickle.loads(problem))
+
+
+def _batch(
+    problem: bytes, names: Sequence[sp.Symbol], digits: int, places: Sequence[tuple[sp.Expr, ...]]
+) -> list[GridPoint]:
+    step_map = _compiled(problem)
+    parameters = dict(zip(names, np.array(places, float).T, strict=True))
+    found = attractors(step_map, parameters, len(places))
+    points = {
+        i: attractor.point
+        for i, attractor in enumerate(found)
+        if attractor.point and attractor.outcome == "fixed point"
+    }
+    rows: dict[int, Estimates] = {}
+    if points and digits <= _FLOAT_DIGITS:
+        table, good = float_rows(
+            step_map, list(points.values()), one(parameters, list(points)), 10.0 ** -(digits + 1)
+        )
+        columns = [*step_map.system.columns, "multiplier"]
+        for i, values in zip(np.array(list(points))[good], table.T[good], strict=True):
+            rows[i] = {
+                c: None if isinf(v) else Estimate(mpmath.mpf(v), mpmath.mpf(0))
+                for c, v in zip(columns, values, strict=True)
+            }
+    for i in points.keys() - rows.keys():
+        exact = {
+            name: sp.N(value, 3 * digits + 60)._to_mpmath(10 * digits + 200)
+            for name, value in zip(names, places[i], strict=True)
+        }
+        try:
+            rows[i] = finished(step_map, points[i], exact, digits).estimates
+        except ComputationError as error:
+            found[i] = Attractor("failed", reason=str(error))
+    return [
+        GridPoint(place, attractor, rows.get(i, {}))
+        for i, (place, attractor) in enumerate(zip(places, found, strict=True))
+    ]
+
+
+def sweep(
+    model: Model,
+    axes: Mapping[sp.Symbol, tuple[sp.Expr, ...]],
+    digits: int,
+    executor: Executor | None,
+    progress: Progress | None,
+) -> Sweep:
+    problem = pickle.dumps((model.freeing(axes).evaluated(), tuple(axes)))
+    system = _compiled(problem).system
+    places = list(product(*axes.values()))
+    batches = [places[i : i + _BATCH] for i in range(0, len(places), _BATCH)]
+    cells, status = [], "ok"
+    try:
+        for batch in results_of(
+            partial(_batch, problem, tuple(axes), digits), batches, executor, progress
+        ):
+            cells += batch
+    except KeyboardInterrupt:
+        status = "interrupted"
+    shown = "mse" if "mse" in system.columns else system.state[-1]
+    named = {name.name: values for name, values in axes.items()}
+    return Sweep(
+        named,
+        tuple(cells),
+        (*system.columns, "multiplier"),
+        shown,
+        status,
+        digits,
+        (*system.conventions, *model.notes),
+    )

@@ -1,0 +1,149 @@
+"""`expect` and `stein`: formulas, and their values where every parameter has one."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import mpmath
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from se_symbolic.calculus.means import mean, slope
+from se_symbolic.calculus.steps import Context
+from se_symbolic.errors import Error
+from se_symbolic.expressions.algebra import dot, factors
+from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.expectation import is_closed
+from se_symbolic.expressions.facts import relation
+from se_symbolic.models.derivation import Derived, derived
+from se_symbolic.models.gaussian_problem import GaussianProblem
+from se_symbolic.numerics.evaluator import value_of
+from se_symbolic.numerics.precision import Estimate
+from se_symbolic.results import Result
+
+Formula = Callable[[GaussianProblem, Context], sp.Expr]
+
+
+@dataclass(frozen=True, repr=False)
+class Expectation(Result):
+    """`expr` holds under `conditions`. `value` is None if a parameter has no value."""
+
+    problem: GaussianProblem
+    derived: Derived
+    estimate: Estimate | None
+    digits: int
+    claims: Any = None  # the `Check` of claims about it
+
+    @property
+    def expr(self) -> sp.Expr:
+        return self.derived.expr.xreplace(self.problem.originals)
+
+    @property
+    def closed(self) -> bool:
+        return is_closed(self.derived.expr)
+
+    @property
+    def conditions(self) -> tuple[sp.Basic, ...]:
+        own = self.problem.originals
+        return tuple(
+            c.func(*[side.xreplace(own) for side in c.args], evaluate=False)
+            if c.is_Relational
+            else c.xreplace(own)
+            for c in self.derived.conditions
+        )
+
+    @property
+    def value(self) -> mpmath.mpf | None:
+        return self.estimate and self.estimate.value
+
+    @property
+    def verdict(self) -> str | None:
+        return self.claims and self.claims.verdict
+
+
+@dataclass(frozen=True, repr=False)
+class Stein(Result):
+    """g(Z) = slopes . (Z - mean) + a residual, whose mean square is `residual`."""
+
+    slopes: tuple[Expectation, ...]
+    residual: Expectation
+    simulation: Any = None
+
+    @property
+    def slope(self) -> Expectation:
+        """With one variable, its only slope."""
+        (only,) = self.slopes
+        return only
+
+
+def the_mean(problem: GaussianProblem, context: Context) -> sp.Expr:
+    return mean(problem.expr, problem.law, context)
+
+
+def _slope(variable: sp.Symbol, problem: GaussianProblem, context: Context) -> sp.Expr:
+    return slope(problem.expr, variable, problem.law, context)
+
+
+def _residual(problem: GaussianProblem, context: Context) -> sp.Expr:
+    law = problem.law
+    slopes = [_slope(variable, problem, context.quietly()) for variable in law.variables]
+    return mean(problem.expr**2, law, context) - dot(
+        slopes, [dot(row, slopes) for row in law.covariance]
+    )
+
+
+def stein(problem: GaussianProblem, digits: int, explain: bool) -> Stein:
+    slopes = [
+        expectation(problem, digits, explain, partial(_slope, v)) for v in problem.law.variables
+    ]
+    return Stein(tuple(slopes), expectation(problem, digits, explain, _residual))
+
+
+def expectation(
+    problem: GaussianProblem, digits: int, explain: bool, formula: Formula = the_mean
+) -> Expectation:
+    found, value = _general(problem, formula, explain), None
+    if problem.parameters <= problem.values.keys() and not problem.expr.atoms(AppliedUndef):
+        # Derived anew from the numbers, so that degenerate values need no limit.
+        numeric = problem.evaluated()
+        value = value_of(derived(partial(formula, numeric), numeric.facts()).expr, digits)
+        found = _widest(problem, formula, explain, found, value)
+    return Expectation(problem, found, value, digits)
+
+
+def _general(problem: GaussianProblem, formula: Formula, explain: bool) -> Derived:
+    facts = problem.facts()
+    found = derived(partial(formula, problem), facts, explain)
+    conditions = [*problem.assumed, *found.conditions]
+    for condition in conditions:
+        facts.assume(condition)
+    for minor in problem.minors():  # squares are among the conditions already
+        number, parts = factors(minor)
+        rest = sp.sign(number) * sp.Mul(*[base for base, power in parts if power % 2])
+        if len(facts.possible(rest)) > 1:
+            conditions.append(relation(rest, frozenset({1})))
+            facts.assume(conditions[-1])
+    return replace(found, conditions=tuple(dict.fromkeys(conditions)))
+
+
+def _widest(
+    problem: GaussianProblem, formula: Formula, explain: bool, found: Derived, value: Estimate
+) -> Derived:
+    """At special values, such as a correlation of 1, the general formula if it still holds."""
+    special = {s for c in found.conditions if isinstance(c, sp.Eq) for s in c.free_symbols}
+    if special:
+        with suppress(Error, ZeroDivisionError):
+            values = {name: v for name, v in problem.values.items() if name not in special}
+            general = _general(replace(problem, values=values), formula, explain)
+            there = value_of(substitute(general.expr, problem.values), 12).value
+            if abs(there - value.value) <= abs(there) * 1e-10 + value.error:
+                weakened = {sp.Gt: sp.Ge, sp.Lt: sp.Le}
+                conditions = [
+                    c if substitute(c, problem.values) else weakened[c.func](*c.args)
+                    for c in general.conditions
+                    if c.func in weakened or substitute(c, problem.values)
+                ]
+                return replace(general, conditions=tuple(conditions))
+    return found

@@ -1,0 +1,176 @@
+"""Reading off an integrand the expressions whose zeros a quadrature rule could miss."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import lru_cache
+from itertools import combinations, product
+
+import sympy as sp
+
+from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.algebra import coefficients, factors
+from se_symbolic.expressions.functions import Phi, softplus
+from se_symbolic.expressions.switches import If, depends, is_smooth
+from se_symbolic.numerics.program import in_primitives
+
+Variables = tuple[sp.Symbol, ...]
+_MOST_BRANCHES = 2_000
+
+
+class FeatureKind(Enum):
+    BREAK = "a jump or a kink"
+    POLE = "a divisor"
+    BRANCH = "under a root or a logarithm"
+    BEND = "the argument of a function that bends near 0, as tanh does"
+    WAVE = "the phase of an oscillation"
+
+
+@dataclass(frozen=True)
+class Feature:
+    kind: FeatureKind
+    expr: sp.Expr
+
+
+@lru_cache(maxsize=5_000)
+def primitive_form(expr: sp.Expr, variables: Variables) -> sp.Expr:
+    """In `If`, `floor` and the smooth functions that the arithmetics have."""
+    if not expr.args or not depends(expr, variables):
+        return expr
+    plainer = (
+        If(expr.args[0], expr.args[0], -expr.args[0])
+        if expr.func is sp.Abs
+        else in_primitives(expr)
+    )
+    if plainer != expr:
+        return primitive_form(plainer, variables)
+    return expr.func(*[primitive_form(arg, variables) for arg in expr.args])
+
+
+def features(integrands: Sequence[sp.Expr], variables: Variables) -> list[Feature]:
+    """For the first variable, once the others are integrated out. Inner ones come first."""
+    found: dict[Feature, None] = {}
+    seen: set[sp.Expr] = set()
+
+    def visit(node: sp.Expr) -> None:
+        if node not in seen and depends(node, variables):
+            seen.add(node)
+            for arg in node.args:
+                visit(arg)
+            for kind, expr in _of_node(node):
+                for branch in (expr,) if kind is FeatureKind.WAVE else _branches(expr, variables):
+                    found.update(dict.fromkeys(_simplest(kind, branch, variables)))
+
+    for integrand in integrands:
+        visit(primitive_form(integrand, variables))
+    result = list(found)
+    for inner in variables[:0:-1]:
+        result = list(dict.fromkeys(_integrated_out(result, inner, variables)))
+    return [feature for feature in result if depends(feature.expr, variables[:1])]
+
+
+def _of_node(node: sp.Expr) -> Iterator[tuple[FeatureKind, sp.Expr]]:
+    u = node.args[0] if node.args else node
+    if node.func is If:
+        yield FeatureKind.BREAK, u
+    elif node.func is sp.floor:
+        yield FeatureKind.WAVE, sp.pi * u
+        yield FeatureKind.BREAK, sp.sin(sp.pi * u, evaluate=False)
+    elif node.func in (sp.sin, sp.cos):
+        yield FeatureKind.WAVE, u
+    elif node.func is sp.log:
+        yield FeatureKind.BRANCH, u
+    elif node.func is sp.asin:
+        yield FeatureKind.BRANCH, 1 - u**2
+    elif node.is_Pow and not (node.exp.is_Integer and node.exp > 0):
+        yield (FeatureKind.POLE if node.exp.is_Integer else FeatureKind.BRANCH), u
+        yield FeatureKind.BEND, node.exp
+    elif isinstance(node, sp.Function) and not hasattr(node, "summed"):
+        known = node.func in (sp.exp, sp.tanh, sp.sinh, sp.atan, sp.erf, sp.asinh, Phi, softplus)
+        for arg in node.args:
+            yield FeatureKind.BEND, arg
+            if not known:  # special functions tend to be singular at 0
+                yield FeatureKind.BRANCH, arg
+
+
+@lru_cache(maxsize=5_000)
+def _branches(expr: sp.Expr, variables: Variables) -> tuple[sp.Expr, ...]:
+    """Every smooth formula that it takes somewhere. A zero too many does no harm."""
+    if is_smooth(expr) or not depends(expr, variables):
+        return (expr,)
+    if expr.func is If:
+        return tuple(dict.fromkeys(b for arg in expr.args[1:] for b in _branches(arg, variables)))
+    found: dict[sp.Expr, None] = {}
+    for count, args in enumerate(product(*[_branches(arg, variables) for arg in expr.args])):
+        if count > _MOST_BRANCHES:
+            raise ComputationError("The function nests too many kinks to locate. Simplify it.")
+        found[expr.func(*args)] = None
+    return tuple(found)
+
+
+def _simplest(kind: FeatureKind, expr: sp.Expr, variables: Variables) -> Iterator[Feature]:
+    """The zeros of a product are those of its factors; those of tanh(u) are those of u."""
+    if not depends(expr, variables) or expr.has(sp.nan, sp.zoo):
+        return
+    if kind in (FeatureKind.BEND, FeatureKind.WAVE):
+        yield Feature(kind, -expr if expr.could_extract_minus_sign() else expr)
+    elif expr.is_Mul:
+        for part in expr.args:
+            yield from _simplest(kind, part, variables)
+    elif expr.is_Pow or expr.func in (sp.tanh, sp.sinh, sp.erf, sp.atan):
+        yield from _simplest(kind, expr.args[0], variables)
+    elif expr.func in (sp.exp, Phi, softplus, sp.floor):
+        return
+    elif balances := _balances(kind, expr, variables):
+        yield from balances
+    elif len(coefficients(expr, variables[-1]) or ()) > 2 and (parts := _factors(expr)) != [expr]:
+        yield from (Feature(kind, part) for part in parts)
+    elif not (kind is FeatureKind.POLE and all(term.has(Phi) for term in sp.Add.make_args(expr))):
+        yield Feature(kind, -expr if expr.could_extract_minus_sign() else expr)
+
+
+def _factors(expr: sp.Expr) -> list[sp.Expr]:
+    found = [base for base, power in factors(expr)[1]]
+    return found if sum(power for _, power in factors(expr)[1]) > 1 else [expr]
+
+
+def _balances(kind: FeatureKind, expr: sp.Expr, variables: Variables) -> list[Feature]:
+    """A sum of positive exponentials has no zeros, and bends where two of its terms are equal."""
+    logs = []
+    for term in sp.Add.make_args(expr):
+        scale, rest = term.as_independent(*variables, as_Add=False)
+        parts = [part for part in sp.Mul.make_args(rest) if part != 1]
+        if (
+            kind is FeatureKind.BREAK
+            or scale.could_extract_minus_sign()
+            or any(p.func is not sp.exp for p in parts)
+        ):
+            return []
+        logs.append(sp.Add(sp.log(scale), *[part.args[0] for part in parts]))
+    pairs = combinations(logs, 2) if len(logs) <= 8 else [(logs[0], other) for other in logs[1:]]
+    return [Feature(FeatureKind.BEND, a - b) for a, b in pairs]
+
+
+def _integrated_out(
+    found: list[Feature], inner: sp.Symbol, variables: Variables
+) -> Iterator[Feature]:
+    """Where the inner integral changes fast or has a kink, as the outer variables move."""
+    lines = []
+    for feature in found:
+        poly = coefficients(feature.expr, inner)
+        if not depends(feature.expr, (inner,)):
+            yield feature
+        elif feature.kind is not FeatureKind.WAVE and not feature.expr.has(sp.sin, sp.floor):
+            constant, *slopes = poly or [feature.expr.xreplace({inner: sp.S.Zero})]
+            steady = [slope**2 for slope in slopes if not depends(slope, variables)]
+            scale = sp.sqrt(sp.Add(int(feature.kind is FeatureKind.BEND or not steady), *steady))
+            for part in (constant / scale, *slopes):
+                yield from _simplest(FeatureKind.BEND, part, variables)
+            if feature.kind is not FeatureKind.BEND and slopes:
+                yield from _simplest(FeatureKind.BREAK, slopes[-1], variables)
+                lines += [(constant, slopes[0])] if len(slopes) == 1 else []
+                if len(slopes) == 2:
+                    discriminant = slopes[0] ** 2 - 4 * slopes[1] * constant
+                    yield from _simplest(FeatureKind.BRANCH, sp.expand(discriminant), variables)
+    for (a, b), (c, d) in combinations(lines, 2):
+        yield from _simplest(FeatureKind.BREAK, sp.expand(a * d - b * c), variables)
