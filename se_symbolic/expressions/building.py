@@ -7,10 +7,14 @@ import sympy as sp
 
 from se_symbolic import limits
 from se_symbolic.errors import InputError
+from se_symbolic.expressions.constants import STAIRS, decided, steadied, takes_integral
 from se_symbolic.expressions.expectation import Expect
 
 _BITS = limits.NUMBER_DIGITS * 10 // 3
 _EXPLOSIVE = (sp.exp, sp.sinh, sp.cosh, sp.sech, sp.gamma)
+_NOT_REAL = (sp.I, sp.nan, sp.zoo, sp.oo, -sp.oo)
+_COMPARISONS = (sp.Lt, sp.Le, sp.Gt, sp.Ge, sp.Eq, sp.Ne)
+_DECISIONS = (*_COMPARISONS, *STAIRS, sp.sign, sp.Abs, sp.Heaviside, sp.Max, sp.Min)
 
 
 def _bits(expr: sp.Expr) -> int:
@@ -31,7 +35,10 @@ def _too_large(what: str) -> InputError:
 
 
 def build(function: Callable[..., sp.Expr], *args: sp.Expr) -> sp.Expr:
-    """function(*args), unless that is a number or a power too large to hold."""
+    """function(*args), unless that is a number or a power too large to hold.
+
+    What depends on the sign of a constant is decided here: SymPy has floor(Phi(200)) = 1.
+    """
     if not args:
         raise InputError("A function needs an argument.")
     if function is sp.Pow and args[1].is_number:
@@ -48,10 +55,17 @@ def build(function: Callable[..., sp.Expr], *args: sp.Expr) -> sp.Expr:
             count, rest = term.as_coeff_Mul()
             if isinstance(rest, sp.log):
                 build(sp.Pow, rest.args[0], count)
+    if function in _DECISIONS and all(map(_is_constant, args)):
+        return decided(function(*args, evaluate=False))
     result = function(*args)
     if function is sp.Mul and _bits(result.as_coeff_Mul()[0]) > 2 * _BITS:
         raise _too_large("A product")
-    return result
+    return steadied(result) if _is_constant(result) else result
+
+
+def _is_constant(expr: sp.Basic) -> bool:
+    """Whether it is a finite number that takes no integral."""
+    return expr.is_number and not (takes_integral(expr) or expr.has(*_NOT_REAL))
 
 
 def substitute(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
@@ -67,7 +81,8 @@ def substitute(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
             conditions = [(piece, visit(condition)) for piece, condition in node.args]
             return sp.Piecewise(*[(visit(piece), c) for piece, c in conditions if c != sp.false])
         args = tuple(map(visit, node.args))
-        return node if args == node.args else build(node.func, *args)
+        undecided = node.func in _DECISIONS and not node.free_symbols
+        return build(node.func, *args) if undecided or args != node.args else node
 
     try:
         return visit(expr)

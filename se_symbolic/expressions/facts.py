@@ -6,8 +6,9 @@ from functools import lru_cache
 
 import sympy as sp
 
-from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.algebra import factors
+from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.constants import UnknownSign, sign_of, takes_integral
 
 Signs = frozenset[int]
 Inequality = tuple[
@@ -129,14 +130,17 @@ class Facts:
         self.conditions.append(relation(expr, frozenset(signs)))
         self._learn(expr, frozenset(signs))
 
+    def _sign_at_values(self, expr: sp.Expr) -> int:
+        return sign_of(substitute(expr, self.values))
+
     def _use_values(self, base: sp.Expr) -> bool:
         """Decide the sign of a factor from the given values, if they can."""
+        if takes_integral(base):
+            return False
         valued = sorted(base.free_symbols & self.values.keys(), key=str)
         if len(valued) == len(base.free_symbols):
-            signs = _number_signs(base.xreplace(self.values))
-            if len(signs) == 1:
-                self._record(base, signs)
-            return len(signs) == 1
+            self._record(base, {self._sign_at_values(base)})
+            return True
         trial = self.copy()
         news = [name for name in valued if len(self.possible(name)) > 1]
         for name in news:
@@ -179,8 +183,8 @@ class Facts:
             return False
         sign, rest = self._unknown_part(variance)
         for base, power in rest:
-            valued = base.free_symbols <= self.values.keys()
-            if valued and power > 0 and _number_signs(base.xreplace(self.values)) == {0}:
+            valued = base.free_symbols <= self.values.keys() and not takes_integral(base)
+            if valued and power > 0 and self._sign_at_values(base) == 0:
                 self._record(base, {0})
                 return True
             if power % 2 == 0 and not (valued and self._use_values(base)):
@@ -211,15 +215,12 @@ def relation(expr: sp.Expr, signs: Signs) -> sp.Basic:
 
 @lru_cache(maxsize=10_000)
 def _number_signs(number: sp.Expr) -> Signs:
-    if number.is_Rational:
-        return frozenset({int(sp.sign(number))})
+    if takes_integral(number):
+        return frozenset({1}) if number.is_positive else ANY
     try:
-        value = number.evalf(15, maxn=3_000, strict=True)
-    except sp.PrecisionExhausted:
-        return frozenset({0})
-    if not value.is_extended_real:
-        raise ComputationError(f"{number} is not a real number. Check the parameters.")
-    return frozenset({int(sp.sign(value))})
+        return frozenset({sign_of(number)})
+    except UnknownSign:
+        return ANY
 
 
 @lru_cache(maxsize=10_000)
