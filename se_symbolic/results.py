@@ -1,10 +1,12 @@
 """The base of all results. `output` registers how each is shown, so computing never prints."""
 
-import csv
-import io
 from collections.abc import Callable
 from functools import singledispatch
+from inspect import isfunction
 from typing import Any
+
+from se_symbolic.errors import InputError
+from se_symbolic.threads import exclusive
 
 Progress = Callable[[int, int], None]  # called with (done, total)
 
@@ -16,7 +18,15 @@ def as_text(result: object) -> str:
 
 @singledispatch
 def as_json(result: object) -> dict[str, Any]:
-    raise NotImplementedError(f"{type(result).__name__} has no JSON form")
+    raise InputError(f"This {type(result).__name__} has no JSON form. Print it instead.")
+
+
+@singledispatch
+def as_csv(result: object) -> str:
+    raise InputError(
+        f"This {type(result).__name__} is not one table of rows, so it has no CSV. The results of "
+        "evolve, simulate, fixed_points, tune and sweep have one; for the others use to_json()."
+    )
 
 
 @singledispatch
@@ -26,7 +36,7 @@ def as_latex(result: object) -> str | None:
 
 @singledispatch
 def as_figure(result: object) -> Any:
-    raise NotImplementedError(f"{type(result).__name__} has no plot")
+    raise InputError(f"This {type(result).__name__} has no plot. Print it instead.")
 
 
 class Result:
@@ -35,32 +45,34 @@ class Result:
     Subclasses are `@dataclass(frozen=True, repr=False)`.
     """
 
-    def __repr__(self) -> str:
-        return as_text(self)
+    def __init_subclass__(cls) -> None:
+        """Building a SymPy expression may set mpmath's precision, so all access takes turns."""
+        for name, member in list(vars(cls).items()):
+            if isinstance(member, property) and member.fget:
+                setattr(cls, name, member.getter(exclusive(member.fget)))
+            elif isfunction(member):
+                setattr(cls, name, exclusive(member))
 
+    @exclusive
+    def __repr__(self) -> str:
+        """In ASCII, which every console can print, even where it quotes the user."""
+        return as_text(self).encode("ascii", "backslashreplace").decode()
+
+    @exclusive
     def _repr_latex_(self) -> str | None:
         return as_latex(self)
 
+    @exclusive
     def figure(self) -> Any:
         """The Matplotlib figure that the command's `--plot` saves."""
         return as_figure(self)
 
+    @exclusive
     def to_csv(self) -> str:
-        """The rows of its JSON. A nested statistic becomes a column for each of its parts."""
-        rows = [
-            {
-                f"{name}_{part}" if part else name: cell
-                for name, value in row.items()
-                for part, cell in (value.items() if isinstance(value, dict) else [("", value)])
-            }
-            for row in self.to_json()["rows"]
-        ]
-        text, names = io.StringIO(), dict.fromkeys(name for row in rows for name in row)
-        writer = csv.DictWriter(text, names, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
-        return text.getvalue()
+        """What the command's `--csv` writes."""
+        return as_csv(self)
 
+    @exclusive
     def to_json(self) -> dict[str, Any]:
         """What the command's `--json` prints."""
         return as_json(self)

@@ -13,10 +13,12 @@ from se_symbolic.numerics.precision import digits_asked
 from se_symbolic.numerics.tasks import workers
 from se_symbolic.output.files import File, check_files, write_files
 from se_symbolic.results import Progress
+from se_symbolic.threads import exclusive
 
 
+@exclusive
 def fixed_points(
-    model: Model, *, digits: int = 20, plot: File = None, **changes: Any
+    model: Model, *, digits: int = 20, csv: File = None, plot: File = None, **changes: Any
 ) -> points.FixedPoints:
     """The fixed points with their multipliers, and the one that the trajectory reaches.
 
@@ -24,12 +26,13 @@ def fixed_points(
     >>> [point.stable for point in found.fixed_points], float(found.reached["sigma2"])
     ([True, False, True], 4.031403693025818)
     """
-    check_files(plot)
+    check_files(plot, csv)
     result = points.fixed_points(changed(model, changes), digits_asked(digits))
-    write_files(result, plot)
+    write_files(result, plot, csv)
     return result
 
 
+@exclusive
 def threshold(
     model: Model, *, vary: Any, between: Any, digits: int = 20, **changes: Any
 ) -> thresholds.Threshold:
@@ -45,8 +48,16 @@ def threshold(
     return thresholds.threshold(StepMap(model, [name]), name, float(low), float(high), digits)
 
 
+@exclusive
 def tune(
-    model: Model, *, vary: Any, between: Any, minimize: str, digits: int = 20, **changes: Any
+    model: Model,
+    *,
+    vary: Any,
+    between: Any,
+    minimize: str,
+    digits: int = 20,
+    csv: File = None,
+    **changes: Any,
 ) -> tuning.Tuning:
     """The value of a parameter that minimises a column of the fixed point reached, or "multiplier".
 
@@ -55,11 +66,16 @@ def tune(
     >>> mpmath.nstr(best.value, 6)
     '1.14017'
     """
+    check_files(csv=csv)
     model, ends, digits = changed(model, changes), read_range(between), digits_asked(digits)
     name = varied_parameter(model, vary)
-    return tuning.tuning(StepMap(model, [name]), name, ends, str(minimize).strip().lower(), digits)
+    column = str(minimize).strip().lower()
+    result = tuning.tuning(StepMap(model, [name]), name, ends, column, digits)
+    write_files(result, csv=csv)
+    return result
 
 
+@exclusive
 def sweep(
     model: Model,
     *,
@@ -74,8 +90,9 @@ def sweep(
 ) -> sweeps.Sweep:
     """The fixed point reached, over a grid of one or two parameters.
 
-    `vary` is "NAME=LOW:HIGH:COUNT", a list of two, or a mapping to (LOW, HIGH, COUNT). Past 9
-    digits every point is finished at high precision, which is far slower.
+    `vary` is "NAME=LOW:HIGH:COUNT", a list of two, or a mapping. In a mapping a tuple is
+    (LOW, HIGH, COUNT), and a list or an array holds the values. Past 9 digits every point is
+    finished at high precision, which is far slower.
 
     >>> model = se.amp("soft(x, 1.5*tau)", prior="bernoulli_gaussian(0.1)")
     >>> [bool(mse == 0) for mse in se.sweep(model, vary="delta=0.3:0.5:3")["mse"]]

@@ -27,8 +27,10 @@ from se_symbolic.simulation.setup import make_setup
 from se_symbolic.simulation.transform import transform
 from se_symbolic.syntax.reader import Reader
 from se_symbolic.syntax.tex import Tex
+from se_symbolic.threads import exclusive
 
 
+@exclusive
 def derive(model: Model, *, explain: bool = False, **changes: Any) -> Derivation:
     """The derivatives, jumps, divergence-free versions and recursion, closed where they can be.
 
@@ -41,6 +43,7 @@ def derive(model: Model, *, explain: bool = False, **changes: Any) -> Derivation
     return derivation(changed(model, changes), explain)
 
 
+@exclusive
 def latex(what: Any, *, standalone: bool = False, explain: bool = False, **changes: Any) -> str:
     r"""An `align` block for a model, or for a result of `derive`, `expect` or `stein`.
 
@@ -61,6 +64,7 @@ def latex(what: Any, *, standalone: bool = False, explain: bool = False, **chang
     return document(body) if standalone else body
 
 
+@exclusive
 def expect(
     expr: Any,
     *,
@@ -94,6 +98,7 @@ def expect(
     )
 
 
+@exclusive
 def stein(
     expr: Any,
     *,
@@ -140,6 +145,7 @@ def stein(
     return result
 
 
+@exclusive
 def check(model: Model, claims: Any, *, latex: bool = False, **changes: Any) -> Check:
     """Judge a hand calculation: proved, agrees, differs or undecided, for each claim.
 
@@ -155,6 +161,7 @@ def check(model: Model, claims: Any, *, latex: bool = False, **changes: Any) -> 
     )
 
 
+@exclusive
 def lambdify(what: Any, args: Sequence[Any] | None = None, **changes: Any) -> Any:
     """NumPy functions, right to about 12 digits even where float64 alone would cancel.
 

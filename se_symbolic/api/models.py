@@ -6,8 +6,10 @@ from typing import Any
 from se_symbolic.errors import InputError
 from se_symbolic.models.model import Model
 from se_symbolic.models.problems import make_model, merged, read_file, with_changes
+from se_symbolic.threads import exclusive
 
 
+@exclusive
 def recursion(f: Any = None, g: Any = None, **keys: Any) -> Model:
     """z+ = f(U^T g(U z)) for a Haar matrix U.
 
@@ -21,6 +23,7 @@ def recursion(f: Any = None, g: Any = None, **keys: Any) -> Model:
     return make_model({**keys, "model": "recursion", "f": f, "g": g})
 
 
+@exclusive
 def observed(f: Any = None, g: Any = None, **keys: Any) -> Model:
     """OAMP with observations y = channel(A x, w). Keys: `channel`, `prior`, `delta`, `c_f`, `c_g`.
 
@@ -31,6 +34,7 @@ def observed(f: Any = None, g: Any = None, **keys: Any) -> Model:
     return make_model({**keys, "model": "observed", "f": f, "g": g})
 
 
+@exclusive
 def amp(f: Any = None, **keys: Any) -> Model:
     """AMP for y = A x + noise with a Gaussian A. Keys: `prior`, `delta`, `noise`.
 
@@ -40,6 +44,7 @@ def amp(f: Any = None, **keys: Any) -> Model:
     return make_model({**keys, "model": "amp", "f": f})
 
 
+@exclusive
 def oamp(f: Any = None, **keys: Any) -> Model:
     """OAMP and VAMP. Keys: `prior`, `delta`, `noise`, `spectrum`, `linear`, `c_f`.
 
@@ -50,6 +55,7 @@ def oamp(f: Any = None, **keys: Any) -> Model:
     return make_model({**keys, "model": "oamp", "f": f})
 
 
+@exclusive
 def gamp(f: Any = None, g: Any = None, **keys: Any) -> Model:
     """GAMP for y = channel(A x, w) with a Gaussian A. Keys: `channel`, `prior`, `delta`.
 
@@ -59,6 +65,7 @@ def gamp(f: Any = None, g: Any = None, **keys: Any) -> Model:
     return make_model({**keys, "model": "gamp", "f": f, "g": g})
 
 
+@exclusive
 def load(path: str | Path | None, **keys: Any) -> Model:
     """The model of a problem file. Keys given here win over the file's.
 

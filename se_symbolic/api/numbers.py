@@ -16,8 +16,10 @@ from se_symbolic.output.runs import Run
 from se_symbolic.results import Progress
 from se_symbolic.simulation.setup import model_setup
 from se_symbolic.simulation.trials import Simulation, simulation
+from se_symbolic.threads import exclusive
 
 
+@exclusive
 def evolve(
     model: Model,
     *,
@@ -43,6 +45,7 @@ def evolve(
     return result
 
 
+@exclusive
 def simulate(
     model: Model,
     *,
@@ -75,6 +78,7 @@ def simulate(
     return result
 
 
+@exclusive
 def run(
     model: Model,
     *,

@@ -1,8 +1,9 @@
 """Writing files, so that an interruption never leaves half of one."""
 
+import io
 import os
+import shutil
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 from se_symbolic.errors import InputError
@@ -23,15 +24,35 @@ def check_files(plot: File = None, csv: File = None) -> None:
 
 def write_files(result: Result, plot: File = None, csv: File = None) -> None:
     if csv is not None:
-        _write(Path(csv), lambda path: path.write_text(result.to_csv(), encoding="utf-8"))
+        _write(Path(csv), result.to_csv().encode())
     if plot is not None:
-        _write(Path(plot), result.figure().savefig)
+        image = io.BytesIO()
+        result.figure().savefig(image, format=Path(plot).suffix[1:].lower())
+        _write(Path(plot), image.getvalue())
 
 
-def _write(path: Path, write: Callable[[Path], object]) -> None:
+def _write(path: Path, content: bytes) -> None:
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".se-symbolic-") as folder:
-            write(Path(folder, path.name))
-            os.replace(Path(folder, path.name), path)
+        if _is_replaceable(path):
+            _replace(path, content)
+        else:
+            path.write_bytes(content)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def _is_replaceable(path: Path) -> bool:
+    """Renaming would cut a link, swap a pipe or device for a file, and ignore write protection."""
+    if not os.path.lexists(path):
+        return True
+    is_plain = path.is_file() and not path.is_symlink() and path.stat().st_nlink == 1
+    return is_plain and os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+
+
+def _replace(path: Path, content: bytes) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".se-symbolic-") as folder:
+        draft = Path(folder, path.name)
+        draft.write_bytes(content)
+        if path.exists():
+            shutil.copymode(path, draft)
+        os.replace(draft, path)

@@ -1,0 +1,67 @@
+"""The results that are tables, as CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from se_symbolic.dynamics.fixed_points import FixedPoints
+from se_symbolic.dynamics.sweeps import Sweep
+from se_symbolic.dynamics.tuning import Tuning
+from se_symbolic.numerics.trajectory import Trajectory
+from se_symbolic.results import as_csv, as_json
+from se_symbolic.simulation.trials import Simulation
+
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?")
+_FORMULA_MARKS = ("=", "+", "-", "@")  # a spreadsheet runs a cell that begins with one
+
+
+@as_csv.register
+def _(result: Trajectory | Simulation | Sweep) -> str:
+    return csv_text(as_json(result)["rows"])
+
+
+@as_csv.register
+def _(result: FixedPoints) -> str:
+    rows = [
+        row | {"reached": point is result.reached}
+        for point, row in zip(result.fixed_points, as_json(result)["fixed_points"], strict=True)
+    ]
+    header = [*result.step_map.system.columns, "multiplier", "stable", "on_edge", "reached"]
+    return csv_text(rows, header)
+
+
+@as_csv.register
+def _(result: Tuning) -> str:
+    found = as_json(result)
+    best = {key: found[key] for key in ("name", "value", "minimize", "at_end")}
+    bounds = found.get("bounds", {}) | found["reached"].get("bounds", {})
+    return csv_text([best | found["reached"] | {"bounds": bounds}])
+
+
+def csv_text(rows: Sequence[Mapping[str, Any]], header: Sequence[str] = ()) -> str:
+    """The columns of the header come first, and stand even over no rows."""
+    flat = [_flattened(row) for row in rows]
+    names = dict.fromkeys([*header, *[name for row in flat for name in row]])
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_inert, names))
+    writer.writerows([_inert(row.get(name)) for name in names] for row in flat)
+    return text.getvalue()
+
+
+def _flattened(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A nested entry becomes a column for each of its parts."""
+    cells: dict[str, Any] = {}
+    for name, value in row.items():
+        if isinstance(value, dict):
+            cells |= {f"{name}_{part}": cell for part, cell in value.items()}
+        else:
+            cells[name] = value
+    return cells
+
+
+def _inert(cell: Any) -> Any:
+    is_text = isinstance(cell, str) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_text and cell.lstrip().startswith(_FORMULA_MARKS) else cell
