@@ -49,7 +49,7 @@ class Evaluator:
 
         `amend` sees each value, may change it, and returns whether to go on.
         """
-        k, extra, best = self.k, self._extra, None
+        k, extra, best, before = self.k, self._extra, None, inf
         while True:
             try:
                 with k.precision(accuracy.bits + extra + GUARD):
@@ -84,7 +84,8 @@ class Evaluator:
                 signed = max((n for n in lacks.values() if n != inf), default=-inf)
                 self._extra = int(min(max(12, extra + signed + 28), extra, 4 * accuracy.bits))
                 return known
-            best, extra = (known, extra), raised(extra, lack, self.most_extra)
+            needed = lack if lack < before else inf  # on a jump, more bits gain nothing
+            best, before, extra = (known, extra), lack, raised(extra, needed, self.most_extra)
 
     def _once(
         self,

@@ -3,9 +3,15 @@
 from collections.abc import Callable
 from typing import Any
 
+import mpmath
 import numpy as np
 
-_ULP, _TINY = 2.0**-53, 1e-307
+_ULP = 2.0**-53
+SMALLEST_NORMAL = 2.0**-1022
+_UNDERFLOW = 2.0**-1073  # bounds what one operation loses below that
+# SciPy's Bessel functions lose more bits as their arguments grow, as if those had been rounded;
+# some besides; and they flush to 0 well before float64 does.
+_SPECIAL_ARGUMENT, _SPECIAL_VALUE, _SPECIAL_FLUSH = 4 * _ULP, 1024 * _ULP, 1e-280
 
 
 def _special(name: str) -> Callable[..., np.ndarray]:
@@ -26,12 +32,23 @@ def _bell(u: np.ndarray) -> np.ndarray:
     return np.exp(-u * u / 2)
 
 
-# Each function, and a bound of its derivative from the argument and the value.
-_UNARY: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
+def _ndtr_error(u: np.ndarray, value: np.ndarray) -> np.ndarray:
+    """In the lower tail SciPy rounds the exponent u**2/2, and then flushes to 0."""
+    rounding = (16 + 4 * np.clip(u, -40, 0) ** 2) * _ULP * value
+    return np.where(value < SMALLEST_NORMAL, _bell(u), rounding)
+
+
+def _libm_error(u: np.ndarray, value: np.ndarray) -> np.ndarray:
+    return 4 * _ULP * np.abs(value)
+
+
+# Each function, a bound of its derivative from the argument and the value, and one of its own
+# error where that is more than a few ulp.
+_UNARY: dict[str, tuple[Callable[..., Any], ...]] = {
     "exp": (np.exp, lambda u, y: y),
     "log": (np.log, lambda u, y: 1 / u),
     "log1p": (np.log1p, lambda u, y: 1 / (1 + u)),
-    "sqrt": (np.sqrt, lambda u, y: 1 / (y + _TINY)),
+    "sqrt": (np.sqrt, lambda u, y: 1 / (y + SMALLEST_NORMAL)),
     "sin": (np.sin, lambda u, y: 1),
     "cos": (np.cos, lambda u, y: 1),
     "tanh": (np.tanh, lambda u, y: 1 - y * y),
@@ -39,7 +56,7 @@ _UNARY: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "atan": (np.arctan, lambda u, y: 1 / (1 + u * u)),
     "asin": (np.arcsin, lambda u, y: 1 / np.sqrt(1 - u * u)),
     "erf": (_special("erf"), lambda u, y: 1.2 * np.exp(-u * u)),
-    "Phi": (_special("ndtr"), lambda u, y: 0.4 * _bell(u)),
+    "Phi": (_special("ndtr"), lambda u, y: 0.4 * _bell(u), _ndtr_error),
     "softplus": (lambda u: np.logaddexp(0.0, u), lambda u, y: np.minimum(y, 1)),
 }
 
@@ -50,20 +67,22 @@ class Floats:
     def __init__(self) -> None:
         self.one, self.half = self.number(1.0), self.number(0.5)
         self.functions: dict[str, Callable[..., Any]] = {
-            **{name: self.unary(*pair) for name, pair in _UNARY.items()},
+            **{name: self.unary(*entry) for name, entry in _UNARY.items()},
             **{
                 name: getattr(self, name)
-                for name in ("choose", "between", "floor", "power", "generic")
+                for name in ("choose", "between", "floor", "power", "generic", "rational")
             },
             "precision": lambda: 53,
             "pi": lambda: self.rounded(np.pi),
-            "rational": lambda p, q=1: (self.rounded if q & q - 1 or abs(p) >> 53 else self.number)(
-                _rational(p, q)
-            ),
         }
 
     def number(self, middle: Any, radius: Any = 0.0) -> Any:
         return np.asarray(middle, float)
+
+    def rational(self, top: int, bottom: int = 1) -> Any:
+        value = _rational(top, bottom)
+        is_exact = np.isfinite(value) and value.as_integer_ratio() == (top, bottom)
+        return self.number(value) if is_exact else self.rounded(value, _UNDERFLOW)
 
     def parts(self, x: Any) -> tuple[np.ndarray, Any]:
         return x, 0.0
@@ -71,14 +90,20 @@ class Floats:
     def rounded(self, middle: Any, radius: Any = 0.0) -> Any:
         return self.number(middle)
 
-    def unary(self, function: Callable[..., Any], slope: Callable[..., Any]) -> Callable[..., Any]:
+    def unary(
+        self,
+        function: Callable[..., Any],
+        slope: Callable[..., Any],
+        error: Callable[..., Any] = _libm_error,
+    ) -> Callable[..., Any]:
         return function
 
     def never(self, flag: Any) -> bool:
         return not any(map(np.any, self.parts(flag)))
 
     def choose(self, guard: Any, yes: Any, no: Any) -> Any:
-        return np.where(guard > 0, yes, np.where(guard <= 0, no, np.nan))
+        """A guard without a value does not matter where both branches agree."""
+        return np.where(guard > 0, yes, np.where((guard <= 0) | (yes == no), no, np.nan))
 
     def between(self, low: Any, high: Any) -> Any:
         """Phi(high) - Phi(low), from whichever tail is nearer."""
@@ -92,7 +117,8 @@ class Floats:
         return self.elementwise(np.power, base, exponent)
 
     def generic(self, function: Any, *args: Any) -> Any:
-        return self.elementwise(function.vectorised, *args)
+        with mpmath.workprec(53):  # whatever the user has set
+            return self.elementwise(function.vectorised, *args)
 
     def elementwise(self, function: Callable[..., Any], *args: Any) -> Any:
         return function(*args)
@@ -119,17 +145,21 @@ class Rounded:
         return _rounded(self.middle - other.middle, self.radius + other.radius)
 
     def __mul__(self, other: "Rounded") -> "Rounded":
-        radius = (np.abs(self.middle) + self.radius) * other.radius + np.abs(
-            other.middle
-        ) * self.radius
-        return _rounded(self.middle * other.middle, radius)
+        size, other_size = np.abs(self.middle) + self.radius, np.abs(other.middle)
+        radius = size * other.radius + other_size * self.radius
+        underflow = _underflow(np.minimum(size, other_size + other.radius))
+        return _rounded(self.middle * other.middle, radius + underflow)
 
     def __truediv__(self, other: "Rounded") -> "Rounded":
-        middle, least = (
-            self.middle / other.middle,
-            np.maximum(np.abs(other.middle) - other.radius, 0),
-        )
-        return _rounded(middle, (self.radius + np.abs(middle) * other.radius) / least)
+        middle = self.middle / other.middle
+        least = np.maximum(np.abs(other.middle) - other.radius, 0)
+        radius = self.radius / least + np.abs(middle) * (other.radius / least)
+        return _rounded(middle, radius + _underflow(np.abs(self.middle) + self.radius))
+
+
+def _underflow(size: np.ndarray) -> np.ndarray:
+    """What a product may lose with a factor of this size: nothing if that is exactly 0."""
+    return np.minimum(size, _UNDERFLOW)
 
 
 def _rounded(middle: np.ndarray, radius: Any) -> Rounded:
@@ -146,10 +176,15 @@ class CarefulFloats(Floats):
     def rounded(self, middle: Any, radius: Any = 0.0) -> Any:
         return _rounded(np.asarray(middle, float), radius)
 
-    def unary(self, function: Callable[..., Any], slope: Callable[..., Any]) -> Callable[..., Any]:
+    def unary(
+        self,
+        function: Callable[..., Any],
+        slope: Callable[..., Any],
+        error: Callable[..., Any] = _libm_error,
+    ) -> Callable[..., Any]:
         def careful(u: Rounded) -> Rounded:
             value = function(u.middle)
-            radius = slope(u.middle, value) * u.radius + 4 * _ULP * np.abs(value) + _TINY
+            radius = slope(u.middle, value) * u.radius + error(u.middle, value) + _UNDERFLOW
             # A slope says nothing of an argument that is itself lost.
             lost = 8 * u.radius > np.abs(u.middle) + 1
             return Rounded(value, np.where(lost, np.inf, radius) if lost.any() else radius)
@@ -157,12 +192,24 @@ class CarefulFloats(Floats):
         return careful
 
     def choose(self, guard: Any, yes: Any, no: Any) -> Any:
-        middle, radius = (
-            Floats.choose(self, guard.middle, *pair)
-            for pair in zip(self.parts(yes), self.parts(no), strict=True)
-        )
-        doubt = np.where(np.abs(guard.middle) < guard.radius, np.abs(yes.middle - no.middle), 0)
-        return Rounded(middle, radius + doubt)
+        middle = super().choose(guard.middle, yes.middle, no.middle)
+        radius = np.where(guard.middle > 0, yes.radius, no.radius)
+        sure = (np.abs(guard.middle) > guard.radius) | (guard.radius == 0)
+        if sure.all():
+            return Rounded(middle, radius)
+        either = np.abs(yes.middle - no.middle) + np.maximum(yes.radius, no.radius)
+        return Rounded(middle, np.where(sure, radius, either))
+
+    def power(self, base: Any, exponent: Any) -> Any:
+        value = super().power(base, exponent)
+        underflow = _underflow(np.abs(base.middle) + base.radius)
+        return _rounded(value.middle, value.radius + underflow)
+
+    def generic(self, function: Any, *args: Any) -> Any:
+        moved = [Rounded(u.middle, u.radius + _SPECIAL_ARGUMENT * np.abs(u.middle)) for u in args]
+        value = super().generic(function, *moved)
+        own = _SPECIAL_VALUE * np.abs(value.middle) + _SPECIAL_FLUSH
+        return Rounded(value.middle, value.radius + own)
 
     def elementwise(self, function: Callable[..., Any], *args: Any) -> Any:
         middles = [arg.middle for arg in args]
@@ -170,7 +217,7 @@ class CarefulFloats(Floats):
         for i, arg in enumerate(args):
             for sign in (1, -1) if np.any(arg.radius) else ():
                 moved = [*middles[:i], arg.middle + 2 * sign * arg.radius, *middles[i + 1 :]]
-                radius += np.abs(function(*moved) - value)
+                radius = radius + np.abs(function(*moved) - value)
         return _rounded(value, radius)
 
 

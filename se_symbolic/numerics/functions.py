@@ -13,11 +13,12 @@ from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.symbols import t, x
 from se_symbolic.models.model import Model
 from se_symbolic.models.system import ROOTS, in_slots, slot
+from se_symbolic.numerics.accurate import accurate_function
 from se_symbolic.numerics.formulas import Known
 from se_symbolic.numerics.precision import Accuracy
 from se_symbolic.numerics.step import Step
 from se_symbolic.numerics.trajectory import rows_of
-from se_symbolic.numerics.vectorised import accurate_function, holds
+from se_symbolic.threads import exclusive
 
 
 def formula_function(
@@ -25,14 +26,20 @@ def formula_function(
 ) -> Callable[..., np.ndarray]:
     """Of the names, in order or by keyword. It refuses values outside the conditions."""
     formula = accurate_function(expr)
+    flags = {
+        condition: accurate_function(sp.Piecewise((1, condition), (0, True), evaluate=False))
+        for condition in conditions
+        if condition.free_symbols <= set(names)
+    }
 
+    @exclusive
     def function(*args: Any, **named: Any) -> np.ndarray:
         given = dict(zip([name.name for name in names], args, strict=False)) | named
         if len(given) != len(args) + len(named) or given.keys() != {name.name for name in names}:
             raise InputError(f"Give the arguments ({', '.join(name.name for name in names)}).")
         inputs = {name: given[name.name] for name in names}
-        for condition in conditions:
-            if condition.free_symbols <= inputs.keys() and not holds(condition, inputs).all():
+        for condition, flag in flags.items():
+            if not np.all(flag(inputs) == 1):
                 raise InputError(
                     f"The formula holds only where {condition}. Derive it for these values."
                 )
@@ -68,6 +75,7 @@ def model_functions(model: Model) -> Functions:
     return Functions(**found)
 
 
+@exclusive
 def _call(
     step: Step, expr: sp.Expr, variables: Sequence[sp.Symbol], /, *arrays: Any, **named: float
 ) -> np.ndarray:

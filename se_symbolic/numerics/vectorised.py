@@ -96,12 +96,6 @@ class Vectorised:
 
 
 @lru_cache(maxsize=200)
-def accurate_function(expr: sp.Expr) -> Callable[[Arrays], np.ndarray]:
-    formula = Vectorised({VALUE: expr})
-    return lambda inputs: formula(inputs, [VALUE], 1e-12)[0]
-
-
-@lru_cache(maxsize=200)
 def quick_function(expr: sp.Expr) -> Callable[[Arrays], np.ndarray]:
     """As a practitioner's code would compute it, but for a few entries that come out as 0/0."""
     formula = Vectorised({VALUE: expr})
