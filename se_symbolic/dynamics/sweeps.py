@@ -1,11 +1,11 @@
 """The fixed point that is reached, over a grid of one or two parameters."""
 
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import product
+from itertools import pairwise, product
 from math import isinf
 
 import mpmath
@@ -26,6 +26,7 @@ from se_symbolic.results import Progress, Result
 
 _BATCH = 50  # points in one task, whatever the number of workers
 _FLOAT_DIGITS = 9
+_REMARKS = ("outcome", "reason", "bounds")  # what a row holds beside its numbers
 
 
 @dataclass(frozen=True)
@@ -69,18 +70,29 @@ class Sweep(Result):
     @property
     def boundary(self) -> list[tuple[tuple[sp.Expr, ...], tuple[sp.Expr, ...]]]:
         """The pairs of neighbouring places that lie on different branches."""
-        size, pairs = len(list(self.axes.values())[-1]), []
-        for i, cell in enumerate(self.cells):
-            for other in [self.cells[i - 1]] * (i % size > 0) + [
-                self.cells[i - size] if i >= size else cell
-            ]:
-                a, b = other.attractor, cell.attractor
-                if separation(a, b) > (1 if a.branch != b.branch else 5) and "failed" not in (
-                    a.outcome,
-                    b.outcome,
-                ):
-                    pairs.append((other.place, cell.place))
+        neighbours = [dict(pairwise(sorted(axis, reverse=True))) for axis in self.axes.values()]
+        found = {cell.place: cell.attractor for cell in self.cells}
+        pairs = []
+        for place, attractor in found.items():
+            for i, below in reversed(list(enumerate(neighbours))):
+                other = (*place[:i], below.get(place[i]), *place[i + 1 :])
+                if other in found and _on_different_branches(found[other], attractor):
+                    pairs.append((other, place))
         return pairs
+
+
+def _on_different_branches(a: Attractor, b: Attractor) -> bool:
+    is_apart = separation(a, b) > (1 if a.branch != b.branch else 5)
+    return is_apart and "failed" not in (a.outcome, b.outcome)
+
+
+def _check_names(axes: Iterable[sp.Symbol], columns: Sequence[str]) -> None:
+    """A row holds the parameters beside the columns, and in CSV `bounds` becomes one for each."""
+    taken = {*columns, *_REMARKS, *[f"bounds_{column}" for column in columns]}
+    if clashes := [axis.name for axis in axes if axis.name in taken]:
+        raise InputError(
+            f"vary: {clashes[0]} is also the name of a column of the result. Rename the parameter."
+        )
 
 
 @lru_cache(maxsize=4)
@@ -135,6 +147,8 @@ def sweep(
 ) -> Sweep:
     problem = pickle.dumps((model.freeing(axes).evaluated(), tuple(axes)))
     system = _compiled(problem).system
+    columns = (*system.columns, "multiplier")
+    _check_names(axes, columns)
     places = list(product(*axes.values()))
     batches = [places[i : i + _BATCH] for i in range(0, len(places), _BATCH)]
     cells, status = [], "ok"
@@ -150,7 +164,7 @@ def sweep(
     return Sweep(
         named,
         tuple(cells),
-        (*system.columns, "multiplier"),
+        columns,
         shown,
         status,
         digits,

@@ -1,7 +1,7 @@
 """Computed numbers in print. Only digits that are established are shown."""
 
 from collections.abc import Mapping
-from decimal import Decimal
+from decimal import Context, Decimal
 from math import isfinite
 from typing import Any
 
@@ -11,6 +11,7 @@ import sympy as sp
 from se_symbolic.numerics.precision import Estimate
 
 Estimates = Mapping[str, Estimate | None]
+_FLOAT_DIGITS = 17  # the most that a float is printed with
 
 
 def decimal(value: mpmath.mpf, digits: int) -> str:
@@ -20,6 +21,10 @@ def decimal(value: mpmath.mpf, digits: int) -> str:
 
 def exact(value: sp.Expr, digits: int = 12) -> str:
     """A number that the user chose: whole if it is a short decimal."""
+    if value.is_Rational:
+        short = Context(prec=_FLOAT_DIGITS).divide(int(value.p), int(value.q))
+        if short.as_integer_ratio() == (value.p, value.q):
+            digits = max(digits, len(short.normalize(Context()).as_tuple().digits))
     with mpmath.workdps(digits + 10):
         return mpmath.nstr(mpmath.mpf(sp.N(value, digits + 10)), digits).removesuffix(".0")
 

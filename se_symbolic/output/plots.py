@@ -170,18 +170,14 @@ def _(result: FixedPoints) -> Any:
 @as_figure.register
 def _(result: Sweep) -> Any:
     figure = _figure(5.2, 3.9)
-    axes, grids = figure.subplots(), [_floats(grid) for grid in result.axes.values()]
-    values = np.full([len(grid) for grid in grids], np.nan)
+    axes, given = figure.subplots(), [_floats(grid) for grid in result.axes.values()]
+    values = np.full([len(grid) for grid in given], np.nan)
     values.flat[: len(result.cells)] = _floats(result[result.shown])
-    scales = [
-        "log"
-        if len(grid) > 2 and grid[0] > 0 and np.ptp(np.diff(grid)) > 1e-3 * np.ptp(grid) / len(grid)
-        else "linear"
-        for grid in grids
-    ]
+    values, grids = values[np.ix_(*map(np.argsort, given))], list(map(np.sort, given))
+    scales = list(map(_scale, grids))
     axes.set(xlabel=_label(next(iter(result.axes))), xscale=scales[0])
     if len(grids) == 1:
-        cuts = [list(*result.axes.values()).index(after[0]) for _, after in result.boundary]
+        cuts = sorted(grids[0].searchsorted(float(after[0])) for _, after in result.boundary)
         for x, y in zip(np.split(grids[0], cuts), np.split(values, cuts), strict=True):
             axes.plot(x, y, "o-", color=_BLUE, markersize=3)
         axes.set(
@@ -192,6 +188,16 @@ def _(result: Sweep) -> Any:
     else:
         _phase_diagram(axes, result, grids, values, scales)
     return figure
+
+
+def _scale(grid: np.ndarray) -> str:
+    """The one on which the sorted values lie more evenly."""
+
+    def unevenness(points: np.ndarray) -> float:
+        return np.ptp(np.diff(points)) / np.ptp(points)
+
+    is_geometric = len(grid) > 2 and grid[0] > 0 and unevenness(np.log(grid)) < unevenness(grid)
+    return "log" if is_geometric else "linear"
 
 
 def _phase_diagram(
@@ -206,7 +212,7 @@ def _phase_diagram(
     )
     axes.set(ylabel=_label(list(result.axes)[1]), yscale=scales[1], facecolor="0.8")
     for before, after in result.boundary:
-        i, j = (grid.index(value) for grid, value in zip(result.axes.values(), after, strict=True))
+        i, j = (grid.searchsorted(float(value)) for grid, value in zip(grids, after, strict=True))
         across = before[0] == after[0]
         axes.plot(
             edges[0][[i, i + across]], edges[1][[j, j + (not across)]], color=_RED, linewidth=1.4
@@ -214,7 +220,10 @@ def _phase_diagram(
 
 
 def _edges(grid: np.ndarray, scale: str) -> np.ndarray:
+    """Halfway between neighbours, and as far again beyond the ends."""
+    if len(grid) == 1:
+        return grid + np.array([-0.5, 0.5]) * (abs(grid[0]) or 1)
     centres = np.log(grid) if scale == "log" else grid
-    half = (centres[1] - centres[0]) / 2
-    edges = np.append(centres - half, centres[-1] + half)
+    padded = np.pad(centres, 1, mode="reflect", reflect_type="odd")
+    edges = (padded[:-1] + padded[1:]) / 2
     return np.exp(edges) if scale == "log" else edges
