@@ -29,13 +29,23 @@ def group() -> None:
     """
 
 
+class _FormulaCommand(click.Command):
+    """Its argument may begin with a minus sign, so it has no short flags but a lone -h."""
+
+    ignore_unknown_options = True
+
+    def get_help_option_names(self, ctx: click.Context) -> list[str]:
+        return ["--help"]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, ["--help"] if args == ["-h"] else args)
+
+
 def command(example: str, *decorators: o.Decorator) -> o.Decorator:
-    # An expression may begin with a minus sign, so it must not be taken for a flag.
-    settings = {"ignore_unknown_options": example.split()[0] in ("expect", "stein")}
     made = group.command(
         example.split()[0],
+        cls=_FormulaCommand if o.gaussian in decorators else click.Command,
         epilog=f"\b\nExample:\n  se-symbolic {example}",
-        context_settings=settings,
     )
     return o.together(made, *decorators)
 
@@ -170,7 +180,7 @@ def check(claim: list[str] | None, claims: str | None, **flags: Any) -> int:
     return _STATUS.get(_of_model(se.check, flags, claims=texts + (claim or [])).verdict, 0)
 
 
-@command(f"fixed-points {_TANH}", o.problem, o.digits(), o.plot)
+@command(f"fixed-points {_TANH}", o.problem, o.digits(), o.csv, o.plot)
 def fixed_points(**flags: Any) -> None:
     """The fixed points, and the one that is reached."""
     _of_model(se.fixed_points, flags)
@@ -191,6 +201,7 @@ def threshold(**flags: Any) -> None:
     o.problem,
     o.between,
     o.value("--minimize", "NAME", "A column, or multiplier.", required=True),
+    o.csv,
 )
 def tune(**flags: Any) -> None:
     """The parameter that minimises a column at the fixed point."""

@@ -10,7 +10,10 @@ from se_symbolic.errors import Error, InputError
 
 def main(args: list[str] | None = None) -> int:
     try:
-        return group.main(args, "se-symbolic", standalone_mode=False) or 0
+        # On Windows Click would expand a*x to the names of files.
+        return (
+            group.main(args, "se-symbolic", standalone_mode=False, windows_expand_args=False) or 0
+        )
     except click.ClickException as error:
         error.show()
         return 2

@@ -1,6 +1,8 @@
 """The flags that several commands share. Values stay text: the library reads and checks them."""
 
+import re
 from collections.abc import Callable
+from difflib import get_close_matches
 from typing import Any
 
 import click
@@ -24,6 +26,14 @@ def _table(
         if "=" not in pair:
             raise click.BadParameter(f"write NAME=VALUE, not {pair}")
     return dict(pair.split("=", 1) for pair in pairs) or None
+
+
+def _formula(context: click.Context, argument: click.Parameter, text: str) -> str:
+    """A misspelt flag would read as a parameter, negated twice."""
+    if flag := re.fullmatch(r"(--[A-Za-z][\w-]+)(=.*)?", text):
+        known = [name for option in context.command.get_params(context) for name in option.opts]
+        raise click.NoSuchOption(flag[1], possibilities=get_close_matches(flag[1], known))
+    return text
 
 
 def assignments(flag: str, name: str, text: str) -> Decorator:
@@ -80,7 +90,7 @@ problem = together(
 )
 explain = switch("--explain", "Show each rule that was used.")
 gaussian = together(
-    click.argument("expr"),
+    click.argument("expr", callback=_formula),
     value("--over", "NAMES", "The variables, such as y,x.  [default: x]"),
     value("--mean", "EXPR", "A mean, or a list of them.  [default: 0]"),
     value("--variance", "EXPR", "A variance, a list, or a covariance matrix.  [default: 1]"),

@@ -1,11 +1,15 @@
+import os
 import shlex
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import click
 import pytest
 
 from se_symbolic.cli.commands import group
+from se_symbolic.cli.main import main
 
 MAIN = "import sys; from se_symbolic.cli.main import main"
 
@@ -25,6 +29,37 @@ def test_version(command):
 
 def test_values_may_begin_with_a_minus_sign(command):
     assert command("expect", "-x**2", "--mean", "-1e0", "--json").json()["expr"] == "-2"
+
+
+@pytest.mark.parametrize(
+    ("formula", "mean"),
+    [("-h*x**2", "-h"), ("-hard(x,0)**2", "-1"), ("-cosh(x)", "-exp(1/2)")],
+)
+def test_a_formula_is_never_short_flags(formula, mean, command):
+    assert command("expect", formula, "--json").json()["expr"] == mean
+    assert command("expect", "--json", formula).json()["expr"] == mean
+
+
+def test_stein_reads_a_leading_minus(command):
+    assert command("stein", "-h*x", "--json").json()["slopes"][0]["expr"] == "-h"
+
+
+@pytest.mark.parametrize("args", [("-h",), ("expect", "-h"), ("evolve", "--f", "x", "-h")])
+def test_short_help(args, command):
+    assert command(*args).out.startswith("Usage:")
+
+
+def test_a_misspelt_flag_is_not_a_formula(command):
+    result = command("expect", "--jsn")
+    assert (result.status, "--json" in result.err) == (2, True)
+
+
+def test_windows_does_not_expand_a_product_to_files(monkeypatch, tmp_path, capsys):
+    (tmp_path / "a.docx").touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(sys, "argv", ["se-symbolic", "expect", "a*x"])
+    assert (main(), "E[a*x] = 0" in capsys.readouterr().out) == (0, True)
 
 
 def test_a_misspelt_flag_gets_a_suggestion(command):
