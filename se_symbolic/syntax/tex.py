@@ -9,7 +9,8 @@ from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter
 
 from se_symbolic.expressions.expectation import LATE, Expect
-from se_symbolic.syntax.text import Ordering, as_chain, is_indicator, ordered_terms, varies
+from se_symbolic.syntax.ordering import ordered_terms
+from se_symbolic.syntax.text import Ordering, as_chain, is_indicator, varies
 
 GREEK = re.findall(
     r"\w+",

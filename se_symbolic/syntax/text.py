@@ -1,11 +1,13 @@
 """Formulas as text in the expression language, which reads them back."""
 
+import re
 from typing import Any
 
 import sympy as sp
 from sympy.printing.str import StrPrinter
 
-from se_symbolic.expressions.expectation import LATE, Expect, Late
+from se_symbolic.expressions.expectation import LATE, Late
+from se_symbolic.syntax.ordering import ordered_factors, ordered_terms, sort_key
 
 
 class Ordering:
@@ -16,27 +18,6 @@ class Ordering:
 
     def _print_ITE(self, expr: sp.Basic) -> str:
         return self._print(expr.to_nnf())  # type: ignore[attr-defined]
-
-
-def ordered_terms(expr: sp.Expr) -> list[sp.Expr]:
-
-    def rank(term: sp.Expr) -> int:
-        if term.has(sp.Function, Expect):
-            return -1 if term.is_Piecewise else 2
-        names = {s.name for s in term.free_symbols}
-        return (
-            0
-            if names & {"x", "X"}
-            else 3
-            if term.could_extract_minus_sign()
-            else 2
-            if term.has(Late)
-            else 1
-        )
-
-    terms = sorted(expr.as_ordered_terms(), key=rank)
-    first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
-    return [first, *[term for term in terms if term is not first]]
 
 
 def varies(expr: sp.Basic) -> bool:
@@ -63,6 +44,11 @@ def is_indicator(expr: sp.Piecewise) -> bool:
 
 
 class _Printer(Ordering, StrPrinter):
+    order = "none"  # products are printed as `_print_Mul` arranges them
+
+    def _print_Mul(self, expr: sp.Expr) -> str:
+        return super()._print_Mul(sp.Mul(*ordered_factors(expr), evaluate=False))
+
     def call(self, name: str, args: Any) -> str:
         return f"{name}({', '.join(map(self._print, args))})"
 
@@ -74,12 +60,11 @@ class _Printer(Ordering, StrPrinter):
 
     def _print_Function(self, expr: sp.Expr) -> str:
         names = {sp.Abs: "abs", sp.gamma: "Gamma"}
-        return self.call(names.get(expr.func, expr.func.__name__), expr.args)
+        name = names.get(expr.func, expr.func.__name__)
+        return self.call(re.sub(r"∂(\d+)", r"D[\1]", name), expr.args)
 
     def _print_LatticeOp(self, expr: sp.Expr) -> str:
-        return self.call(
-            expr.func.__name__.lower(), sorted(expr.args, key=sp.default_sort_key)[::-1]
-        )
+        return self.call(expr.func.__name__.lower(), sorted(expr.args, key=sort_key)[::-1])
 
     def _print_Piecewise(self, expr: sp.Piecewise) -> str:
         if is_indicator(expr):

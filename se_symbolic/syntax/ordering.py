@@ -1,0 +1,74 @@
+"""The order of terms and factors in print. SymPy's own changes between its releases."""
+
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+
+from se_symbolic.expressions.expectation import Expect, Late
+
+
+def ordered_terms(expr: sp.Expr) -> list[sp.Expr]:
+    """Cases and terms in x come first, and a sum does not open with a minus sign if it can."""
+    terms = sorted(_by_degree(expr), key=_rank)
+    first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
+    return [first, *[term for term in terms if term is not first]]
+
+
+def ordered_factors(expr: sp.Expr) -> list[sp.Expr]:
+    """Numbers, symbols, sums, and then functions."""
+    return sorted(sp.Mul.make_args(expr), key=sort_key)
+
+
+@lru_cache(maxsize=20_000)
+def sort_key(expr: sp.Basic) -> tuple[Any, ...]:
+    """By class, then arguments, then exponent, then coefficient."""
+    if expr.is_Number:
+        return expr.class_key(), (0, ()), (), expr
+    coefficient, rest = expr.as_coeff_Mul() if isinstance(expr, sp.Expr) else (1, expr)
+    base, exponent = rest.args if rest.is_Pow else (rest, sp.S.One)
+    if isinstance(base, Expect):
+        parts: tuple[Any, ...] = (sort_key(base.shown),)
+    elif not base.args:
+        parts = (str(base),)
+    elif base.is_Add or base.is_Mul:
+        parts = tuple(map(sort_key, _by_degree(base) if base.is_Add else ordered_factors(base)))
+    else:
+        parts = tuple(map(sort_key, base.args))
+    return base.class_key(), (len(parts), parts), sort_key(exponent), coefficient
+
+
+def _rank(term: sp.Expr) -> int:
+    if term.is_Piecewise:
+        return -1
+    if term.has(sp.Function, Expect):
+        return 2
+    if {symbol.name for symbol in term.free_symbols} & {"x", "X"}:
+        return 0
+    if term.could_extract_minus_sign():
+        return 3
+    return 2 if term.has(Late) else 1
+
+
+def _by_degree(expr: sp.Expr) -> list[sp.Expr]:
+    """By falling powers of each factor in turn, and like terms by their constants."""
+    powers = {term: _powers(term) for term in sp.Add.make_args(expr)}
+    bases = sorted({base for found in powers.values() for base in found}, key=sort_key)
+
+    def key(term: sp.Expr) -> tuple[Any, ...]:
+        constant = sp.Mul(*[part for part in sp.Mul.make_args(term) if part.is_number]).evalf()
+        size = constant if constant.is_Float else 0
+        return [-powers[term].get(base, 0) for base in bases], size, sort_key(term)
+
+    return sorted(powers, key=key)
+
+
+def _powers(term: sp.Expr) -> dict[sp.Expr, int]:
+    """x**(3/2) is the third power of sqrt(x), and exp(-2*x) the -2nd of exp(x)."""
+    powers = {}
+    for factor in sp.Mul.make_args(term):
+        if not factor.is_number:
+            base, exponent = factor.as_base_exp()
+            count = exponent.as_coeff_Mul(rational=True)[0].p
+            powers[sp.Pow(base, exponent / count)] = count
+    return powers
