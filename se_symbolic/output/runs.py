@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from math import floor, isfinite, log10
 from typing import Any
 
+import numpy as np
+
 from se_symbolic.models.derivation import Derivation
 from se_symbolic.numerics.trajectory import Trajectory
 from se_symbolic.output.layout import Table, notes, paragraphs, table, tex_table, wrapped
@@ -101,20 +103,27 @@ def _statistic(found: Statistic, digits: int) -> dict[str, Any]:
 
 def _frame(result: Simulation | Transform, *body: str) -> str:
     setup = result.setup
-    failed = f" {result.failed_trials} of {setup.trials} trials overflowed." * bool(
-        result.failed_trials
-    )
+    reason = _VERDICTS[result.verdict]
+    if result.unresolved:
+        reason = (
+            f"n is too small to resolve {result.unresolved}, which rests on rare events or "
+            "scatters too widely; nothing before it differs, and nothing after it is judged"
+        )
+    verdict = f"Verdict: {result.verdict} ({reason})."
+    if result.failed_trials:
+        verdict += f" {result.failed_trials} of {setup.trials} trials overflowed or divided by 0."
     head = f"Simulation: n = {setup.n}, {setup.matrix}, {setup.trials} trials, seed {setup.seed}"
-    return paragraphs(
-        f"{head}\n{body[0]}",
-        *body[1:],
-        wrapped(f"Verdict: {result.verdict} ({_VERDICTS[result.verdict]}).{failed}"),
-    )
+    return paragraphs(f"{head}\n{body[0]}", *body[1:], wrapped(verdict))
 
 
 def _setup_json(result: Simulation | Transform) -> dict[str, Any]:
     setup = {name: getattr(result.setup, name) for name in ("n", "trials", "seed", "matrix")}
-    return {"verdict": result.verdict, "failed_trials": result.failed_trials, **setup}
+    return {
+        "verdict": result.verdict,
+        "unresolved": result.unresolved,
+        "failed_trials": result.failed_trials,
+        **setup,
+    }
 
 
 def _simulation_text(result: Simulation) -> str:
@@ -137,7 +146,8 @@ def _simulation_text(result: Simulation) -> str:
         for i in range(0, len(result.judged), 2)
     ]
     largest = ", ".join(
-        f"{name} {max(row[name] for row in result.distances):.2g}" for name in result.samples
+        f"{name} {np.nanmax([row[name] for row in result.distances]):.2g}"
+        for name in result.samples
     )
     distances = (
         wrapped(f"Largest distance from the predicted law (Wasserstein, relative): {largest}")

@@ -29,6 +29,9 @@ class Bench:
         """One entry from each n-th of the prior, shuffled. The prediction is for a signal whose
         entries have the prior's law, and with independent draws they would only be near it."""
         levels = (self.rng.permutation(self.setup.n) + self.rng.random(self.setup.n)) / self.setup.n
+        return self.signal_at(levels)
+
+    def signal_at(self, levels: np.ndarray) -> np.ndarray:
         return self.system.constants["prior"].values(levels)
 
     def value(self, name: str, row: Row, *vectors: np.ndarray) -> np.ndarray:

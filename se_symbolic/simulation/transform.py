@@ -1,7 +1,7 @@
 """Trials of U^T g(U a), beside its Stein decomposition."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import mpmath
 import numpy as np
@@ -12,9 +12,10 @@ from se_symbolic.models.laboratory import inner, regress
 from se_symbolic.numerics.vectorised import quick_function
 from se_symbolic.results import Result
 from se_symbolic.simulation.matrices import ROTATIONS, explicit
+from se_symbolic.simulation.scatter import Draws, Summand
 from se_symbolic.simulation.setup import Setup
 from se_symbolic.simulation.trials import distance, normal_quantiles
-from se_symbolic.simulation.verdict import Statistic, verdict
+from se_symbolic.simulation.verdict import Comparison, Statistic, verdict
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,6 +28,7 @@ class Transform(Result):
     verdict: str
     failed_trials: int
     setup: Setup
+    unresolved: str | None  # where the verdict ends, because n is too small
     digits: int
 
 
@@ -36,6 +38,7 @@ def transform(
     """`predicted` holds the slopes, then the residual."""
     function, measured, distances = quick_function(g), [], []
     variances, axes = np.linalg.eigh(np.array(law.covariance, float))
+    root = axes * np.sqrt(np.maximum(variances, 0))
     spreads = np.sqrt(np.diag(np.array(law.covariance, float)))
     law_of_residual = np.sqrt(float(predicted[-1])) * normal_quantiles(setup.n)
     samples: dict[str, tuple[np.ndarray, np.ndarray]] = {}
@@ -43,7 +46,7 @@ def transform(
         U = ROTATIONS[setup.matrix](setup.n, rng) if setup.array is None else explicit(setup.array)
         # Vectors with exactly the stated inner products, and entries that are far from Gaussian.
         basis = np.linalg.qr(rng.choice([-1.0, 1.0], size=(setup.n, len(variances))))[0]
-        a = axes * np.sqrt(np.maximum(variances, 0) * setup.n) @ basis.T
+        a = np.sqrt(setup.n) * root @ basis.T
         inputs = {
             x: float(m) + U(row) for x, m, row in zip(law.variables, law.means, a, strict=True)
         }
@@ -60,16 +63,29 @@ def transform(
         name: Statistic.of(predicted[i], [row[i] for row in measured])
         for i, name in enumerate(names)
     }
-    size = np.sqrt(float(predicted[-1])) + np.abs(np.array(predicted[:-1], float)) @ spreads
-    scales = [
-        *(size / np.where(spreads > 0, spreads, np.inf)),
-        max(float(predicted[-1]), 1e-20 * size**2),
-    ]
-    judged = [
-        (found, scale) for found, scale in zip(statistics.values(), scales, strict=True) if scale
-    ]
-    failed = setup.trials - len(measured)
-    outcome = verdict(judged, setup.n, setup.trials, failed)
-    return Transform(
-        statistics, float(np.mean(distances or [np.nan])), samples, outcome, failed, setup, digits
+    *slopes, power = map(float, predicted)
+    size = np.sqrt(power) + np.abs(slopes) @ spreads
+    scales = [*(size / np.where(spreads > 0, spreads, np.inf)), max(power, 1e-20 * size**2)]
+    *of_slopes, of_residual = (
+        Comparison(name, float(predicted[i]), [row[i] for row in measured], scales[i])
+        for i, name in enumerate(names)
     )
+    # The errors of the slopes are those of the residual vector, so it is judged first.
+    comparisons = [found for found in of_slopes if found.scale]
+    if predicted[-1] or of_residual.scale:
+        scatter = _summand(g, law, root, slopes).scatter(setup.n, power, of_residual.scale)
+        comparisons.insert(0, replace(of_residual, scatter=scatter))
+    outcome, unresolved = verdict(comparisons, setup.n, setup.trials)
+    failed, apart = setup.trials - len(measured), float(np.mean(distances or [np.nan]))
+    return Transform(statistics, apart, samples, outcome, failed, setup, unresolved, digits)
+
+
+def _summand(g: sp.Expr, law: Gaussian, root: np.ndarray, slopes: Sequence[float]) -> Summand:
+    """Of the residual. `root` is a square root of the covariance."""
+    draws = Draws()
+    centred = root @ np.array([draws.normal() for _ in law.variables])
+    inputs = {
+        x: float(m) + row for x, m, row in zip(law.variables, law.means, centred, strict=True)
+    }
+    with np.errstate(all="ignore"):
+        return draws.summand((quick_function(g)(inputs) - np.dot(slopes, centred)) ** 2)

@@ -18,7 +18,8 @@ from se_symbolic.numerics.vectorised import quick_function
 from se_symbolic.results import Progress, Result
 from se_symbolic.simulation.bench import Bench
 from se_symbolic.simulation.setup import Setup
-from se_symbolic.simulation.verdict import Statistic, verdict
+from se_symbolic.simulation.surrogates import summands
+from se_symbolic.simulation.verdict import Comparison, Statistic, verdict
 
 _KEPT = 20_000  # entries of a vector that stand for its empirical law
 _RESOLUTION = 1e-22  # a variance this far below its start is rounding error in float64
@@ -37,6 +38,7 @@ class Simulation(Result):
     failed_trials: int
     setup: Setup
     judged: tuple[str, ...]  # the columns on which the verdict rests
+    unresolved: str | None  # where the verdict ends, because n is too small
     digits: int
     notes: tuple[str, ...]
 
@@ -60,17 +62,15 @@ def distance(sample: np.ndarray, predicted: np.ndarray) -> float:
     )
 
 
-def _trial(
-    model: Model, setup: Setup, prediction: list[Row], rng: np.random.Generator
-) -> _Trial | None:
-    """None if it overflows."""
+def _trial(model: Model, setup: Setup, prediction: list[Row], rng: np.random.Generator) -> _Trial:
+    """A row that overflows is its last, and has no distances."""
     system, _ = model.system()
     bench, trial = Bench(system, setup, rng), _Trial([], [], {})
     with np.errstate(all="ignore"):
         for predicted, (row, vectors) in zip(prediction, system.iterate(bench), strict=False):
-            if not np.isfinite(list(row.values())).all():
-                return None
             trial.rows.append(row)
+            if not np.isfinite(list(row.values())).all():
+                break
             known = {t: bench.t, **{slot(name): value for name, value in predicted.items()}}
             for name, vector in vectors.items():
                 sample = vector[:_KEPT].copy()
@@ -114,44 +114,86 @@ def simulation(
     tasks = results_of(
         partial(_trial, model, setup, predicted), setup.generators(), executor, progress
     )
-    trials = []
+    measured: list[list[Row]] = [[] for _ in predicted]
+    apart: list[list[dict[str, float]]] = [[] for _ in predicted]
     samples: dict[str, tuple[np.ndarray, np.ndarray]] = {}
-    for trial in filter(None, tasks):
-        samples = samples or trial.samples
-        trials.append((trial.rows, trial.distances))
+    for trial in tasks:
+        for i, row in enumerate(trial.rows):
+            measured[i].append(row)
+        for i, found in enumerate(trial.distances):
+            if not apart[i]:  # no trial has come this far yet
+                samples = trial.samples
+            apart[i].append(found)
     rows = tuple(
-        {
-            name: Statistic.of(row[name], [found[i][name] for found, _ in trials])
-            for name in system.columns
-        }
-        for i, row in enumerate(prediction.rows[: len(predicted)])
+        {name: Statistic.of(row[name], [trial[name] for trial in found]) for name in system.columns}
+        for row, found in zip(prediction.rows, measured, strict=False)
     )
     distances = tuple(
-        {name: float(np.mean([found[i][name] for _, found in trials])) for name in samples}
-        for i in range(len(rows))
+        {name: float(np.mean([trial[name] for trial in found] or [np.nan])) for name in samples}
+        for found in apart
     )
     judged = tuple(name for name in system.columns if name in (*system.state, "tau2", "mse"))
-    scaled = [
-        (row[name], scale)
-        for row, floats in zip(rows, predicted, strict=True)
-        for name in judged
-        if (scale := _scale(system, name, floats))
-        > _RESOLUTION * max(map(abs, predicted[0].values()))
-    ]
-    failed = setup.trials - len(trials)
-    outcome = verdict(scaled, setup.n, setup.trials, failed)
-    cut = ["Later rows are beyond float64, and were not simulated."] * (
-        len(rows) < len(prediction.rows)
-    )
-    notes = (*prediction.notes, *cut)
+    comparisons = _comparisons(model, setup, prediction, predicted, measured, judged)
+    outcome, unresolved = verdict(comparisons, setup.n, setup.trials)
+    failed = setup.trials - len(apart[-1])
+    notes = prediction.notes
+    if len(rows) < len(prediction.rows):
+        notes += ("Later rows are beyond float64, and were not simulated.",)
     return Simulation(
-        rows, distances, samples, outcome, failed, setup, judged, prediction.digits, notes
+        rows,
+        distances,
+        samples,
+        outcome,
+        failed,
+        setup,
+        judged,
+        unresolved,
+        prediction.digits,
+        notes,
     )
+
+
+def _comparisons(
+    model: Model,
+    setup: Setup,
+    prediction: Trajectory,
+    predicted: list[Row],
+    measured: list[list[Row]],
+    judged: tuple[str, ...],
+) -> list[Comparison]:
+    system, _ = model.system()
+    known = [
+        _hidden(system, found) | row
+        for row, found in zip(predicted, measured, strict=True)
+        if found
+    ]
+    averages = summands(model.kind.name, Bench(system, setup, setup.generators()[0]), known)
+    floor = _RESOLUTION * max(map(abs, predicted[0].values()))
+    comparisons = []
+    for i, (row, exact) in enumerate(zip(predicted, prediction.rows, strict=False)):
+        for name in judged:
+            scale, scatter = _scale(system, name, row), 0.0
+            if (i, name) in averages and exact[name]:
+                summand, entries = averages[i, name]
+                scatter = summand.scatter(entries, row[name], scale)
+            # Rounding error is not judged, but a mean as small as that may still be unresolved.
+            if scale > floor or scatter > scale:
+                samples = [trial[name] for trial in measured[i]]
+                label = f"{name} at t = {i}"
+                comparisons.append(Comparison(label, row[name], samples, scale, scatter))
+    return comparisons
+
+
+def _hidden(system: System, measured: list[Row]) -> Row:
+    """The functions may use a quantity that the prediction does not list. The trials have it."""
+    return {
+        name: float(np.median(np.nan_to_num([row[name] for row in measured])))
+        for name in measured[0].keys() - system.constants.keys()
+    }
 
 
 def _scale(system: System, name: str, row: Row) -> float:
-    """What an error is set against. A covariance may be near 0, and so may a rare error's mean."""
-    power = float(system.constants.get("rho", 1))
+    """What an error is set against. A covariance may be near 0."""
     if name == "overlap":
-        return float(np.sqrt(power * row["sigma2"]))
-    return row[name] if name != "mse" else max(row[name], 1e-3 * min(power, row["tau2"]))
+        return float(np.sqrt(float(system.constants["rho"]) * row["sigma2"]))
+    return row[name]

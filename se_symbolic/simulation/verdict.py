@@ -8,6 +8,9 @@ import numpy as np
 
 _FALSE_ALARM = 1e-3  # the chance that a right prediction is said to differ
 _WIDEST = 0.15  # the largest relative standard error that can still confirm one
+# Past this relative scatter of one trial, an average rests on two entries or so. What is computed
+# from it is then no longer near its prediction, however many trials there are.
+_UNRESOLVED = 0.7
 
 
 @dataclass(frozen=True)
@@ -20,31 +23,59 @@ class Statistic:
 
     @staticmethod
     def of(predicted: mpmath.mpf | None, samples: Sequence[float]) -> "Statistic":
-        if len(samples) < 2:
+        """Of the samples that did not overflow."""
+        finite = _finite(samples)
+        if len(finite) < 2:
             return Statistic(predicted, np.nan, np.nan)
         with np.errstate(all="ignore"):
-            spread = np.std(samples, ddof=1) / np.sqrt(len(samples))
-            return Statistic(predicted, float(np.mean(samples)), float(spread))
+            spread = np.std(finite, ddof=1) / np.sqrt(len(finite))
+            return Statistic(predicted, float(np.mean(finite)), float(spread))
 
 
-def verdict(judged: Sequence[tuple[Statistic, float]], n: int, trials: int, failed: int) -> str:
-    """Each statistic comes with the scale against which its errors count.
+@dataclass(frozen=True)
+class Comparison:
+    """One predicted number, and what the trials measured for it."""
 
-    At finite n the mean has a bias of order 1/n. It is of the second order in the trials' own
-    scatter, which an unstable recursion amplifies, so the allowance grows with that.
+    label: str
+    predicted: float
+    samples: Sequence[float]
+    scale: float  # what errors are set against
+    scatter: float = 0.0  # of one trial, as the prediction implies it
+
+
+def _finite(samples: Sequence[float]) -> np.ndarray:
+    return np.array(samples, float)[np.isfinite(samples)]
+
+
+def verdict(comparisons: Sequence[Comparison], n: int, trials: int) -> tuple[str, str | None]:
+    """The verdict, and the label of the comparison that n is too small to resolve, if one is.
+
+    They come in the order of their computation, and none is judged after one that is unresolved.
+    At finite n a mean has a bias of order 1/n. It is of the second order in the scatter so far,
+    which an unstable recursion amplifies, so the allowance grows with that.
     """
-    if trials - failed < 2 or 2 * failed > trials:
-        return "differs"
     from scipy.special import stdtrit  # slow to import
 
-    critical = -stdtrit(trials - failed - 1, _FALSE_ALARM / (2 * max(1, len(judged))))
-    doubtful = failed > 0 or not judged
-    for found, scale in judged:
-        gap, stderr = abs(found.mean - float(found.predicted or 0)) / scale, found.stderr / scale
-        if not np.isfinite(gap + stderr):
-            return "differs"
-        excess = gap - min(2 * stderr**2 * trials, 1) - 10 / n
-        if excess > critical * stderr:
-            return "differs"
-        doubtful |= stderr > _WIDEST or excess > max(4 * stderr, 0.02)
-    return "inconclusive" if doubtful else "agrees"
+    doubtful, widest = not comparisons, 0.0
+    for found in comparisons:
+        implied = found.scatter / found.scale if np.isfinite(found.scatter) else np.inf
+        if implied > _UNRESOLVED:
+            return "inconclusive", found.label
+        with np.errstate(all="ignore"):
+            samples, predicted = _finite(found.samples) / found.scale, found.predicted / found.scale
+            count = len(samples)
+            if count < 2 or 2 * count < trials or not np.isfinite(samples @ samples):
+                return "differs", None
+        measured = samples.std(ddof=1)
+        # Skewed trials that fall short of the prediction fall short of its scatter too.
+        shortfall = abs(predicted) / (np.sqrt(np.mean(samples**2)) or np.inf)
+        scatter = max(implied, measured, measured * shortfall)
+        widest, stderr = max(widest, scatter), scatter / np.sqrt(count)
+        excess = abs(samples.mean() - predicted) - min(2 * scatter * widest, 1) - 10 / n
+        if excess > -stdtrit(count - 1, _FALSE_ALARM / (2 * len(comparisons))) * stderr:
+            return "differs", None
+        if scatter > _UNRESOLVED:
+            return "inconclusive", found.label
+        suspicious = excess > max(4 * measured / np.sqrt(count), 0.02)
+        doubtful |= count < trials or stderr > _WIDEST or suspicious
+    return "inconclusive" if doubtful else "agrees", None

@@ -1,0 +1,120 @@
+"""What each iteration averages over its entries, with the matrix replaced by the predicted laws.
+
+Each half step returns its summands, by the name of the quantity that is their mean.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from se_symbolic.models.laboratory import Row
+from se_symbolic.simulation.bench import Bench
+from se_symbolic.simulation.scatter import Draws, Summand
+
+Summands = dict[str, np.ndarray]
+
+
+class Surrogate:
+    """The draws of one half step, and the user's functions at one predicted row."""
+
+    def __init__(self, bench: Bench, row: Row) -> None:
+        self.bench, self.row, self.draws = bench, row, Draws()
+        self.entries = bench.setup.m
+
+    def __getitem__(self, name: str) -> float:
+        return self.row[name] if name in self.row else float(self.value(name))
+
+    def value(self, name: str, *vectors: np.ndarray) -> np.ndarray:
+        return self.bench.value(name, self.row, *vectors)
+
+    def normal(self, variance: float) -> np.ndarray:
+        return np.sqrt(variance) * self.draws.normal()
+
+    def signal(self) -> np.ndarray:
+        """A half step that sees the signal has its n entries, and any other has m."""
+        self.entries = self.bench.setup.n
+        return self.bench.signal_at(self.draws.levels(self.entries))
+
+
+def _recursion_g(at: Surrogate) -> Summands:
+    p = at.normal(at["sigma2"])
+    return {"tau2": (at["c_g"] * (at.value("g", p) - at["removed"] * at["div_g"] * p)) ** 2}
+
+
+def _recursion_f(at: Surrogate) -> Summands:
+    r = at.normal(at["tau2"])
+    return {"sigma2_next": (at["c_f"] * (at.value("f", r) - at["removed"] * at["div_f"] * r)) ** 2}
+
+
+def _denoised(at: Surrogate, gain: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    signal = at.signal()
+    r = gain * signal + at.normal(at["tau2"])
+    return signal, r, at.value("f", r)
+
+
+def _measured(at: Surrogate) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    p = at.normal(at["sigma2"])
+    clean = at["overlap"] / at["sigma2"] * p + at.normal(at["var_z"])
+    return clean, p, at.value("g", at.value("channel", clean, at.normal(1)), p)
+
+
+def _amp_f(at: Surrogate) -> Summands:
+    signal, _, f = _denoised(at, 1)
+    return {"mse": (f - signal) ** 2, "v_next": (f - signal) ** 2}
+
+
+def _oamp_f(at: Surrogate) -> Summands:
+    signal, r, f = _denoised(at, 1)
+    return {"mse": (f - signal) ** 2, "v_next": (at["c_f"] * (f - at["div_f"] * r) - signal) ** 2}
+
+
+def _gamp_g(at: Surrogate) -> Summands:
+    *_, g = _measured(at)
+    return {"tau2": g**2 / at["delta"]}
+
+
+def _gamp_f(at: Surrogate) -> Summands:
+    signal, _, f = _denoised(at, at["gain"])
+    return {"mse": (f - signal) ** 2, "overlap_next": signal * f, "sigma2_next": f**2}
+
+
+def _observed_g(at: Surrogate) -> Summands:
+    clean, p, g = _measured(at)
+    return {"tau2": (at["c_g"] * (g - at["div_g"] * p) - at["gain"] * clean) ** 2 / at["delta"]}
+
+
+def _observed_f(at: Surrogate) -> Summands:
+    signal, r, f = _denoised(at, at["gain"])
+    onsager = at["div_f"] / at["delta"]
+    free = at["c_f"] * (f - onsager * r)
+    outside = (at["c_f"] * onsager) ** 2 * (at["delta"] - 1) * at["tau2"]  # of the range of A
+    return {
+        "mse": (f - signal) ** 2,
+        "overlap_next": signal * free,
+        "sigma2_next": free**2 + outside,
+    }
+
+
+_HALF_STEPS: dict[str, tuple[Callable[[Surrogate], Summands], ...]] = {
+    "recursion": (_recursion_g, _recursion_f),
+    "amp": (_amp_f,),
+    "oamp": (_oamp_f,),
+    "gamp": (_gamp_g, _gamp_f),
+    "observed": (_observed_g, _observed_f),
+}
+
+
+def summands(
+    kind: str, bench: Bench, rows: list[Row]
+) -> dict[tuple[int, str], tuple[Summand, int]]:
+    """By row and column: the summand of that average, and the number of its entries."""
+    found = {}
+    for t, row in enumerate(rows):
+        bench.t = t
+        for half_step in _HALF_STEPS[kind]:
+            at = Surrogate(bench, row)
+            with np.errstate(all="ignore"):
+                for name, values in half_step(at).items():
+                    cell = t + name.endswith("_next"), name.removesuffix("_next")
+                    found[cell] = at.draws.summand(values), at.entries
+    return found
