@@ -10,6 +10,7 @@ import sympy as sp
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.means import mean, slope
 from se_symbolic.calculus.steps import Context, Mean
+from se_symbolic.errors import InputError
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.symbols import (
     W2,
@@ -141,6 +142,11 @@ def gap_next(factor: sp.Expr, error: sp.Expr, bias: sp.Expr) -> Equation:
 
 def observe(lab: Laboratory, A: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The signal, A times it, the observations, and an estimate with the start's covariance."""
+    if lab.start["sigma2"] and not lab.start["gap"]:
+        raise InputError(
+            "At this start the estimate is a multiple of A x, so the gain and the divergence of g "
+            "cannot be measured apart. To simulate, start with overlap**2 below rho*sigma2."
+        )
     signal, power = lab.signal(), float(lab.value("rho", {}))
     clean = A(signal)
     spread = np.sqrt(lab.start["gap"] / power)

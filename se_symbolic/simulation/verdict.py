@@ -8,9 +8,11 @@ import numpy as np
 
 _FALSE_ALARM = 1e-3  # the chance that a right prediction is said to differ
 _WIDEST = 0.15  # the largest relative standard error that can still confirm one
-# Past this relative scatter of one trial, an average rests on two entries or so. What is computed
+# Past this relative scatter of one trial, an average rests on four entries or so. What is computed
 # from it is then no longer near its prediction, however many trials there are.
-_UNRESOLVED = 0.7
+_UNRESOLVED = 0.5
+_BIAS = 10  # over n: the allowance for fitting a few coefficients on n entries
+_DRIFT = 3  # over n, for each earlier average: a recursion that does not contract sums their biases
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def verdict(comparisons: Sequence[Comparison], n: int, trials: int) -> tuple[str
     from scipy.special import stdtrit  # slow to import
 
     doubtful, widest = not comparisons, 0.0
-    for found in comparisons:
+    for earlier, found in enumerate(comparisons):
         implied = found.scatter / found.scale if np.isfinite(found.scatter) else np.inf
         if implied > _UNRESOLVED:
             return "inconclusive", found.label
@@ -71,8 +73,9 @@ def verdict(comparisons: Sequence[Comparison], n: int, trials: int) -> tuple[str
         shortfall = abs(predicted) / (np.sqrt(np.mean(samples**2)) or np.inf)
         scatter = max(implied, measured, measured * shortfall)
         widest, stderr = max(widest, scatter), scatter / np.sqrt(count)
-        excess = abs(samples.mean() - predicted) - min(2 * scatter * widest, 1) - 10 / n
-        if excess > -stdtrit(count - 1, _FALSE_ALARM / (2 * len(comparisons))) * stderr:
+        excess = abs(samples.mean() - predicted) - min(2 * scatter * widest, 1) - _BIAS / n
+        critical = -stdtrit(count - 1, _FALSE_ALARM / (2 * len(comparisons)))
+        if excess > critical * stderr + _DRIFT * earlier / n:
             return "differs", None
         if scatter > _UNRESOLVED:
             return "inconclusive", found.label

@@ -107,3 +107,18 @@ def test_a_wrong_matrix_differs_though_later_rows_are_rare():
     singular = np.geomspace(1, 30, 300)
     matrix = singular[:, None] * rotation / np.sqrt(np.mean(singular**2))
     assert se.simulate(se.amp(**BPSK), matrix=matrix, digits=4).verdict == "differs"
+
+
+def test_bias_that_adds_up_over_the_steps_does_not_differ():
+    """As with f = g = abs: each half step loses the 1/n of its norm that lies along its input."""
+    n, noise = 200, 0.05 * stats.norm.ppf((np.arange(500) + 0.5) / 500)
+    drifting = [Comparison("a", 1, (1 - 1 / n) ** k + noise, 1) for k in range(60)]
+    assert verdict(drifting, n, 500) == ("inconclusive", None)
+    assert verdict(drifting[::-1], n, 500) == ("differs", None)
+
+
+def test_starts_on_the_edge():
+    model = se.observed("mmse", "y - x", **SIGNS)
+    assert se.simulate(model, start={"overlap": 0, "sigma2": 0}, n=2000).verdict == "agrees"
+    with pytest.raises(se.InputError, match="cannot be measured apart"):
+        se.simulate(model, start={"overlap": 1, "sigma2": 1})
