@@ -8,8 +8,8 @@ from typing import Any
 import sympy as sp
 
 from se_symbolic.api.models import changed
-from se_symbolic.claims import judging, reference
-from se_symbolic.claims.judging import Check
+from se_symbolic.claims import checking, reference
+from se_symbolic.claims.checking import Check
 from se_symbolic.errors import InputError
 from se_symbolic.models.derivation import Derivation, derivation
 from se_symbolic.models.gaussian_problem import read_gaussian_problem
@@ -92,7 +92,7 @@ def expect(
     vocabulary = reference.gaussian_vocabulary(problem)
     return replace(
         result,
-        claims=judging.check(
+        claims=checking.check(
             vocabulary, partial(reference.gaussian_reference, problem), claim, latex
         ),
     )
@@ -149,14 +149,15 @@ def stein(
 def check(model: Model, claims: Any, *, latex: bool = False, **changes: Any) -> Check:
     """Judge a hand calculation: proved, agrees, differs or undecided, for each claim.
 
-    `claims` is a mapping from names to formulas, text such as "tau2 = ...", or a list of those.
+    `claims` is a mapping from names to formulas, text such as "tau2 = ...", the `Path` of a file,
+    or a list of those. A .tex or .md file is read as a whole document.
 
     >>> model = se.recursion(f="tanh(x)", g="x**3")
     >>> se.check(model, {"tau2": "6*sigma**6"}).verdict
     'proved'
     """
     model = changed(model, changes)
-    return judging.check(
+    return checking.check(
         reference.model_vocabulary(model), partial(reference.model_reference, model), claims, latex
     )
 

@@ -1,22 +1,20 @@
 """Verdicts on claims."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from se_symbolic.claims.comparing import Comparison, Evaluation
+from se_symbolic.claims.entries import Claim
 from se_symbolic.claims.points import Sample, samples, spread
 from se_symbolic.claims.proving import proves
-from se_symbolic.claims.reading import Claim, ClaimReader
-from se_symbolic.claims.reference import Reference, Vocabulary
+from se_symbolic.claims.reference import Reference
 from se_symbolic.claims.slips import diagnosis
-from se_symbolic.errors import InputError
 from se_symbolic.expressions.expectation import Expect
-from se_symbolic.results import Result
+from se_symbolic.syntax.tex_source import Place
 
 _POINTS = (120, 40, 8)  # by numerical dimensions
 _DIGITS = (30, 30, 20)
@@ -36,47 +34,8 @@ class Judgement:
     kept: Mapping[sp.Symbol, sp.Expr]
     counterexample: Evaluation | None = None
     diagnosis: str | None = None
-
-
-@dataclass(frozen=True, repr=False)
-class Check(Result):
-    """`verdict` is the worst of the claims', and `first_wrong` the first one that differs."""
-
-    claims: tuple[Judgement, ...]
-    assumed: tuple[sp.Basic, ...]  # conditions that came with the claims
-    notes: tuple[str, ...]
-
-    @property
-    def verdict(self) -> str:
-        verdicts = {claim.verdict for claim in self.claims}
-        return next(v for v in ("differs", "undecided", "agrees", "proved") if v in verdicts)
-
-    @property
-    def first_wrong(self) -> Judgement | None:
-        return next((claim for claim in self.claims if claim.verdict == "differs"), None)
-
-
-def check(
-    vocabulary: Vocabulary,
-    reference_for: Callable[[Collection[sp.Symbol], Collection[sp.Basic]], Reference],
-    given: Any,
-    latex: bool,
-) -> Check:
-    reader = ClaimReader(vocabulary)
-    reader.read(given, latex)
-    if not reader.claims:
-        raise InputError(
-            'There is no claim to check. Give one, such as --claim "tau2 = 9*sigma**2/4".'
-        )
-    parameters = {s for s in vocabulary.names.values() if s.is_Symbol} - set(
-        vocabulary.quantities.values()
-    )
-    assumed = tuple(reader.assumed)
-    reference = cache(lambda named: reference_for(named, assumed))
-    verdicts = [
-        judged(reference(frozenset(c.right.free_symbols & parameters)), c) for c in reader.claims
-    ]
-    return Check(tuple(verdicts), assumed, tuple(dict.fromkeys(reader.notes)))
+    place: Place | None = None  # in a document
+    text: str | None = None  # of a claim that could not be read; it has no `left` or `read_as`
 
 
 def judged(reference: Reference, claim: Claim) -> Judgement:

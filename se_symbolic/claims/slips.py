@@ -9,8 +9,8 @@ import mpmath
 import sympy as sp
 
 from se_symbolic.claims.comparing import Comparison, Evaluation
+from se_symbolic.claims.entries import Claim
 from se_symbolic.claims.proving import reduced, unfolded
-from se_symbolic.claims.reading import Claim
 from se_symbolic.claims.reference import Reference
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.cases import by_cases

@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -13,7 +14,6 @@ import click
 import se_symbolic as se
 from se_symbolic.cli import options as o
 from se_symbolic.results import Progress
-from se_symbolic.text_files import read_text
 
 _STATUS = {"differs": 1, "undecided": 3}
 _TANH = '--f "5*tanh(x)" --g "1.5*abs(x)"'
@@ -170,14 +170,14 @@ def stein(expr: str, latex: bool, **flags: Any) -> None:
     f'check {_TANH} \\\n    --claim "tau2 = 9*sigma**2/4"',
     o.problem,
     o.many("--claim", "claim", '"NAME = EXPR"', "A line of the calculation; repeats."),
-    o.value("--claims", "FILE", "Lines of it; a .tex file is read as LaTeX."),
+    o.value("--claims", "FILE", "Lines of it, or a whole .tex or .md document."),
     o.switch("--latex", "The claims are in LaTeX."),
 )
 def check(claim: list[str] | None, claims: str | None, **flags: Any) -> int:
     """Check a hand calculation, and say where it went wrong."""
-    texts = [read_text(claims)] if claims else []
+    files = [Path(claims)] if claims else []
     flags["latex"] = flags["latex"] or bool(claims and claims.lower().endswith(".tex"))
-    return _STATUS.get(_of_model(se.check, flags, claims=texts + (claim or [])).verdict, 0)
+    return _STATUS.get(_of_model(se.check, flags, claims=files + (claim or [])).verdict, 0)
 
 
 @command(f"fixed-points {_TANH}", o.problem, o.digits(), o.csv, o.plot)

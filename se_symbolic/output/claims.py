@@ -1,14 +1,20 @@
 """Verdicts on claims."""
 
+from textwrap import shorten
 from typing import Any
 
-from se_symbolic.claims.judging import Check, Judgement
+from se_symbolic.claims.checking import Check
+from se_symbolic.claims.entries import MEAN, Definition
+from se_symbolic.claims.judging import Judgement
 from se_symbolic.claims.reference import EXPECTATION
 from se_symbolic.output.display import Line, as_text_lines, conditions_text
 from se_symbolic.output.layout import notes, paragraphs, wrapped
 from se_symbolic.output.numbers import decimal, exact
 from se_symbolic.results import as_json, as_text
+from se_symbolic.syntax.tex_source import Place
 from se_symbolic.syntax.text import text
+
+_EXCERPT = 60  # characters of a skipped formula
 
 
 def _counterexample(claim: Judgement) -> dict[str, Any] | None:
@@ -58,30 +64,52 @@ def _sentences(claim: Judgement) -> list[str]:
     ]
 
 
+def _claim_text(number: int, claim: Judgement) -> str:
+    title = f"Claim {number}" + (f", {claim.place}" if claim.place else "")
+    if claim.text:
+        lines = [claim.text, f"undecided: it cannot be read. {claim.diagnosis}"]
+        return "\n".join([title, *[wrapped(line, "  ") for line in lines]])
+    left = None
+    if claim.name == EXPECTATION:
+        left = "claim"
+    elif claim.name != MEAN and text(claim.left) in (claim.name, "tau**2", "sigma**2"):
+        left = claim.name
+    read = as_text_lines([Line((claim.left, claim.read_as), name=left)])
+    return "\n".join([f"{title}, read as", read, *[wrapped(s, "  ") for s in _sentences(claim)]])
+
+
+def _defined(definition: Definition) -> str:
+    return f"{definition.name} {definition.relation} {text(definition.value)}"
+
+
+def _listed(title: str, items: list[tuple[Place | None, str]]) -> str | None:
+    lines = [wrapped(f"{place}: {item}" if place else item, "  ", "  ") for place, item in items]
+    return "\n".join([title, *lines]) if items else None
+
+
+def _where(place: Place | None) -> dict[str, Any]:
+    return {"line": place and place.line, "file": place and place.file}
+
+
 @as_text.register
 def _(result: Check) -> str:
-    blocks = []
-    for number, claim in enumerate(result.claims, start=1):
-        left = (
-            "claim"
-            if claim.name == EXPECTATION
-            else claim.name
-            if text(claim.left) in (claim.name, "tau**2", "sigma**2")
-            else None
-        )
-        read = as_text_lines([Line((claim.left, claim.read_as), name=left)])
-        blocks.append(
-            "\n".join(
-                [f"Claim {number}, read as", read, *[wrapped(s, "  ") for s in _sentences(claim)]]
-            )
-        )
-    wrong = result.first_wrong
-    first = (
-        wrong
-        and result.claims[1:]
-        and f"The first wrong line is claim {result.claims.index(wrong) + 1}, for {wrong.name}."
+    blocks = [_claim_text(number, claim) for number, claim in enumerate(result.claims, start=1)]
+    wrong, first = result.first_wrong, None
+    if wrong and result.claims[1:]:
+        first = f"The first wrong line is claim {result.claims.index(wrong) + 1}, for {wrong.name}"
+        first += f", on {wrong.place}." if wrong.place else "."
+    skipped = [
+        (entry.place, f"{shorten(entry.text, _EXCERPT, placeholder=' ...')} ({entry.reason})")
+        for entry in result.skipped
+    ]
+    return paragraphs(
+        *blocks or ["No claim was found, so nothing was checked."],
+        _listed("Definitions", [(entry.place, _defined(entry)) for entry in result.definitions]),
+        _listed("Skipped", skipped),
+        conditions_text(result.assumed),
+        first,
+        notes(result.notes),
     )
-    return paragraphs(*blocks, conditions_text(result.assumed), first or None, notes(result.notes))
 
 
 @as_json.register
@@ -89,7 +117,8 @@ def _(result: Check) -> dict[str, Any]:
     claims = [
         {
             "name": claim.name,
-            "read_as": text(claim.read_as),
+            **_where(claim.place),
+            "read_as": None if claim.text else text(claim.read_as),
             "verdict": claim.verdict,
             "points": claim.points,
             "digits": claim.digits,
@@ -101,6 +130,13 @@ def _(result: Check) -> dict[str, Any]:
     ]
     return {
         "claims": claims,
+        "definitions": [
+            {**_where(entry.place), "read_as": _defined(entry)} for entry in result.definitions
+        ],
+        "skipped": [
+            {**_where(entry.place), "text": entry.text, "reason": entry.reason}
+            for entry in result.skipped
+        ],
         "verdict": result.verdict,
         "first_wrong": result.first_wrong and result.claims.index(result.first_wrong) + 1,
         "assumed": list(map(text, result.assumed)),

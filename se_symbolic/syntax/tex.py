@@ -115,6 +115,14 @@ class Tex(Ordering, LatexPrinter):
             return super()._print_Mul(expr)
         return f"{self._print(scale)} {self._print(sp.Mul(*calls))}"
 
+    def _print_Pow(self, expr: sp.Pow) -> str:
+        """Many read E[h]^2 as the mean of a square."""
+        if isinstance(expr.base, Expect) and not (
+            expr.exp.is_Rational and (expr.exp.p == 1 or expr.exp < 0)
+        ):
+            return rf"\left({self._print(expr.base)}\right)^{{{self._print(expr.exp)}}}"
+        return super()._print_Pow(expr)
+
     def _print_exp(self, expr: sp.Expr, exp: str | None = None) -> str:
         call = rf"\exp\left({self._print(expr.args[0])}\right)"
         return f"{call}^{{{exp}}}" if exp else call

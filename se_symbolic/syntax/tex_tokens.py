@@ -1,119 +1,156 @@
-"""LaTeX to tokens, without what only affects its looks, and a display split into its equations."""
+"""A formula in LaTeX to tokens, without what only affects its looks."""
 
 import re
+from collections.abc import Iterator
 
 from se_symbolic import limits
 from se_symbolic.errors import InputError
 from se_symbolic.syntax.tokens import Token, spelled_name
 
+_GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
 _TOKEN = re.compile(
-    r"""(?P<skip>\s+ | (?<!\\)%[^\n]* | [$~] | \\[,;:!\ ()] | \\\[ | \\\] | \\(?:left|right)\s*\.
-            | \\(?:label|tag\*?|hspace\*?|phantom)\s*\{[^{}]*\}
-            | \\(?:displaystyle|textstyle|nonumber|notag|limits|allowdisplaybreaks)(?![A-Za-z]))
-      | \\(?P<edge>(?:begin|end)\s*\{[a-z]+\*?\})
-      | (?P<row>\\\\(?:\[[\d.\s]+[a-z]{2}\])?)
-      | \\(?P<sized>left|right|[bB]igg?[lr]?)(?![A-Za-z])\s*(?P<bar>\||\\[lr]?vert(?![A-Za-z]))?
-      | \\(?:operatorname\*?|math(?:rm|it|sf)|text(?:rm|it)?)\s*
-            \{(?P<word>(?:\\_|[A-Za-z0-9\s,])*)\}
-      | \\(?:mathbb|mathbf|mathds|mathbbm)\s*(?:\{\s*(?P<bold>[E1])\s*\}|(?P<bare>[E1]))
-      | (?P<command>\\[A-Za-z]+|\\[{}])
+    r"""(?P<skip>\s+ | [$~] | \\[,;:!>\ ()\[\]] | \\(?:left|right)\s*\.
+            | \\(?:label|tag\*?|[hv]?phantom|vspace\*?|(?:text)?color|footnote)\s*GROUP
+            | \\(?:(?:display|text|script)style|nonumber|notag|(?:no)?limits|allowdisplaybreaks
+                 |displaybreak|qedhere|qed|relax|xspace|thinspace|enspace|boxed|lefteqn|ensuremath
+                 |math(?:op|rel|bin|ord)|IEEE(?:no|yes)(?:sub)?number)(?![A-Za-z]))
+      | (?P<gap>\\q?quad(?![A-Za-z]) | \\hspace\*?\s*GROUP)
+      | (?P<edge>\\(?:begin|end)\{[A-Za-z]+\*?\})
+            (?:(?:(?<=array\})|(?<=array\*\})|(?<=at\})|(?<=at\*\})|(?<=empheq\}))
+               (?P<columns>\s*(?:\[[^\[\]]*\])?\s*GROUP) | (?<=ed\})\[[tbc]\])?
+      | (?P<row>\\\\\*?(?:\[[-\d.\s]+[a-z]{2}\])? | \\(?:newline|cr)(?![A-Za-z])
+            | \\(?:short)?intertext\s*GROUP)
+      | \\(?:overset|stackrel|underset)\s*(?P<note>GROUP)\s*(?:\{\s*=\s*\}|=)
+      | \\(?P<sized>left|right|[bB]igg?[lrm]?)(?![A-Za-z])\s*(?P<bar>\||\\[lr]?vert(?![A-Za-z]))?
+      | \\(?:mathbb|mathbf|mathds|mathbbm|mathsf)\s*(?:\{\s*(?P<bold>[EP1])\s*\}|(?P<bare>[EP1]))
+      | (?P<hyp1f1>(?:\{\})?_\{?1\}?\s*F_(?:1|\{1\}))
+      | (?P<normal>\\(?:mathcal|cal)\s*(?:\{\s*N\s*\}|N))
+      | \\(?:operatorname\*?|math(?:rm|it|sf))\s*\{(?P<word>(?:\\_|[A-Za-z0-9\s,])*)\}
+      | \{\s*\\(?:rm|sf|it)\s(?P<old>[A-Za-z0-9\s]*)\}
+      | \\(?:text(?:rm|it|sf|normal|up)?|[mh]box)\s*(?P<text>GROUP)
+      | (?P<skipped>\\operatorname\*?(?![A-Za-z]))
+      | (?P<command>\\[A-Za-z]+|\\.)
       | (?P<number>[0-9]+(?:\.[0-9]+)?|\.[0-9]+)
-      | (?P<other>:=|.)""",
+      | (?P<other>:=|=:|.)""".replace("GROUP", _GROUP),
     re.VERBOSE | re.DOTALL,
 )
 _SAME = {
     **dict.fromkeys((r"\cdot", r"\times", "·", "×", r"\ast"), "*"),
     **dict.fromkeys((r"\dfrac", r"\tfrac"), r"\frac"),
-    **{r"\le": "<=", r"\leq": "<=", r"\ge": ">=", r"\geq": ">=", r"\ne": "!=", r"\neq": "!="},
+    **dict.fromkeys((r"\coloneqq", r"\triangleq", r"\equiv", r"\doteq", "≔", "≡"), ":="),
+    **dict.fromkeys((r"\le", r"\leq", r"\leqslant", "≤"), "<="),
+    **dict.fromkeys((r"\ge", r"\geq", r"\geqslant", "≥"), ">="),
+    **{r"\ne": "!=", r"\neq": "!=", r"\eqqcolon": "=:", r"\Pr": r"\mathbbP"},
     **{r"\lt": "<", r"\gt": ">", r"\lvert": "(|", r"\rvert": "|)", r"\vert": "|", "−": "-"},
-    **{
-        r"\varphi": r"\phi",
-        r"\varepsilon": r"\epsilon",
-        r"\vartheta": r"\theta",
-        r"\varrho": r"\rho",
-    },
-    **{r"\coloneqq": ":=", r"\triangleq": ":=", r"\widehat": r"\hat", r"\qquad": r"\quad"},
+    **{rf"\var{name}": rf"\{name}" for name in ("phi", "epsilon", "theta", "rho")},
+    **{r"\widehat": r"\hat", r"\widetilde": r"\tilde", r"\overline": r"\bar"},
+    **{r"\lbrace": r"\{", r"\rbrace": r"\}", r"\lbrack": "[", r"\rbrack": "]"},
     **{r"\wedge": "and", r"\land": "and", r"\vee": "or", r"\lor": "or"},
 }
-_DISPLAY = re.compile(
-    r"\\begin\{(align|alignat|equation|gather|multline|eqnarray)(\*?)\}.*?\\end\{\1\2\}", re.DOTALL
-)
+_ACCENTS = (r"\hat", r"\tilde", r"\bar")
+QUALIFIED = "(=)"
+CONDITIONS = ("for", "if", "when", "whenever", "assuming", "provided", "unless", "as", "at")
+EXPLANATIONS = ("where", "with")
+CONNECTIVES = (*CONDITIONS, *EXPLANATIONS, "and", "so", "hence", "thus", "therefore", "then")
 
 
 def tokenize(source: str) -> list[Token]:
-    """Kinds: number, letter, word (upright text), edge (of an environment), row and symbol."""
+    """Kinds: number, letter, word (a name of several letters), prose, gap (a wide space), edge
+    (of an environment), row and symbol. An accent is part of a name: `f_hat`."""
     if len(source) > 10 * limits.CHARACTERS:
         raise InputError(f"The LaTeX is longer than the limit of {10 * limits.CHARACTERS:,}.")
-    displays = [
-        match.span()
-        for match in _DISPLAY.finditer(re.sub(r"(?<!\\)%[^\n]*", lambda m: " " * len(m[0]), source))
-    ]
-    tokens = []
-    for start, end in displays or [(0, len(source))]:
-        for match in _TOKEN.finditer(source, start, end):
-            if found := _token(match):
-                tokens.append(Token(*found, *match.span()))
-        tokens.append(Token("row", "", end, end))
+    tokens: list[Token] = []
+    braces: list[int] = []
+    for token in _tokens(source, 0, len(source)):
+        if token.text == "{":
+            braces.append(len(tokens))
+        elif token.text == "}" and braces and _is_idle(tokens, opener := braces.pop()):
+            start = tokens.pop(opener).start
+            if len(tokens) != opener + 1:
+                continue
+            inner = tokens.pop()
+            token = Token(inner.kind, inner.text, start, token.end)
+        if tokens and tokens[-1].text in _ACCENTS and token.text.lstrip("\\").isalpha():
+            accent = tokens.pop()
+            name = token.text.lstrip("\\") + accent.text.replace("\\", "_")
+            token = Token("word", name, accent.start, token.end)
+        tokens.append(token)
     return tokens
 
 
+def _is_idle(tokens: list[Token], opener: int) -> bool:
+    """Whether the braces that close now group nothing: one symbol, or a whole equation."""
+    before = tokens[opener - 1].text if opener else ""
+    if len(tokens) == opener + 2:
+        return tokens[-1].kind != "number"
+    if len(tokens) == opener + 1:
+        return before not in ("^", "_")
+    if before in ("^", "_") or before[1:].isalpha() and tokens[opener - 1].kind == "symbol":
+        return False
+    depth = 0
+    for at in range(opener + 1, len(tokens)):
+        depth += {"{": 1, "}": -1, r"\{": 1, r"\}": -1}.get(tokens[at].text, 0)
+        if not depth and tokens[at].text in ("=", ":="):
+            return before != "}"
+    return False
+
+
+def _tokens(source: str, start: int, end: int) -> Iterator[Token]:
+    for match in _TOKEN.finditer(source, start, end):
+        if match["text"]:
+            yield from _text(source, match.start("text") + 1, match.end() - 1, match.start())
+        elif found := _token(match):
+            yield Token(*found, *match.span())
+
+
+def _text(source: str, start: int, end: int, command: int) -> Iterator[Token]:
+    r"""What \text holds: a name or prose, and perhaps formulas between dollars."""
+    for match in re.compile(r"\$([^$]*)\$|[^$]+").finditer(source, start, end):
+        words = match[0].replace(r"\_", "_").replace("\\ ", " ").strip(" ,.;~")
+        span = (command if match.start() == start else match.start(), match.end() + 1)
+        if match[1] is not None:
+            yield from _tokens(source, *match.span(1))
+        elif words.lower() in CONNECTIVES:
+            yield Token("prose", words.lower(), *span)
+        elif words:
+            is_name = re.fullmatch(r"\w+", words) and not match[0].endswith(" ")
+            yield Token("word" if is_name else "prose", words, *span)
+        elif mark := match[0].strip(" ~\\"):
+            yield Token("symbol", mark[0], *span)
+
+
 def _token(match: re.Match[str]) -> tuple[str, str] | None:
-    if match["sized"]:
-        side = (
-            "(|"
-            if match["sized"].endswith(("left", "l"))
-            else "|)"
-            if match["sized"].endswith(("right", "r"))
-            else "|"
-        )
-        return ("symbol", side) if match["bar"] else None
-    if match["word"] is not None:
-        word = match["word"].replace("\\_", "_").strip(" ,\n")
-        return ("word", word) if word else None
-    if bold := match["bold"] or match["bare"]:
-        return "symbol", rf"\mathbb{bold}"
     kind, text = str(match.lastgroup), match[0]
+    if sized := match["sized"]:
+        bar = {"left": "(|", "right": "|)"}.get(sized) or {"l": "(|", "r": "|)"}.get(sized[-1], "|")
+        return ("symbol", bar) if match["bar"] else None
+    if match["edge"]:
+        return "edge", match["edge"]
+    if kind == "note":
+        return "symbol", _decorated(match["note"])
+    if kind in ("word", "old"):
+        word = match[kind].replace("\\_", "_").strip(" ,")
+        return ("prose" if word in CONNECTIVES else "word", word) if word else None
+    if kind in ("bold", "bare"):
+        return "symbol", rf"\mathbb{match[kind]}"
     if kind in ("command", "other"):
         if text.isalpha():
             return ("letter", text) if text.isascii() else ("symbol", f"\\{spelled_name(text)}")
-        return "symbol", _SAME.get(text, text)
-    return None if kind == "skip" or text == "\ufeff" else (kind, re.sub(r"\s", "", text))
+        return ("prose", "for") if text == r"\forall" else ("symbol", _SAME.get(text, text))
+    if kind == "hyp1f1":
+        return "word", kind
+    if kind == "normal":
+        return "symbol", r"\mathcalN"
+    if kind in ("skip", "skipped"):
+        return None
+    return kind, {"gap": r"\quad", "row": r"\\"}.get(kind, text)
 
 
-def statements(tokens: list[Token]) -> list[list[Token]]:
-    """The tokens of each equation. A row that opens with an operator continues the last."""
-    rows: list[list[Token]] = [[]]
-    environments: list[str] = []
-    for token in tokens:
-        in_cases = environments[-1:] == ["cases"]
-        if token.kind == "edge":
-            name = token.text.partition("{")[2].strip("d*}")
-            environments = (
-                environments[:-1] if token.text.startswith(r"\end") else [*environments, name]
-            )
-            if name == "cases":
-                rows[-1].append(token)
-        elif token.kind == "row" and "cases" not in environments:
-            rows.append([])
-        elif token.text == r"\quad":
-            if rows[-1] and rows[-1][-1].text in (",", ";") and "cases" not in environments:
-                rows.append([])  # two equations side by side
-        elif in_cases or not (token.kind == "row" or token.text == "&"):
-            rows[-1].append(token)
-    joined: list[list[Token]] = []
-    for row in filter(None, rows):
-        if joined and (
-            row[0].text in ("+", "-", "*", "=") or joined[-1][-1].text in ("+", "-", "*", "=")
-        ):
-            if row[0].text == joined[-1][-1].text:
-                raise InputError(
-                    f"The sign {row[0].text} both ends a row and opens the next. Keep one."
-                )
-            joined[-1] = _unpunctuated(joined[-1]) + row
-        else:
-            joined.append(row)
-    return [row for row in map(_unpunctuated, joined) if row]
-
-
-def _unpunctuated(row: list[Token]) -> list[Token]:
-    return row[:-1] if row[-1].text in (".", ",", ";") else row
+def _decorated(note: str) -> str:
+    """What = means under a note. Most notes only label a step."""
+    words = re.sub(r"\\(?:text|math)?(?:rm|sf)\b|\\text\b|[{}\s]", "", note)
+    if words.lower().rstrip(".") in ("def", r"\delta", r"\triangle"):
+        return ":="
+    # Equal in law, in a limit or in a special case.
+    qualified = words in ("d", r"\mathcalD") or re.search(r"[=<>]|\\(?:to|rightarrow)", words)
+    return QUALIFIED if qualified else "="

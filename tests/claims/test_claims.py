@@ -34,7 +34,7 @@ def claims(source, latex=True):
         (r"-a^2 \sqrt[3]{\lambda}\,\tau_t", "-a**2*lam**(1/3)*tau"),
         (r"\tanh^2(a)\Phi\!\left(-a\right)^{2}", "tanh(a)**2*Phi(-a)**2"),
         (r"2\left|a - \lvert\lambda\rvert\right| e^{-a/2}", "2*abs(a - abs(lam))*exp(-a/2)"),
-        (r"\mathbb{E}\bigl[W \hat f(R)\bigr]^2", "E(W*hard(tau*W, lam))**2"),
+        (r"(\mathbb{E}\bigl[W \hat f(R)\bigr])^2", "E(W*hard(tau*W, lam))**2"),
         (
             r"\operatorname{div}_t(g) \cdot \mathrm{div}_{f,t}^{2} + \ln 2",
             "div_g*div_f**2 + log(2)",

@@ -1,0 +1,52 @@
+"""What a calculation or a document is read into."""
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from se_symbolic.syntax.tex_source import Place
+
+MEAN = "a mean"  # the name of a claim whose left side is an expectation
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    left: sp.Expr
+    right: sp.Expr
+    place: Place | None = None  # in a document
+    assumed: tuple[sp.Basic, ...] = ()  # the conditions stated beside it
+    doubt: str | None = None  # why a counterexample may not refute what the author meant
+    stepped: bool = True  # False if it has no step index, and so may be about fixed points
+    arguments: tuple[sp.Symbol, ...] = ()  # if it defines a function that is known already
+    domain: tuple[sp.Basic, ...] = ()  # of those arguments
+
+
+@dataclass(frozen=True)
+class Unread:
+    """A claim in a document that could not be read."""
+
+    name: str
+    place: Place | None
+    text: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Definition:
+    """`relation` is := for a name or a function, and ~ for a law."""
+
+    place: Place | None
+    name: str
+    relation: str
+    value: sp.Expr
+
+
+@dataclass(frozen=True)
+class Skipped:
+    place: Place | None
+    text: str
+    reason: str
+
+
+Entry = Claim | Unread | Definition | Skipped

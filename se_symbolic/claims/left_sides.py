@@ -1,0 +1,48 @@
+"""What a left side looks like, which must be told even if it cannot be read."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from se_symbolic.claims.entries import MEAN
+from se_symbolic.syntax.tokens import Token
+
+_OPENERS = ("(", "[", "{", r"\{")
+_CLOSERS = (")", "]", "}", r"\}")
+_MEANS = (r"\mathbbE", r"\mathbbP", r"\E", r"\int", r"\iint")
+_OF_VECTORS = re.compile(
+    r"\\(?:mathbf|bm|bf|boldsymbol|vec|top|intercal|dagger|[lr]?Vert|otimes)\b|\\\||\b[tT]r\b"
+    r"|\^ (?:\{ )?T\b|_ (?:\{ )?[ij] (?![-+])"
+)
+
+
+def looks_claimed(tokens: Sequence[Token], quantities: Collection[str]) -> str | None:
+    """The name of the claim, if it is a mean of numbers, or a quantity with any index or power."""
+    texts = [token.text for token in tokens]
+    while texts and texts[0] in _OPENERS:
+        del texts[0]
+    if not texts:
+        return None
+    is_mean = texts[0] in ("E", "P", "Prob") and texts[1:2] and texts[1] in (*_OPENERS, "_")
+    if texts[0] in _MEANS or is_mean and set(texts) & set(_OPENERS[:2] + _OPENERS[3:]):
+        return None if _OF_VECTORS.search(" ".join(texts) + " ") else MEAN
+    bare = _without_scripts(texts)
+    stems = {name.partition("_")[0] for name in quantities}
+    if len(bare) == 2 and tokens[0].kind == "word":  # a word of prose, and then the quantity
+        del bare[0]
+    name = "".join(bare).removeprefix("\\")
+    return name if name in stems or name in quantities else None
+
+
+def _without_scripts(texts: Sequence[str]) -> list[str]:
+    """Nor with what stands in brackets."""
+    kept: list[str] = []
+    depth, last = 0, ""
+    for text in texts:
+        if text in _OPENERS:
+            depth += 1
+        elif text in _CLOSERS:
+            depth = max(0, depth - 1)
+        elif not depth and text not in ("_", "^", ":") and last not in ("_", "^"):
+            kept.append(text)
+        last = text
+    return kept

@@ -1,0 +1,138 @@
+"""The mathematics of a LaTeX or Markdown document, in order, with the line of each character."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from se_symbolic.syntax.markdown import as_tex
+from se_symbolic.syntax.tex_source import PARAGRAPH, Lexeme, Place, refusal
+from se_symbolic.syntax.tex_walker import Walker
+
+_DISPLAY = re.compile(
+    r"\\begin\{((?:equation|(?:fl)?align|x{0,2}alignat|gather|multline|(?:IEEE|sub)?eqnarray"
+    r"|displaymath|dmath|dgroup|empheq|(?:sub)?numcases)\*?)\}"
+)
+_INLINE = {"$": "$", r"\(": r"\)", r"\begin{math}": r"\end{math}"}
+_CONTINUES = re.compile(r"(?:\\begin\{\w+\*?\}|\\q?quad|[\s&])*(?:[=+]|\\times|\\cdot\b)")
+_SENTENCE = 500  # characters within which a "where" still speaks of the display
+_WHERE = re.compile(r"[\s,]*(?:where|with|in which|[Hh]ere)\b(?![^.]*\.\s)")
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One formula. It `explains` the display before it if "where" leads from that to it."""
+
+    text: str
+    places: Sequence[Place]
+    displayed: bool = True
+    explains: bool = False
+
+
+@dataclass(frozen=True)
+class Document:
+    """It is `bare` if it is only formulas, with no display and no document environment."""
+
+    passages: Sequence[Passage]
+    notes: Sequence[str]
+    bare: bool = False
+
+
+def read_document(text: str, folder: Path | None = None, markdown: bool = False) -> Document:
+    r"""`folder` is where `\input` may look."""
+    text = text.replace("\ufeff", "").replace("\r\n", "\n")
+    walker = Walker(as_tex(text) if markdown else text, folder and folder.resolve())
+    live = list(walker)
+    if walker.in_preamble:
+        raise refusal(walker.source.place, r"\begin{document} is missing.")
+    opens = (_display_closer(live, at) for at in range(len(live)))
+    if markdown or walker.is_whole or any(opens):
+        return Document(_joined(_passages(live)), walker.notes)
+    return Document(_bare_lines(live), walker.notes, bare=True)
+
+
+def _passage(parts: Sequence[Lexeme], displayed: bool = True, explains: bool = False) -> Passage:
+    texts = [" " if part.text.isspace() else part.text for part in parts]
+    for at, following in enumerate(texts[1:]):
+        if texts[at][1:].isalpha() and following.isalpha():  # a macro put them side by side
+            texts[at] += " "
+    places = [part.place for part, text in zip(parts, texts, strict=True) for _ in text]
+    return Passage("".join(texts), places, displayed, explains)
+
+
+def _display_closer(live: Sequence[Lexeme], at: int) -> list[str]:
+    """What ends the display that opens here, if one does."""
+    text = live[at].text
+    if text == "$":
+        return ["$", "$"] if [part.text for part in live[at : at + 2]] == ["$", "$"] else []
+    if match := _DISPLAY.fullmatch(text):
+        return [rf"\end{{{match[1]}}}"]
+    return [r"\]"] if text == r"\[" else []
+
+
+def _passages(live: Sequence[Lexeme]) -> Iterator[Passage]:
+    at, prose = 0, "."  # the words since the last display
+    while at < len(live):
+        text, display = live[at].text, _display_closer(live, at)
+        if not display and text not in _INLINE:
+            prose = prose if len(prose) > _SENTENCE else prose + _as_prose(text)
+            at += 1
+            continue
+        closer = display or [_INLINE[text]]
+        end = _end(live, at, closer, bool(display))
+        explains = len(prose) <= _SENTENCE and bool(_WHERE.match(prose))
+        if text.startswith(r"\begin"):  # its arguments are read with it
+            yield _passage(live[at : end + 1], bool(display), explains)
+        else:
+            yield _passage(live[at + len(closer) : end], bool(display), explains)
+        at = end + len(closer)
+        if display:
+            prose = ""
+
+
+def _as_prose(text: str) -> str:
+    return " " if text.startswith("\\") else text
+
+
+def _end(live: Sequence[Lexeme], start: int, closer: list[str], displayed: bool) -> int:
+    """An unclosed formula is refused, since it would swallow the displays after it."""
+    depth = 0
+    for at in range(start + len(closer), len(live)):
+        text = live[at].text
+        if depth <= 0 and [part.text for part in live[at : at + len(closer)]] == closer:
+            return at
+        if not displayed and (text == PARAGRAPH or text != "$" and _display_closer(live, at)):
+            break
+        depth += {"{": 1, "}": -1}.get(text, 0)
+    raise refusal(
+        live[start].place,
+        f"The formula that opens here lacks its {''.join(closer)}, or a closing brace.",
+    )
+
+
+def _joined(passages: Iterator[Passage]) -> list[Passage]:
+    """A display that opens with = or + is a further row of the one before."""
+    joined: list[Passage] = []
+    last = None
+    for passage in passages:
+        if passage.displayed and last is not None and _CONTINUES.match(passage.text):
+            first, row = joined[last], r"\\ "
+            places = [*first.places, *[passage.places[0]] * len(row), *passage.places]
+            joined[last] = replace(first, text=first.text + row + passage.text, places=places)
+            continue
+        if passage.displayed:
+            last = len(joined)
+        joined.append(passage)
+    return joined
+
+
+def _bare_lines(live: Sequence[Lexeme]) -> list[Passage]:
+    r"""Each line is a row, unless the rows are marked with \\ or stand in an environment."""
+    if any(part.text == r"\\" or part.text.startswith(r"\begin{") for part in live):
+        return [_passage(live)]
+    parts: list[Lexeme] = []
+    for part in live:
+        if parts and part.place != parts[-1].place:
+            parts.append(Lexeme(r"\newline", part.place))
+        parts.append(part)
+    return [_passage(parts)]

@@ -1,0 +1,34 @@
+"""Markdown as LaTeX with the same lines: its mathematics is kept, and the rest made harmless."""
+
+import re
+
+_PART = re.compile(
+    r"""^[ \t>]*(?P<fence>`{3,}(?!`)|~{3,}(?!~))[ \t]*(?P<language>[^`\n]*)\n
+            (?P<fenced>.*?)(?:^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)
+      | (?P<dead><!--.*?(?:-->|\Z)
+            | (?<!`)(?P<ticks>`+)(?!`)(?:[^\n]|\n(?![ \t]*(?:\n|```)))+?(?<!`)(?P=ticks)(?!`))
+      | (?P<math>\$\$.*?(?:\$\$|\Z)
+            | \\\[(?:(?!\n\n|\\\[).)*?\\\] | \\\((?:(?!\\\()[^\n])*?\\\)
+            | \\begin\{(?P<name>[A-Za-z]+\*?)\}.*?(?:\\end\{(?P=name)\}|\Z)
+            | \$(?=\S)(?:[^$\n\\]|\\[^\n]|\n(?!\s*\n))+(?<=\S)\$(?![0-9])
+            | ^\\(?:(?:re)?newcommand|def|let|Declare[A-Za-z]+)\b[^\n]*)
+      | \\[^\n] | [$%{}\\]""",
+    re.VERBOSE | re.DOTALL | re.MULTILINE,
+)
+
+
+def as_tex(markdown: str) -> str:
+    return _PART.sub(_converted, markdown)
+
+
+def _converted(match: re.Match[str]) -> str:
+    if match["fence"] and match["language"].strip("{} \t") == "math":
+        math = f"\\[\n{match['fenced']}\\]"
+    elif match["math"]:
+        math = match["math"]
+    else:
+        return " " + "\n" * match[0].count("\n")
+    line = match.string.rfind("\n", 0, match.start()) + 1
+    if match.string.startswith(">", line):  # in a quotation
+        math = re.sub(r"\n[ \t>]*>", "\n", math)
+    return re.sub(r"(?<!\\)%", r"\\%", math)

@@ -1,0 +1,100 @@
+"""An author's macros: reading their definitions, and expanding a call."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from se_symbolic.syntax.tex_source import Lexeme, Source, lexemes, refusal, spelled
+
+
+@dataclass(frozen=True)
+class Macro:
+    body: Sequence[Lexeme]
+    closers: Sequence[tuple[str, ...]] = ()  # of each argument; empty for an ordinary one
+    default: Sequence[Lexeme] | None = None  # of a first argument in square brackets
+    prefix: tuple[str, ...] = ()  # what may stand before the arguments
+
+    def expansion(self, source: Source) -> list[Lexeme]:
+        for text in self.prefix:
+            source.take(text)
+        arguments: list[Sequence[Lexeme]] = []
+        if self.default is not None:
+            given = source.option()
+            arguments.append(self.default if given is None else given)
+        for closer in self.closers[len(arguments) :]:
+            arguments.append(source.until(*closer) if closer else source.argument())
+        numbered = {f"#{number}": given for number, given in enumerate(arguments, start=1)}
+        parts: list[Lexeme] = []
+        for text, _, final in self.body:
+            if text in numbered:
+                parts += numbered[text]
+            else:  # ##1 belongs to a definition inside this one
+                parts.append(Lexeme(text.replace("##", "#"), source.place, final))
+        return parts
+
+
+Defined = dict[str, Macro]
+
+
+def _with_arguments(source: Source) -> Macro:
+    count = spelled(source.option() or []) or "0"
+    if count not in set("0123456789"):
+        raise refusal(source.place, f"A macro has 0 to 9 arguments, not {count:.20}.")
+    default = source.option()
+    return Macro(source.argument(), [()] * int(count), default)
+
+
+def _name(source: Source) -> str:
+    source.take("*")
+    return spelled(source.argument())
+
+
+def _command(source: Source) -> Defined:
+    name = _name(source)
+    return {name: _with_arguments(source)}
+
+
+def _environment(source: Source) -> Defined:
+    name = _name(source)
+    opening = _with_arguments(source)
+    return {rf"\begin{{{name}}}": opening, rf"\end{{{name}}}": Macro(source.argument())}
+
+
+def _def(source: Source) -> Defined:
+    name = source.word().text
+    between: list[list[str]] = [[]]
+    while (text := source.pop("The body of a definition").text) != "{":
+        if text.startswith("#"):
+            between.append([])
+        elif text != " " or between[1:]:
+            between[-1].append(text)
+    prefix, *closers = map(tuple, between)
+    return {name: Macro(source.until("}"), closers, prefix=prefix)}
+
+
+def _operator(source: Source) -> Defined:
+    name = _name(source)
+    return {name: Macro([*lexemes(r"\operatorname{"), *source.argument(), *lexemes("}")])}
+
+
+def _delimiters(source: Source) -> Defined:
+    name, left, right = _name(source), source.argument(), source.argument()
+    body = [*lexemes(r"\left"), *left, *lexemes(r" #2\right"), *right]
+    return {name: Macro(body, [(), ()], default=[], prefix=("*",))}
+
+
+def _document_command(source: Source) -> Defined:
+    """Only with ordinary arguments. Any other stays an unknown command."""
+    name, kinds, body = _name(source), spelled(source.argument()), source.argument()
+    kinds = kinds.replace(" ", "")
+    return {} if kinds.strip("m") else {name: Macro(body, [()] * len(kinds))}
+
+
+DEFINERS: dict[str, Callable[[Source], Defined]] = {
+    **dict.fromkeys((r"\newcommand", r"\renewcommand", r"\providecommand"), _command),
+    **dict.fromkeys((r"\DeclareRobustCommand", r"\newrobustcmd"), _command),
+    **dict.fromkeys((r"\newenvironment", r"\renewenvironment"), _environment),
+    **dict.fromkeys((r"\def", r"\gdef", r"\edef", r"\xdef"), _def),
+    **dict.fromkeys((r"\NewDocumentCommand", r"\RenewDocumentCommand"), _document_command),
+    r"\DeclareMathOperator": _operator,
+    r"\DeclarePairedDelimiter": _delimiters,
+}
