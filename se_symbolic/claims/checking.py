@@ -58,7 +58,10 @@ def check(
 
     def verdict(claim: Claim) -> Judgement:
         assumed = (*reader.assumed, *claim.assumed)
-        named = sp.Tuple(claim.right, *claim.assumed).free_symbols & reader.meanings.parameters
+        named = (
+            sp.Tuple(claim.right, claim.when, *claim.assumed).free_symbols
+            & reader.meanings.parameters
+        )
         references(frozenset(), ())  # a fault of the problem is not one of the claim
         try:
             return _as_meant(vocabulary, references(frozenset(named), assumed), claim)
@@ -100,7 +103,17 @@ def _undecided(name: str, left: sp.Expr, right: sp.Expr, reason: str) -> Judgeme
 def _as_meant(vocabulary: Vocabulary, reference: Reference, claim: Claim) -> Judgement:
     """A counterexample counts only if it is one to what the author meant."""
     resolved = replace(claim, left=reference.resolved(claim.left))
-    found = _of_function(reference, resolved) if claim.arguments else judged(reference, resolved)
+    if claim.arguments and resolved.left == reference.resolved(claim.right):
+        return Judgement(claim.name, claim.left, claim.right, "proved", 0, 0, reference.kept)
+    reference = replace(
+        reference,
+        variables=(*reference.variables, *claim.arguments),
+        domain=(*reference.domain, *claim.domain),
+    )
+    found = judged(reference, resolved)
+    if found.verdict == "differs" and (unclaimed := _unclaimed(claim)) != sp.false:
+        elsewhere = sp.Piecewise((claim.left, unclaimed), (claim.right, True))
+        found = replace(judged(reference, replace(resolved, right=elsewhere)), diagnosis=None)
     found = replace(found, left=claim.left, read_as=claim.right)
     if found.verdict != "differs":
         return found
@@ -113,19 +126,8 @@ def _as_meant(vocabulary: Vocabulary, reference: Reference, claim: Claim) -> Jud
     return replace(found, verdict="undecided", counterexample=None, diagnosis=why)
 
 
-def _of_function(reference: Reference, claim: Claim) -> Judgement:
-    """Two forms of a function may differ at their break points."""
-    if claim.left == reference.resolved(claim.right):
-        return replace(_undecided(claim.name, claim.left, claim.right, ""), verdict="proved")
-    wider = replace(
-        reference,
-        variables=(*reference.variables, *claim.arguments),
-        domain=(*reference.domain, *claim.domain),
-    )
-    found = judged(wider, claim)
-    if found.verdict != "differs":
-        return found
+def _unclaimed(claim: Claim) -> sp.Basic:
+    """Where it says nothing: outside its condition, and at the break points of a function."""
     forms = [with_ifs(side, claim.arguments) for side in (claim.left, claim.right)]
     breaks = [sp.Eq(node.args[0], 0) for form in forms for node in form.atoms(If)]
-    away = sp.Piecewise((claim.left, sp.Or(*breaks)), (claim.right, True))
-    return judged(wider, replace(claim, right=away)) if breaks else found
+    return sp.Or(sp.to_nnf(~claim.when), *breaks)

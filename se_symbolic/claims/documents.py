@@ -11,6 +11,7 @@ from se_symbolic.claims.entries import Claim, Definition, Entry
 from se_symbolic.claims.meanings import Meanings
 from se_symbolic.claims.statements import StatementReader
 from se_symbolic.errors import InputError
+from se_symbolic.expressions.symbols import t
 from se_symbolic.syntax.documents import Document, Passage
 from se_symbolic.syntax.tex_rows import statements
 from se_symbolic.syntax.tex_tokens import tokenize
@@ -51,7 +52,7 @@ class DocumentReader:
         display = [other for other in block if other.passage is reader.passage]
         if _qualifies(reader, display):
             if self.document.bare and _stands_alone(reader, display):
-                self.assumed += self.conditions(reader) or []
+                self.assumed += filter(self.is_assumable, self.conditions(reader) or [])
             is_used = self.conditions(reader) is not None and not all(
                 _qualifies(other, display) for other in display
             )
@@ -64,25 +65,30 @@ class DocumentReader:
             if (other.statement.row == reader.statement.row or _stands_alone(other, display))
             and _qualifies(other, display)
         ]
-        assumed: list[sp.Basic] = []
+        stated: list[sp.Basic] = []
         doubt = None
         for other in qualifiers:
             conditions = self.conditions(other)
-            assumed += conditions or []
+            stated += conditions or []
             if conditions is None:
                 doubt = f"It may be meant only under {other.text}, which cannot be assumed."
         if any(o.statement.is_implied and o.statement.row == reader.statement.row for o in display):
             doubt = "It is part of an implication."
+        assumed = tuple(filter(self.is_assumable, stated))
+        when = sp.And(*[condition for condition in stated if condition not in assumed])
         partial = any(_cuts(other, reader) for other in qualifiers)
         return [
-            replace(entry, assumed=tuple(assumed), doubt=entry.doubt or doubt)
+            replace(entry, assumed=assumed, when=when, doubt=entry.doubt or doubt)
             if isinstance(entry, Claim)
             else entry
             for entry in reader.entries(partial)
         ]
 
+    def is_assumable(self, condition: sp.Basic) -> bool:
+        return condition.free_symbols <= self.meanings.parameters - {t}
+
     def conditions(self, reader: StatementReader) -> list[sp.Basic] | None:
-        """None unless they are inequalities among the parameters."""
+        """None unless they are inequalities that can be read."""
         tokens = reader.statement.tokens
         if _EVERY_STEP.fullmatch("".join(token.text for token in tokens)):
             return []
@@ -90,8 +96,9 @@ class DocumentReader:
         with suppress(InputError):
             condition = parser.condition()
             parser.expect("")
-            fits = condition.free_symbols <= self.meanings.parameters and "t" not in parser.used
-            if fits and condition != sp.false and not condition.has(sp.Eq):
+            if condition != sp.false and not (
+                condition.has(sp.Eq) or self.meanings.random(condition)
+            ):
                 return [part for part in sp.And.make_args(condition) if part != sp.true]
         return None
 
@@ -129,7 +136,9 @@ def _cuts(condition: StatementReader, reader: StatementReader) -> bool:
         return False
     head = reader.head(reader.sides[0])
     if head and head.arguments:
-        return any(t.text.lstrip("\\") == head.arguments[0] for t in condition.statement.tokens)
+        return head.arguments[0] in [
+            token.text.lstrip("\\") for token in condition.statement.tokens
+        ]
     return condition.statement.is_condition
 
 

@@ -15,7 +15,8 @@ class Claim:
     left: sp.Expr
     right: sp.Expr
     place: Place | None = None  # in a document
-    assumed: tuple[sp.Basic, ...] = ()  # the conditions stated beside it
+    assumed: tuple[sp.Basic, ...] = ()  # the conditions on parameters that are stated beside it
+    when: sp.Basic = sp.true  # those on quantities or the step
     doubt: str | None = None  # why a counterexample may not refute what the author meant
     stepped: bool = True  # False if it has no step index, and so may be about fixed points
     arguments: tuple[sp.Symbol, ...] = ()  # if it defines a function that is known already

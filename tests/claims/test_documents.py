@@ -177,9 +177,10 @@ def test_a_definition_of_a_known_function_is_compared(left):
     assert verdicts(source.replace("SIGN", "-")) == ["differs"]
 
 
-def test_a_condition_serves_its_own_row_only():
-    source = r"\[\tau_t^2 = 9\sigma_t^2 \min(\lambda, 1) CONDITION\]"
-    both = source.replace("CONDITION", r"\quad\text{for } \lambda > 1") + source
+@pytest.mark.parametrize("name", [r"\lambda", r"\sigma_t", "t"])
+def test_a_condition_serves_its_own_row_only(name):
+    source = rf"\[\tau_t^2 = 9\sigma_t^2 \min({name}, 1) CONDITION\]"
+    both = source.replace("CONDITION", rf"\quad\text{{for }} {name} > 1") + source
     first, second = verdicts(both.replace("CONDITION", ""))
     assert first in ("proved", "agrees")
     assert second == "differs"
