@@ -1,51 +1,73 @@
 """Two formulas side by side at a point, in balls."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from math import ceil, log2
 
 import numpy as np
 import sympy as sp
 
-from se_symbolic.claims.points import Sample
+from se_symbolic import limits
+from se_symbolic.claims.points import Sample, columns
 from se_symbolic.claims.reference import Reference
 from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.constants import takes_integral
 from se_symbolic.expressions.switches import If, with_ifs
-from se_symbolic.models.system import slot
-from se_symbolic.numerics.evaluator import Evaluator, Inputs
+from se_symbolic.numerics.evaluator import Evaluator
+from se_symbolic.numerics.formulas import Known
 from se_symbolic.numerics.mesh import Divergent, Undefined
 from se_symbolic.numerics.precision import Accuracy, Estimate, estimate, is_signed, lacking
 from se_symbolic.numerics.program import program
 from se_symbolic.numerics.vectorised import Vectorised
 
 _TRUTH, _CLAIM = sp.Dummy("the true value"), sp.Dummy("the claim")
+_GAP = sp.Dummy("the difference")
+_GAP_BITS = 40  # enough for the digits of it that are shown
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`claimed` is None where the claim has no real value."""
+    """`true` is None where a mean diverges, and `claimed` where the claim has no real value.
+    `gap` is the true value less the claim, where both have one and they differ."""
 
     point: Sample
     matches: bool
-    true: Estimate
+    true: Estimate | None
     claimed: Estimate | None
+    gap: Estimate | None = None
 
 
 class Comparison:
+    """`gaps` are forms of the truth less the claim. The last one without an integral is evaluated
+    for itself, until it has a sign or the limit on digits is reached."""
+
     def __init__(
-        self, reference: Reference, truth: sp.Expr, claim: sp.Expr, jumps: bool = True
+        self,
+        reference: Reference,
+        truth: sp.Expr,
+        claim: sp.Expr,
+        jumps: bool = True,
+        gaps: Sequence[sp.Expr] = (),
     ) -> None:
-        sides = {_TRUTH: reference.in_slots(truth), _CLAIM: reference.in_slots(claim)}
-        needed, formulas = sides[_TRUTH].free_symbols | sides[_CLAIM].free_symbols, {}
-        for name, formula in reversed(reference.equations(jumps).items()):
-            if slot(name) in needed:
-                formulas[slot(name)] = reference.in_slots(formula)
-                needed |= formulas[slot(name)].free_symbols
-        self.formulas = dict(reversed(formulas.items())) | sides
+        self.reference, self.jumps = reference, jumps
+        self.formulas = self._formulas({_TRUTH: truth, _CLAIM: claim})
+        needed = sp.Tuple(*self.formulas.values()).free_symbols
         self.variables = [variable for variable in reference.variables if variable in needed]
-        self.evaluator = Evaluator(self.formulas)
-        self.evaluator.most_extra = min(
-            self.evaluator.most_extra, 2_000 if not self.dimensions else 300
-        )
+        self.evaluator = _evaluator(self.formulas)
+        self._sides = {
+            name: _evaluator(self._formulas({name: self.formulas[name]}))
+            for name in (_TRUTH, _CLAIM)
+        }
+        forms = (self._formulas({_GAP: gap}) for gap in reversed(gaps))
+        closed = next((f for f in forms if not takes_integral(sp.Tuple(*f.values()))), None)
+        self._gap = Evaluator(closed) if closed else None
+        if self._gap:
+            self._gap.most_extra = _bits(limits.DIGITS)
+
+    def _formulas(self, exprs: dict[sp.Symbol, sp.Expr]) -> dict[sp.Symbol, sp.Expr]:
+        exprs = {name: self.reference.in_slots(expr) for name, expr in exprs.items()}
+        return self.reference.needed_for(exprs.values(), self.jumps) | exprs
 
     @property
     def dimensions(self) -> int:
@@ -61,12 +83,10 @@ class Comparison:
 
     def signs(self, guards: list[sp.Expr], points: list[Sample]) -> np.ndarray:
         """Of each guard at each point, roughly."""
-        if not guards:
-            return np.zeros((0, len(points)))
+        if not guards or not points:
+            return np.zeros((len(guards), len(points)))
         names = {sp.Dummy(): guard for guard in guards}
-        table = {
-            v: np.array([point.values[v] for point in points], float) for v in points[0].values
-        }
+        table = columns([point.values for point in points], points[0].values)
         wanted = sp.Tuple(*guards).free_symbols - table.keys()
         formulas = (self.formulas if wanted else {}) | names
         return np.nan_to_num(
@@ -79,29 +99,35 @@ class Comparison:
 
     def at(self, point: Sample, digits: int) -> Evaluation | None:
         """None where the truth is undefined, or the digits are out of reach."""
-        bits = ceil(digits * log2(10)) + 2
-        first = self._once(point, Accuracy(bits + 8), bits)
-        # A mismatch must survive more bits and other nodes.
-        return (
-            first
-            if first is None or first.matches
-            else self._once(point, Accuracy(bits + 24, 1), bits)
-        )
+        bits = _bits(digits)
+        trial = self._once(point, Accuracy(bits + 8), bits)
+        if trial and not trial.matches:  # a mismatch must survive more bits and other nodes
+            return self._once(point, Accuracy(bits + 24, 1), bits)
+        if trial and self._gap:
+            with suppress(ComputationError):
+                gap = _value(self._gap, _GAP, point, Accuracy(_GAP_BITS))
+                if gap.value and gap.error < abs(gap.value) / 2**_GAP_BITS:
+                    return replace(trial, matches=False, gap=gap)
+        return trial
+
+    def true(self, point: Sample, digits: int) -> Estimate | None:
+        return self._alone(_TRUTH, point, digits)
+
+    def claimed(self, point: Sample, digits: int) -> Estimate | None:
+        return self._alone(_CLAIM, point, digits)
+
+    def _alone(self, side: sp.Symbol, point: Sample, digits: int) -> Estimate | None:
+        with suppress(ComputationError):
+            return _value(self._sides[side], side, point, Accuracy(_bits(digits)))
+        return None
 
     def _once(self, point: Sample, accuracy: Accuracy, bits: int) -> Evaluation | None:
-        k, exact = self.evaluator.k, program(tuple(point.values.values()))
-
-        def inputs() -> dict[sp.Expr, object]:
-            return dict(zip(point.values, exact(k, {}), strict=True))
-
+        k = self.evaluator.k
         try:
-            known = self.evaluator.settled(inputs, [_TRUTH, _CLAIM], accuracy)
+            known = _settled(self.evaluator, [_TRUTH, _CLAIM], point, accuracy)
         except (Undefined, Divergent):
-            return (
-                self._undefined(point, inputs, accuracy)
-                if point.kind == "moderate" or not point.values
-                else None
-            )
+            # Far out, a failure may be one of the numerics.
+            return self._one_sided(point, accuracy) if point.kind != "extreme" else None
         except ComputationError:
             return None
         true, claimed = known[_TRUTH], known[_CLAIM]
@@ -111,11 +137,44 @@ class Comparison:
         sharp = [lacking(k, x, bits) <= 0 for x in (true, claimed)]
         if not apart and not all(sharp) and not (true.is_zero() or claimed.is_zero()):
             return None
-        return Evaluation(point, not apart, estimate(k, true), estimate(k, claimed))
+        found = estimate(k, gap) if apart else None
+        return Evaluation(point, not apart, estimate(k, true), estimate(k, claimed), found)
 
-    def _undefined(self, point: Sample, inputs: Inputs, accuracy: Accuracy) -> Evaluation | None:
-        try:
-            true = self.evaluator.settled(inputs, [_TRUTH], accuracy)[_TRUTH]
-        except ComputationError:
-            return None
-        return Evaluation(point, False, estimate(self.evaluator.k, true), None)
+    def _one_sided(self, point: Sample, accuracy: Accuracy) -> Evaluation | None:
+        """A mismatch, if just one side has a finite value."""
+        values: dict[sp.Symbol, Estimate | None] = {}
+        for name, evaluator in self._sides.items():
+            try:
+                values[name] = _value(evaluator, name, point, accuracy)
+            except (Divergent, Undefined) as error:
+                if name == _TRUTH and isinstance(error, Undefined):
+                    return None
+                values[name] = None
+            except ComputationError:
+                return None
+        true, claimed = values[_TRUTH], values[_CLAIM]
+        return Evaluation(point, False, true, claimed) if bool(true) != bool(claimed) else None
+
+
+def _bits(digits: int) -> int:
+    return ceil(digits * log2(10)) + 2
+
+
+def _evaluator(formulas: dict[sp.Symbol, sp.Expr]) -> Evaluator:
+    evaluator = Evaluator(formulas)
+    most = 300 if evaluator.formulas.dimensions else 2_000
+    evaluator.most_extra = min(evaluator.most_extra, most)
+    return evaluator
+
+
+def _settled(
+    evaluator: Evaluator, wanted: list[sp.Symbol], point: Sample, accuracy: Accuracy
+) -> Known:
+    exact = program(tuple(point.values.values()))
+    return evaluator.settled(
+        lambda: dict(zip(point.values, exact(evaluator.k, {}), strict=True)), wanted, accuracy
+    )
+
+
+def _value(evaluator: Evaluator, name: sp.Symbol, point: Sample, accuracy: Accuracy) -> Estimate:
+    return estimate(evaluator.k, _settled(evaluator, [name], point, accuracy)[name])

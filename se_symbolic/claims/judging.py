@@ -8,9 +8,11 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from se_symbolic.claims.comparing import Comparison, Evaluation
+from se_symbolic.claims.coverage import coverage
+from se_symbolic.claims.degenerate import at_degenerate
 from se_symbolic.claims.entries import Claim
-from se_symbolic.claims.points import Sample, samples, spread
-from se_symbolic.claims.proving import proves
+from se_symbolic.claims.points import Sample
+from se_symbolic.claims.proving import remainders
 from se_symbolic.claims.reference import Reference
 from se_symbolic.claims.slips import diagnosis
 from se_symbolic.expressions.expectation import Expect
@@ -18,6 +20,7 @@ from se_symbolic.syntax.tex_source import Place
 
 _POINTS = (120, 40, 8)  # by numerical dimensions
 _DIGITS = (30, 30, 20)
+_CLOSER_DIGITS = 100  # at one point, where the difference keeps a single integral
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,9 @@ class Judgement:
 
 def judged(reference: Reference, claim: Claim) -> Judgement:
     right, equations = reference.resolved(claim.right), reference.equations(True)
-    proved = not right.has(sp.nan, sp.zoo) and proves(
-        claim.left - right, equations, reference.facts
-    )
+    finite = not right.has(sp.nan, sp.zoo)
+    gaps = remainders(claim.left - right, equations, reference.facts) if finite else []
+    proved = 0 in gaps
 
     def judgement(verdict: str, points: int = 0, digits: int = 0, **more: Any) -> Judgement:
         return Judgement(
@@ -52,16 +55,18 @@ def judged(reference: Reference, claim: Claim) -> Judgement:
     integrands = [node.integrand for e in equations.values() for node in e.atoms(Expect)]
     if sp.Tuple(*equations.values(), *integrands).atoms(AppliedUndef):
         return judgement("proved" if proved else "undecided")
-    comparison = Comparison(reference, claim.left, right)
+    comparison = Comparison(reference, claim.left, right, gaps=[] if proved else gaps)
     dimensions = min(comparison.dimensions, 2)
     count, digits = _POINTS[dimensions] // (4 if proved else 1), _DIGITS[dimensions]
-    points, unexplored = _points(reference, comparison, count)
-    trials: list[Evaluation] = []
-    for point in points:
-        failing = any(not trial.matches for trial in trials)
-        if failing and dimensions == 2 and len(trials) > 2:
+    points = coverage(reference, comparison, count)
+    trials = _trials(comparison, claim, points.regular, digits)
+    if not proved and dimensions == 1 and all(trial.matches for trial in trials):
+        trials = _with_a_closer_look(comparison, trials)
+    enough = 2 * len(trials) >= len(points.regular) > 0
+    for point in points.degenerate:
+        if not all(trial.matches for trial in trials):
             break
-        if trial := comparison.at(point, digits):
+        if trial := at_degenerate(comparison, claim, point, digits):
             trials.append(trial)
     matched = sum(trial.matches for trial in trials)
     if wrong := [trial for trial in trials if not trial.matches]:
@@ -71,55 +76,41 @@ def judged(reference: Reference, claim: Claim) -> Judgement:
             matched,
             digits,
             counterexample=plain,
-            diagnosis=diagnosis(reference, claim, right, trials),
+            diagnosis=diagnosis(reference, claim, right, trials, digits),
         )
     if matched and proved:
         return judgement("proved", matched, digits)
-    if unexplored or not points or 2 * matched < len(points):
+    if points.unexplored or not enough:
         why = (
             "One of the claim's cases was never met."
-            if unexplored
+            if points.unexplored
             else "Too few points of the domain could be evaluated."
         )
         return judgement("undecided", matched, digits, diagnosis=why)
     return judgement("agrees", matched, digits)
 
 
+def _trials(
+    comparison: Comparison, claim: Claim, points: list[Sample], digits: int
+) -> list[Evaluation]:
+    trials: list[Evaluation] = []
+    for point in points:
+        failing = any(not trial.matches for trial in trials)
+        if failing and comparison.dimensions > 1 and len(trials) > 2:
+            break
+        trial = comparison.at(point, digits)
+        if trial and not trial.matches and point.near_break:
+            trial = at_degenerate(comparison, claim, point, digits)
+        if trial:
+            trials.append(trial)
+    return trials
+
+
+def _with_a_closer_look(comparison: Comparison, trials: list[Evaluation]) -> list[Evaluation]:
+    closer = trials and comparison.at(trials[0].point, _CLOSER_DIGITS)
+    return [closer, *trials[1:]] if closer else trials
+
+
 def _is_plain(trial: Evaluation) -> bool:
     """Whether the two values differ at a glance."""
-    return trial.claimed is None or abs(trial.claimed.value - trial.true.value) > 1e-4 * abs(
-        trial.true.value
-    )
-
-
-def _points(reference: Reference, comparison: Comparison, count: int) -> tuple[list[Sample], bool]:
-    """The points to try, and whether some case of the claim holds at none of them."""
-    tied = {
-        s
-        for c in reference.domain
-        if c.free_symbols & set(comparison.variables)
-        for s in c.free_symbols
-    }
-    variables = [v for v in reference.variables if v in tied or v in comparison.variables]
-    parts = [
-        p
-        for e in comparison.formulas.values()
-        for p in (e, *[n.integrand for n in e.atoms(Expect)])
-    ]
-    pool = samples(
-        variables, reference.domain, {n for part in parts for n in part.atoms(sp.Rational) if n}
-    )
-    pool = pool[:: 1 + len(pool) // (3_000, 1_000, 60)[min(comparison.dimensions, 2)]]
-    if not pool:
-        return [], False
-    guards = comparison.guards()
-    signs = comparison.signs(guards, pool)
-    own = [
-        row
-        for guard, row in zip(guards, signs, strict=True)
-        if guard in comparison.guards(of_claim=True)
-        and len(reference.facts.possible(guard) - {0}) > 1
-    ]
-    return spread(pool, signs, count), any(
-        not (row > 0).any() or not (row < 0).any() for row in own
-    )
+    return not (trial.true and trial.gap) or abs(trial.gap.value) > 1e-4 * abs(trial.true.value)

@@ -1,23 +1,29 @@
 """Seeded points across a claim's domain: simple ones, every sign and order, tiny to huge."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, islice, product
 
 import numpy as np
 import sympy as sp
 
+from se_symbolic import limits
+from se_symbolic.errors import Error
+from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.symbols import t
 from se_symbolic.numerics.vectorised import holds
 
+Values = Mapping[sp.Symbol, sp.Expr]
 _SIMPLE = ("1", "2", "1/2", "-1", "3", "0", "-2", "1/10", "10", "-1/2")
 _DRAWS = 3_000
+_LATE = 500  # later steps only if a number or a break points there: 2**t slows an integral
 
 
 @dataclass(frozen=True)
 class Sample:
-    values: Mapping[sp.Symbol, sp.Expr]
-    kind: str  # simple, moderate or extreme; only a simple one may be degenerate
+    values: Values
+    kind: str  # simple, beside a break, moderate, extreme or degenerate
+    near_break: bool = False  # so near that floats cannot tell whether it is degenerate
 
 
 def samples(
@@ -39,25 +45,69 @@ def samples(
         rows.append(
             ([_draw(rng, v, reach, marks) for v in free], "moderate" if reach < 8 else "extreme")
         )
-    points = [Sample(dict(zip(free, row, strict=True)), kind) for row, kind in rows]
-    points = [
-        Sample({**p.values, **{v: e.xreplace(p.values) for v, e in tied.items()}}, p.kind)
-        for p in points
-    ]
-    table = {v: np.array([p.values[v] for p in points], float) for v in variables}
+    points = [Sample(_with_tied(dict(zip(free, row, strict=True)), tied), k) for row, k in rows]
+    inside = _roughly_inside([point.values for point in points], variables, domain, bool(tied))
+    return [point for point, kept in zip(points, inside, strict=True) if kept]
+
+
+def completed(
+    points: Sequence[Values], variables: Sequence[sp.Symbol], domain: Sequence[sp.Basic]
+) -> list[Values]:
+    """Those within the domain, once its equalities are met."""
+    tied = _tied(variables, domain)
+    moved = [_with_tied(point, tied) for point in points]
+    return [values for values in moved if is_inside(values, domain)]
+
+
+def is_inside(values: Values, domain: Sequence[sp.Basic]) -> bool:
+    """Exactly, where floats blur the edge."""
+    return all(_is_allowed(variable, value) for variable, value in values.items()) and all(
+        _holds_exactly(condition, values) for condition in domain
+    )
+
+
+def _is_allowed(variable: sp.Symbol, value: sp.Expr) -> bool:
+    return value >= 0 if variable == t else not variable.is_positive or value > 0
+
+
+def _holds_exactly(condition: sp.Basic, values: Values) -> bool:
+    try:
+        return substitute(condition, values) != sp.false
+    except Error:
+        return False
+
+
+def _with_tied(values: Values, tied: Values) -> Values:
+    return {**values, **{variable: e.xreplace(values) for variable, e in tied.items()}}
+
+
+def _roughly_inside(
+    points: Sequence[Values],
+    variables: Sequence[sp.Symbol],
+    domain: Sequence[sp.Basic],
+    tied: bool,
+) -> np.ndarray:
+    table = columns(points, variables)
     inside = np.ones(len(points), bool)
     for variable, column in table.items():
-        inside &= (
-            column > 0
-            if variable.is_positive
-            else (column >= 0) & (column % 1 == 0)
-            if variable == t
-            else True
-        )
+        if variable == t:
+            inside &= (column >= 0) & (column % 1 == 0)
+        elif variable.is_positive:
+            inside &= column > 0
     for condition in domain:
         if condition.free_symbols <= table.keys() and not (tied and isinstance(condition, sp.Eq)):
             inside &= holds(condition, table)
-    return [point for point, kept in zip(points, inside, strict=True) if kept]
+    return inside
+
+
+def columns(
+    points: Sequence[Values], variables: Iterable[sp.Symbol]
+) -> dict[sp.Symbol, np.ndarray]:
+    return {v: np.array([_float(point[v]) for point in points]) for v in variables}
+
+
+def _float(number: sp.Expr) -> float:
+    return number.p / number.q if number.is_Rational else float(number)  # SymPy's is slow
 
 
 def _tied(variables: Sequence[sp.Symbol], domain: Sequence[sp.Basic]) -> dict[sp.Symbol, sp.Expr]:
@@ -71,7 +121,8 @@ def _draw(
     rng: np.random.Generator, variable: sp.Symbol, reach: int, marks: list[sp.Rational]
 ) -> sp.Rational:
     if variable == t:
-        return sp.Integer(rng.integers(0, 4 if reach == 1 else 10**reach if reach < 8 else 30))
+        late = min(max([_LATE, *[2 * int(abs(n)) for n in marks]]), limits.STEPS)
+        return sp.Integer(rng.integers(0, 4 if reach == 1 else min(10**reach, late)))
     value = sp.Rational(int(rng.integers(101, 1000)), 100) * sp.Integer(10) ** int(
         rng.integers(-reach, reach)
     )
@@ -86,13 +137,13 @@ def _draw(
     return value if variable.is_positive or rng.random() < 0.6 else -value
 
 
-def spread(points: Sequence[Sample], signs: np.ndarray, count: int) -> list[Sample]:
-    """A few simple points, then others: one for each pattern of signs, orders and guards, at
-    each kind of scale, before any pattern has a second."""
+def spread(points: Sequence[Sample], signs: np.ndarray, count: int) -> list[int]:
+    """The places of a few simple points, then others: one for each pattern of signs, orders and
+    guards, at each kind of scale, before any pattern has a second."""
     seen: dict[tuple, int] = {}
     ranked = []
     for index, point in enumerate(points):
-        values = [float(value) for value in point.values.values()]
+        values = [_float(value) for value in point.values.values()]
         pattern = (*np.sign(values), *[a < b for a, b in combinations(values, 2)])
         keys = [
             (point.kind, *signs[:, index]),
@@ -102,4 +153,4 @@ def spread(points: Sequence[Sample], signs: np.ndarray, count: int) -> list[Samp
         rank = min(seen.get(key, 0) + level / 3 for level, key in enumerate(keys))
         seen |= {key: seen.get(key, 0) + 1 for key in keys}
         ranked.append((rank * (2 if point.kind == "simple" else 1), index))
-    return [points[index] for index in sorted(index for _, index in sorted(ranked)[:count])]
+    return sorted(index for _, index in sorted(ranked)[:count])

@@ -1,11 +1,12 @@
-"""Proof by reduction to zero."""
+"""Proof by reduction to zero, and what is left where that fails."""
 
 from contextlib import suppress
 
 import sympy as sp
 
 from se_symbolic.errors import ComputationError
-from se_symbolic.expressions.cases import branches
+from se_symbolic.expressions.cases import branches, joined
+from se_symbolic.expressions.constants import in_fewer_functions
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Defined, Phi2, owens_t, phi
 from se_symbolic.expressions.grouping import length
@@ -14,14 +15,6 @@ from se_symbolic.expressions.switches import If, as_if
 from se_symbolic.models.system import ROOTS, quantity
 
 _LONGEST = 2_500
-_ONE_VOCABULARY = {
-    sp.acos: lambda u: sp.pi / 2 - sp.asin(u),
-    sp.atan: lambda u: sp.asin(u / sp.sqrt(1 + u**2)),
-    sp.tanh: lambda u: 1 - 2 / (sp.exp(2 * u) + 1),
-    sp.sinh: lambda u: (sp.exp(u) - sp.exp(-u)) / 2,
-    sp.cosh: lambda u: (sp.exp(u) + sp.exp(-u)) / 2,
-    sp.sech: lambda u: 2 / (sp.exp(u) + sp.exp(-u)),
-}
 
 
 def reduced(expr: sp.Expr, facts: Facts) -> sp.Expr:
@@ -34,22 +27,19 @@ def reduced(expr: sp.Expr, facts: Facts) -> sp.Expr:
             return plain(yes if facts.positive(plain(guard)) else no)
         if isinstance(node, Defined) and node.func not in (phi, Phi2, owens_t):
             return plain(node.unfold())
-        return (
-            _ONE_VOCABULARY.get(node.func, node.func)(*map(plain, node.args)) if node.args else node
-        )
+        return in_fewer_functions(node, list(map(plain, node.args))) if node.args else node
 
     return tidy(plain(expr), facts)
 
 
-def is_zero(expr: sp.Expr, facts: Facts) -> bool:
+def _remainder(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    def in_one_case(known: Facts) -> sp.Expr:
+        form = reduced(expr, known)
+        return sp.S.Zero if _vanishes(form, known) else form
+
     with suppress(ComputationError, ZeroDivisionError):
-        return all(
-            zero
-            for _, zero in branches(
-                lambda known: _vanishes(reduced(expr, known), known), facts.copy(), 200
-            )
-        )
-    return False
+        return joined(branches(in_one_case, facts.copy(), 200))
+    return expr
 
 
 def _vanishes(expr: sp.Expr, facts: Facts) -> bool:
@@ -71,5 +61,11 @@ def unfolded(expr: sp.Expr, equations: dict[str, sp.Expr]) -> list[sp.Expr]:
     return forms
 
 
-def proves(difference: sp.Expr, equations: dict[str, sp.Expr], facts: Facts) -> bool:
-    return any(is_zero(form, facts) for form in unfolded(difference, equations))
+def remainders(difference: sp.Expr, equations: dict[str, sp.Expr], facts: Facts) -> list[sp.Expr]:
+    """Forms of the difference, with ever more cancelled. The last is 0 if that is proved."""
+    found = []
+    for form in unfolded(difference, equations):
+        found.append(_remainder(form, facts))
+        if found[-1] == 0:
+            break
+    return found

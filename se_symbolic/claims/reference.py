@@ -1,6 +1,6 @@
 """What claims are about: named formulas in a state and parameters, and the domain of those."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
@@ -15,7 +15,7 @@ from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.symbols import BOUND, NORMALS, U, X, eig, t
-from se_symbolic.models.derivation import derived, derived_equations
+from se_symbolic.models.derivation import Derived, derived, derived_equations
 from se_symbolic.models.gaussian_problem import GaussianProblem
 from se_symbolic.models.model import Model
 from se_symbolic.models.problems import reserved_names
@@ -42,8 +42,19 @@ class Reference:
     variables: tuple[sp.Symbol, ...]  # all that a claim must hold for
     domain: tuple[sp.Basic, ...]
     kept: Mapping[sp.Symbol, sp.Expr]  # given values that stay as they are
+    conditions: Callable[[], list[sp.Basic]]  # that the equations take for granted, as a != 0
+    anew: Callable[[Mapping[sp.Symbol, sp.Expr]], "Reference"]  # derived at values of variables
     in_slots: Callable[[sp.Expr], sp.Expr] = lambda expr: expr
     constants: Mapping[str, Any] = field(default_factory=dict)
+
+    def needed_for(self, exprs: Iterable[sp.Expr], jumps: bool = True) -> dict[sp.Symbol, sp.Expr]:
+        """The formulas of the quantities that these rest on, in order. All are in slots."""
+        needed, formulas = sp.Tuple(*exprs).free_symbols, {}
+        for name, formula in reversed(self.equations(jumps).items()):
+            if slot(name) in needed:
+                formulas[slot(name)] = self.in_slots(formula)
+                needed |= formulas[slot(name)].free_symbols
+        return dict(reversed(formulas.items()))
 
     def resolved(self, claim: sp.Expr) -> sp.Expr:
         """With the kept values, and each E(...) through the same rules as our own."""
@@ -113,9 +124,31 @@ def model_reference(
     system, facts = general.system()
 
     @cache
+    def results(jumps: bool) -> dict[str, Derived]:
+        found = derived_equations(system, facts, jumps=jumps)
+        return {e.name: found[e.name] for e in system.equations if e.shown}
+
     def equations(jumps: bool) -> dict[str, sp.Expr]:
-        results = derived_equations(system, facts, jumps=jumps)
-        return {e.name: results[e.name].expr for e in system.equations if e.shown}
+        return {name: found.expr for name, found in results(jumps).items()}
+
+    def conditions() -> list[sp.Basic]:
+        return [
+            *facts.conditions,
+            *[c for found in results(True).values() for c in found.conditions],
+        ]
+
+    @cache
+    def derived_at(values: frozenset[tuple[sp.Symbol, sp.Expr]]) -> Reference:
+        there = model_reference(replace(freed, values={**freed.values, **dict(values)}), (), ())
+        there.equations(True)  # so that a failure shows here
+        return there
+
+    def anew(point: Mapping[sp.Symbol, sp.Expr]) -> Reference:
+        formulas = sp.Tuple(*[s for s in general.settings.values() if isinstance(s, sp.Basic)])
+        values = {
+            s: in_slots(s).xreplace(point) for s in {*formulas.free_symbols, *general.parameters}
+        }
+        return derived_at(frozenset((s, value) for s, value in values.items() if value.is_number))
 
     rho = {slot("rho"): system.constants.get("rho", sp.S.One)}
     state = [slot(name) for name in system.state]
@@ -123,7 +156,15 @@ def model_reference(
     domain = [c for c, why in system.requirements if not why.startswith("start")] + inside
     variables = (*state, *general.parameters, t)
     return Reference(
-        equations, facts, variables, tuple(domain), freed.values, in_slots, system.constants
+        equations,
+        facts,
+        variables,
+        tuple(domain),
+        freed.values,
+        conditions,
+        anew,
+        in_slots,
+        system.constants,
     )
 
 
@@ -141,11 +182,17 @@ def gaussian_reference(
     general = replace(problem, values=kept, assumed=(*problem.assumed, *assumed)).evaluated()
     domain = [sp.Gt(minor, 0) for minor in general.minors() if minor != 0] + list(general.assumed)
     facts = Facts(domain)
-    truth = derived(partial(the_mean, general), facts).expr
+    truth = derived(partial(the_mean, general), facts)
+
+    def anew(point: Mapping[sp.Symbol, sp.Expr]) -> Reference:
+        return gaussian_reference(replace(problem, values={**kept, **point}), (), assumed)
+
     return Reference(
-        lambda jumps: {EXPECTATION: truth},
+        lambda jumps: {EXPECTATION: truth.expr},
         facts,
         tuple(sorted(general.parameters, key=str)),
         tuple(domain),
         kept,
+        lambda: list(truth.conditions),
+        anew,
     )

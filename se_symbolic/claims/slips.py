@@ -8,9 +8,11 @@ from itertools import combinations, islice
 import mpmath
 import sympy as sp
 
+from se_symbolic import limits
 from se_symbolic.claims.comparing import Comparison, Evaluation
+from se_symbolic.claims.coverage import coverage
 from se_symbolic.claims.entries import Claim
-from se_symbolic.claims.proving import reduced, unfolded
+from se_symbolic.claims.proving import reduced, remainders, unfolded
 from se_symbolic.claims.reference import Reference
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.cases import by_cases
@@ -26,10 +28,19 @@ _DIGITS = 12
 
 
 def diagnosis(
-    reference: Reference, claim: Claim, right: sp.Expr, trials: Sequence[Evaluation]
+    reference: Reference, claim: Claim, right: sp.Expr, trials: Sequence[Evaluation], digits: int
 ) -> str | None:
-    """`right` is the claim's right side, resolved."""
+    """`right` is the claim's right side, resolved. The trials were made to `digits`."""
     wrong = [trial for trial in trials if not trial.matches]
+    if wrong[0].point.kind == "degenerate":
+        elsewhere = trials[0].point.kind != "degenerate"
+        return (
+            "This point is degenerate. The claim matches at the ordinary ones."
+            if elsewhere
+            else None
+        )
+    if any(trial.true is None for trial in wrong):
+        return None
     generic = [trial for trial in trials if trial.point.kind == "moderate"]
     # The points where the two are farthest apart tell slips from one another best.
     probes = (
@@ -43,27 +54,31 @@ def diagnosis(
         comparison = Comparison(reference, truth, other, jumps)
         if not set(comparison.variables) <= probes[0].point.values.keys():
             return False
-        return all(
-            (found := comparison.at(probe.point, _DIGITS)) and found.matches for probe in probes
-        )
+        if not all((found := comparison.at(p.point, _DIGITS)) and found.matches for p in probes):
+            return False
+        # The mended claim has breaks of its own.
+        own = coverage(reference, comparison, 1)
+        points = [trial.point for trial in trials] + own.regular
+        everywhere = (comparison.at(point, digits) for point in points)
+        return not own.unexplored and all(found.matches for found in everywhere if found)
 
-    if (shared := min(map(_shared_digits, wrong))) > 2 and not right.free_symbols:
-        rounded = right.is_Rational and abs(
-            wrong[0].true.value - right
-        ) <= sp.S.Half / 10 ** _decimals(right)
+    shared, gap = min(map(_shared_digits, wrong)), wrong[0].gap
+    constant = len({t.true and mpmath.nstr(t.true.value, digits - 2) for t in trials}) == 1
+    if shared > 2 and gap and constant and not right.free_symbols:
+        rounded = right.is_Rational and abs(gap.value) <= sp.S.Half / 10 ** _decimals(right)
         return f"The number is right to {shared} digits only{', as a rounding' if rounded else ''}."
     difference = _difference(reference, claim, right)
     shown = (
         f" The true value less the claim is {text(difference)}." if difference is not None else ""
     )
     if shared > _DIGITS - 2:
-        return f"The two agree to {shared} digits, but no further.{shown}"
+        return f"At the points tested, the two agree to {shared} digits or more.{shown}"
     with suppress(ComputationError):
         if reference.equations(False) != reference.equations(True) and agree(
             claim.left, right, jumps=False
         ):
             return f"A jump term is dropped: each jump adds its height times the density.{shown}"
-    if factor := _constant_ratio(trials):
+    if (factor := _constant_ratio(trials)) and agree(claim.left, factor * right):
         return (
             "The sign is wrong."
             if factor == -1
@@ -76,31 +91,25 @@ def diagnosis(
     for message, mended in islice(_mendings(right), 80):
         if mended != right and agree(claim.left, mended):
             return message
-    return _part_of_domain(trials) or shown.strip() or None
+    return _part_of_domain(reference, claim.left - right, trials) or shown.strip() or None
 
 
 def _decimals(number: sp.Rational) -> int:
-    return next((n for n in range(60) if (number * 10**n).is_Integer), 60)
+    return next((n for n in range(limits.DIGITS) if (number * 10**n).is_Integer), limits.DIGITS)
 
 
 def _shared_digits(trial: Evaluation) -> int:
-    if trial.claimed is None or not trial.true.value:
+    if not (trial.true and trial.gap and trial.true.value):
         return 0
-    return max(
-        0,
-        int(
-            -mpmath.log10(
-                abs(mpmath.fsub(trial.claimed.value, trial.true.value, prec=30) / trial.true.value)
-            )
-        ),
-    )
+    return max(0, int(-mpmath.log10(abs(trial.gap.value / trial.true.value))))
 
 
 def _constant_ratio(trials: Sequence[Evaluation]) -> sp.Expr | None:
-    if not all(trial.claimed and trial.claimed.value and trial.true.value for trial in trials):
+    pairs = [(t.true.value, t.claimed.value) for t in trials if t.true and t.claimed]
+    if len(pairs) < len(trials) or not all(true and claimed for true, claimed in pairs):
         return None
     with mpmath.workdps(18):
-        ratios = [trial.true.value / trial.claimed.value for trial in trials if trial.claimed]
+        ratios = [true / claimed for true, claimed in pairs]
         if any(abs(ratio / ratios[0] - 1) > 1e-15 for ratio in ratios):
             return None
         for power in (0, 1, -1, 2, -2):
@@ -195,8 +204,10 @@ def _difference(reference: Reference, claim: Claim, right: sp.Expr) -> sp.Expr |
     return min((form for form in forms if length(form) < 40), key=length, default=None)
 
 
-def _part_of_domain(trials: Sequence[Evaluation]) -> str | None:
-    """A simple condition that holds wherever the claim matched, and nowhere else."""
+def _part_of_domain(
+    reference: Reference, difference: sp.Expr, trials: Sequence[Evaluation]
+) -> str | None:
+    """A simple condition under which the claim is proved. A match may be a near miss."""
     generic = [trial for trial in trials if trial.point.kind == "moderate"]
     if sum(trial.matches for trial in generic) < 2 or all(trial.matches for trial in generic):
         return None
@@ -205,5 +216,9 @@ def _part_of_domain(trials: Sequence[Evaluation]) -> str | None:
     simple = [relation(a, b, evaluate=False) for a, b in gaps for relation in (sp.Gt, sp.Lt)]
     for parts in [*combinations(simple, 1), *combinations(simple, 2)]:
         if all(all(bool(c.xreplace(t.point.values)) for c in parts) == t.matches for t in generic):
-            return f"It is right only where {' and '.join(map(text, parts))}."
-    return "It is right on part of the domain only."
+            facts = reference.facts.copy()
+            for condition in parts:
+                facts.assume(condition)
+            if 0 in remainders(difference, reference.equations(True), facts):
+                return f"It could be proved only where {' and '.join(map(text, parts))}."
+    return None

@@ -3,6 +3,8 @@
 from textwrap import shorten
 from typing import Any
 
+import mpmath
+
 from se_symbolic.claims.checking import Check
 from se_symbolic.claims.entries import MEAN, Definition
 from se_symbolic.claims.judging import Judgement
@@ -21,24 +23,25 @@ def _counterexample(claim: Judgement) -> dict[str, Any] | None:
     trial = claim.counterexample
     if trial is None:
         return None
-    true, claimed = trial.true.value, trial.claimed and trial.claimed.value
-    # As many digits as it takes to show the difference.
-    digits = next(
-        (
-            d
-            for d in (10, 15, 20)
-            if claimed is None or decimal(true, d - 2) != decimal(claimed, d - 2)
-        ),
-        claim.digits,
-    )
-    return {
+    true, claimed = (side and side.value for side in (trial.true, trial.claimed))
+    # As many digits as it takes to show the difference. If none do, it is given too.
+    digits = next((d for d in (10, 15, 20) if _look_different(true, claimed, d - 2)), None)
+    shown = digits or claim.digits
+    found: dict[str, Any] = {
         "at": {
-            name.name: text(value) if value.q <= 10 else exact(value, 30)
+            name.name: exact(value, 30) if value.is_Rational and value.q > 10 else text(value)
             for name, value in trial.point.values.items()
         },
-        "true": decimal(true, digits),
-        "claimed": None if claimed is None else decimal(claimed, digits),
+        "true": None if true is None else decimal(true, shown),
+        "claimed": None if claimed is None else decimal(claimed, shown),
     }
+    if not digits and trial.gap:
+        found["difference"] = decimal(trial.gap.value, 5)
+    return found
+
+
+def _look_different(true: mpmath.mpf | None, claimed: mpmath.mpf | None, digits: int) -> bool:
+    return true is None or claimed is None or decimal(true, digits) != decimal(claimed, digits)
 
 
 def _sentences(claim: Judgement) -> list[str]:
@@ -47,8 +50,10 @@ def _sentences(claim: Judgement) -> list[str]:
     if found:
         at = ", ".join(f"{name} = {value}" for name, value in found["at"].items())
         claimed = f"gives {found['claimed']}" if found["claimed"] else "has no real value"
-        true = f"the true value is {found['true']}"
+        true = f"the true value is {found['true']}" if found["true"] else "the true mean diverges"
         first = f"differs: {f'at {at} ' if at else ''}{true}, and the claim {claimed}."
+        if "difference" in found:
+            first += f" The first less the second is {found['difference']}."
     else:
         first = {
             "proved": "proved: the difference reduces to zero"
