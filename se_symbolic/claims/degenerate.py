@@ -30,8 +30,8 @@ def at_degenerate(
         there = general.reference.anew(point.values)
     except (Error, ZeroDivisionError):
         return None
-    right = _resolved(there, claim.right)
-    comparison = Comparison(there, claim.left, right, gaps=[claim.left - right])
+    left, right = _resolved(there, claim.left), _resolved(there, claim.right)
+    comparison = Comparison(there, left, right, gaps=[left - right])
     if not comparison.evaluator.formulas.inputs <= point.values.keys():
         return None  # the model lacks a quantity here
     trial = comparison.at(point, digits)
@@ -42,9 +42,9 @@ def at_degenerate(
     return replace(trial, matches=_tends_to(trial.true, general, point))
 
 
-def _resolved(reference: Reference, right: sp.Expr) -> sp.Expr:
+def _resolved(reference: Reference, side: sp.Expr) -> sp.Expr:
     with suppress(Error, ZeroDivisionError):
-        if not (resolved := reference.resolved(right)).has(*_NOT_REAL):
+        if not (resolved := reference.resolved(side)).has(*_NOT_REAL):
             return resolved
     return sp.nan
 

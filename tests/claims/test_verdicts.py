@@ -72,6 +72,12 @@ def test_wrong_at_the_edge_of_a_model():
     assert (where(found)["a"], found.counterexample.true.value) == (0, 1)
 
 
+def test_a_mean_on_the_left_is_taken_at_the_degenerate_point():
+    model = se.recursion("a*x", "abs(x)")
+    line = r"\mathbb{E}[\operatorname{sign}(a W)^2] = 1"
+    assert where(se.check(model, line, latex=True).first_wrong)["a"] == 0
+
+
 def test_wrong_far_out_in_two_parameters():
     assert judged("a*b*x**2", "a*b + (a > 1e9)*(b < -1e10)").verdict == "differs"
 
