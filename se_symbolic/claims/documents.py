@@ -1,13 +1,14 @@
 """A document's formulas as entries, each read with the definitions and conditions that serve it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
 
-from se_symbolic.claims.entries import Claim, Definition, Entry
+from se_symbolic import limits
+from se_symbolic.claims.entries import Claim, Definition, Entry, Unread
 from se_symbolic.claims.meanings import Meanings
 from se_symbolic.claims.statements import StatementReader
 from se_symbolic.errors import InputError
@@ -18,6 +19,7 @@ from se_symbolic.syntax.tex_tokens import tokenize
 
 _EVERY_STEP = re.compile(r"t(>=0|=0,1,.*|\\in\\mathbb[{}]?N.*)?")
 _INEQUALITIES = {"<", "<=", ">", ">=", "!="}
+_STRAY = "It stands in no display that is known. Define what opens it in the document itself."
 
 
 class DocumentReader:
@@ -30,108 +32,125 @@ class DocumentReader:
     def entries(self) -> Iterator[Entry]:
         blocks: list[list[Passage]] = []  # a formula, and those that explain it
         for passage in self.document.passages:
-            if not (blocks and passage.explains):
+            if not (blocks and passage.explains) or blocks[-1][0].stray:
                 blocks.append([])
             blocks[-1].append(passage)
         for block in blocks:
+            if block[0].stray:
+                yield Unread("a formula", block[0].places[0], block[0].text.strip(), _STRAY)
+            else:
+                yield from self.block(block)
+
+    def block(self, passages: Sequence[Passage]) -> Iterator[Entry]:
+        displays: dict[StatementReader, _Display] = {}
+        for passage in passages:
             readers = [
                 StatementReader(self.meanings, passage, statement, self.strict)
-                for passage in block
                 for statement in statements(tokenize(passage.text))
             ]
-            readers = [reader for reader in readers if reader.passage.displayed or reader.declares]
-            found = {reader: self.read(reader, readers) for reader in _in_order(readers)}
-            for reader in readers:
-                yield from (
-                    entry
-                    for entry in found[reader]
-                    if reader.passage.displayed or isinstance(entry, Definition)
-                )
+            display = _Display(readers if passage.displayed else [r for r in readers if r.declares])
+            displays |= dict.fromkeys(display.readers, display)
+        found = {reader: self.read(reader, displays[reader]) for reader in _in_order([*displays])}
+        for reader in displays:
+            for entry in found[reader]:
+                if reader.passage.displayed or isinstance(entry, Definition):
+                    yield entry
 
-    def read(self, reader: StatementReader, block: Sequence[StatementReader]) -> list[Entry]:
-        display = [other for other in block if other.passage is reader.passage]
-        if _qualifies(reader, display):
-            if self.document.bare and _stands_alone(reader, display):
-                self.assumed += filter(self.is_assumable, self.conditions(reader) or [])
-            is_used = self.conditions(reader) is not None and not all(
-                _qualifies(other, display) for other in display
-            )
-            return [] if is_used or self.strict else [reader.skipped("It is a condition.")]
-        if not reader.statement.tokens and any(other.statement.tokens for other in display):
+    def read(self, reader: StatementReader, display: "_Display") -> list[Entry]:
+        if reader in display.conditions:
+            conditions = self.conditions(reader)
+            if self.document.bare and reader in display.general:
+                self.assumed += filter(self.is_assumable, conditions or [])
+            is_assumed = conditions is not None and all(map(self.is_assumable, conditions))
+            is_reported = is_assumed and len(display.conditions) < len(display.readers)
+            return [] if is_reported or self.strict else [reader.skipped("It is a condition.")]
+        if not reader.statement.tokens and any(r.statement.tokens for r in display.readers):
             return []  # a remark in words
-        qualifiers = [
-            other
-            for other in display
-            if (other.statement.row == reader.statement.row or _stands_alone(other, display))
-            and _qualifies(other, display)
+        row = display.rows[reader.statement.row]
+        beside = [other for other in row if other in display.conditions]
+        entries = list(reader.entries(partial=any(_cuts(other, reader) for other in beside)))
+        return [
+            self.qualified(entry, [*beside, *display.general], row)
+            if isinstance(entry, Claim)
+            else entry
+            for entry in entries
         ]
+
+    def qualified(
+        self, claim: Claim, qualifiers: Sequence[StatementReader], row: Sequence[StatementReader]
+    ) -> Claim:
         stated: list[sp.Basic] = []
-        doubt = None
+        doubt = claim.doubt
         for other in qualifiers:
             conditions = self.conditions(other)
             stated += conditions or []
             if conditions is None:
-                doubt = f"It may be meant only under {other.text}, which cannot be assumed."
-        if any(o.statement.is_implied and o.statement.row == reader.statement.row for o in display):
-            doubt = "It is part of an implication."
+                doubt = doubt or f"It may be meant only under {other.text}, which is not assumed."
+        if any(other.statement.is_implied for other in row[1:]):
+            doubt = doubt or "It is part of an implication."
         assumed = tuple(filter(self.is_assumable, stated))
         when = sp.And(*[condition for condition in stated if condition not in assumed])
-        partial = any(_cuts(other, reader) for other in qualifiers)
-        return [
-            replace(entry, assumed=assumed, when=when, doubt=entry.doubt or doubt)
-            if isinstance(entry, Claim)
-            else entry
-            for entry in reader.entries(partial)
-        ]
+        return replace(claim, assumed=assumed, when=when, doubt=doubt)
 
     def is_assumable(self, condition: sp.Basic) -> bool:
         return condition.free_symbols <= self.meanings.parameters - {t}
 
     def conditions(self, reader: StatementReader) -> list[sp.Basic] | None:
-        """None unless they are inequalities that can be read."""
+        """None unless they are inequalities that can be read. One on a quantity needs a word such
+        as "when", since it may be a bound that the author asserts."""
         tokens = reader.statement.tokens
         if _EVERY_STEP.fullmatch("".join(token.text for token in tokens)):
             return []
         parser = reader.parser(tokens)
-        with suppress(InputError):
+        try:
             condition = parser.condition()
             parser.expect("")
-            if condition != sp.false and not (
-                condition.has(sp.Eq) or self.meanings.random(condition)
-            ):
-                return [part for part in sp.And.make_args(condition) if part != sp.true]
-        return None
+        except InputError:
+            return None
+        if condition == sp.false or condition.has(sp.Eq) or self.meanings.random(condition):
+            return None
+        if not (
+            reader.statement.is_condition or condition.free_symbols <= self.meanings.parameters
+        ):
+            return None
+        return [part for part in sp.And.make_args(condition) if part != sp.true]
 
 
-def _qualifies(reader: StatementReader, display: Sequence[StatementReader]) -> bool:
-    """Whether it says when other statements hold."""
-    statement = reader.statement
+class _Display:
+    """`conditions` say when its other statements hold. The `general` ones have a row to themselves,
+    and are about all of them."""
+
+    def __init__(self, readers: Sequence[StatementReader]) -> None:
+        self.readers = readers
+        self.rows: dict[int, list[StatementReader]] = defaultdict(list)
+        for reader in readers:
+            self.rows[reader.statement.row].append(reader)
+        self.conditions = {r for r in readers if _qualifies(r, self.rows[r.statement.row])}
+        self.general = [
+            reader
+            for row in self.rows.values()
+            if row[0].statement.is_condition and self.conditions.issuperset(row)
+            for reader in row
+        ]
+
+
+def _qualifies(reader: StatementReader, row: Sequence[StatementReader]) -> bool:
     if reader.declares:
         return False
-    if statement.is_condition:
+    if reader.statement.is_condition:
         return True
-    if not reader.relations or sum(other.statement.row == statement.row for other in display) < 2:
+    if not reader.relations or len(row) == 1:
         return False
     if "=" not in reader.relations:
-        return (
-            reader.readable(reader.sides[0]) is not None or set(reader.relations) <= _INEQUALITIES
-        )
+        is_inequality = set(reader.relations) <= _INEQUALITIES
+        return is_inequality or reader.readable(reader.sides[0]) is not None
     head = reader.head(reader.sides[0])
-    return bool(head and reader.meanings.is_fixed(head.name)) and not any(
-        map(reader.claimed, reader.sides[:-1])
-    )
-
-
-def _stands_alone(reader: StatementReader, display: Sequence[StatementReader]) -> bool:
-    """Whether its row holds only conditions, which are then about the whole display."""
-    row = [other for other in display if other.statement.row == reader.statement.row]
-    return row[0].statement.is_condition and all(_qualifies(other, display) for other in row)
+    is_setting = head is not None and reader.meanings.is_fixed(head.name)
+    return is_setting and not any(map(reader.claimed, reader.sides[:-1]))
 
 
 def _cuts(condition: StatementReader, reader: StatementReader) -> bool:
     """Whether a definition is only one of several cases."""
-    if condition.statement.row != reader.statement.row:
-        return False
     if not _INEQUALITIES & set(condition.relations) or condition.statement.tokens[0].text == "t":
         return False
     head = reader.head(reader.sides[0])
@@ -144,29 +163,32 @@ def _cuts(condition: StatementReader, reader: StatementReader) -> bool:
 
 def _in_order(readers: Sequence[StatementReader]) -> list[StatementReader]:
     """A definition after "where" is read before the statements that use it."""
-    ordered: dict[StatementReader, None] = {}
+    ordered: list[StatementReader] = []
     begun: set[StatementReader] = set()
+    defined: set[str] = set()
+    explanations = [
+        (at, reader, _introduced(reader))
+        for at, reader in enumerate(readers)
+        if reader.statement.lead or reader.passage.explains or reader.declares
+    ]
 
-    def visit(at: int, reader: StatementReader) -> None:
+    def visit(at: int, reader: StatementReader, depth: int) -> None:
         begun.add(reader)
-        words = {token.text for token in reader.statement.tokens}
-        defined = {word for earlier in ordered for word in _introduced(earlier)}
-        for later_at, later in enumerate(readers[at + 1 :], start=at + 1):
-            same_row = (
-                later.passage is reader.passage and later.statement.row == reader.statement.row
-            )
+        words = {token.text for token in reader.statement.tokens} - _introduced(reader)
+        for later_at, later, names in explanations:
+            if later_at < at or later in begun or not names & words or depth == limits.NESTING:
+                continue
+            beside = later.passage is reader.passage and later.statement.row == reader.statement.row
             explains = later.statement.explains or later.passage.explains
-            serves = same_row and (explains or later.declares or later.statement.lead) or explains
-            wanted = words if same_row else words - defined
-            if serves and later not in begun and _introduced(later) & wanted - _introduced(reader):
-                visit(later_at, later)
-                defined |= _introduced(later)
-        ordered[reader] = None
+            if beside or explains and names & words - defined:
+                visit(later_at, later, depth + 1)
+        ordered.append(reader)
+        defined.update(_introduced(reader))
 
     for at, reader in enumerate(readers):
         if reader not in begun:
-            visit(at, reader)
-    return list(ordered)
+            visit(at, reader, 0)
+    return ordered
 
 
 def _introduced(reader: StatementReader) -> set[str]:

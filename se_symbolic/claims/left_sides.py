@@ -18,6 +18,8 @@ _OF_VECTORS = re.compile(
 def looks_claimed(tokens: Sequence[Token], quantities: Collection[str]) -> str | None:
     """The name of the claim, if it is a mean of numbers, or a quantity with any index or power."""
     texts = [token.text for token in tokens]
+    if texts[:3:2] == ["(", ")"] and texts[3:4] not in ([], ["^"], ["_"]):  # a label
+        del texts[:3]
     while texts and texts[0] in _OPENERS:
         del texts[0]
     if not texts:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 from se_symbolic.syntax.markdown import as_tex
+from se_symbolic.syntax.tex import GREEK
 from se_symbolic.syntax.tex_source import PARAGRAPH, Lexeme, Place, refusal
 from se_symbolic.syntax.tex_walker import Walker
 
@@ -13,20 +15,25 @@ _DISPLAY = re.compile(
     r"\\begin\{((?:equation|(?:fl)?align|x{0,2}alignat|gather|multline|(?:IEEE|sub)?eqnarray"
     r"|displaymath|dmath|dgroup|empheq|(?:sub)?numcases)\*?)\}"
 )
-_INLINE = {"$": "$", r"\(": r"\)", r"\begin{math}": r"\end{math}"}
-_CONTINUES = re.compile(r"(?:\\begin\{\w+\*?\}|\\q?quad|[\s&])*(?:[=+]|\\times|\\cdot\b)")
+_INLINE = {"$": "$", r"\(": r"\)", r"\begin{math}": r"\end{math}", r"\ensuremath": "}"}
+_ONLY_IN_MATH = {f"\\{name}" for name in (*GREEK, "frac", "sqrt", "mathrm", "mathbb", "Phi")}
+_CONTINUES = re.compile(r"(?:\\begin\{\w+\*?\}|\\q?quad|[\s&])*(?:[=+]|-[^=]*$|\\times|\\cdot\b)")
 _SENTENCE = 500  # characters within which a "where" still speaks of the display
 _WHERE = re.compile(r"[\s,]*(?:where|with|in which|[Hh]ere)\b(?![^.]*\.\s)")
 
 
 @dataclass(frozen=True)
 class Passage:
-    """One formula. It `explains` the display before it if "where" leads from that to it."""
+    """One formula. It `explains` the display before it if "where" leads from that to it.
+
+    A `stray` one is an equation outside all known delimiters, so that its extent is not known.
+    """
 
     text: str
     places: Sequence[Place]
     displayed: bool = True
     explains: bool = False
+    stray: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,23 +78,38 @@ def _display_closer(live: Sequence[Lexeme], at: int) -> list[str]:
 
 
 def _passages(live: Sequence[Lexeme]) -> Iterator[Passage]:
-    at, prose = 0, "."  # the words since the last display
+    at = start = 0
+    prose = "."  # the words since the last display
     while at < len(live):
         text, display = live[at].text, _display_closer(live, at)
-        if not display and text not in _INLINE:
+        is_idle = text == r"\ensuremath" and [part.text for part in live[at + 1 : at + 2]] != ["{"]
+        if not display and (text not in _INLINE or is_idle):
             prose = prose if len(prose) > _SENTENCE else prose + _as_prose(text)
             at += 1
             continue
+        yield from _strays(live[start:at])
         closer = display or [_INLINE[text]]
+        if text == r"\ensuremath":
+            at += 1
         end = _end(live, at, closer, bool(display))
         explains = len(prose) <= _SENTENCE and bool(_WHERE.match(prose))
         if text.startswith(r"\begin"):  # its arguments are read with it
             yield _passage(live[at : end + 1], bool(display), explains)
         else:
             yield _passage(live[at + len(closer) : end], bool(display), explains)
-        at = end + len(closer)
+        at = start = end + len(closer)
         if display:
             prose = ""
+    yield from _strays(live[start:])
+
+
+def _strays(prose: Sequence[Lexeme]) -> Iterator[Passage]:
+    """A package may define a way to open a display. What that holds must not pass unseen."""
+    for _, parts in groupby(prose, lambda part: part.place):
+        line = list(parts)
+        texts = {part.text for part in line}
+        if "=" in texts and texts & _ONLY_IN_MATH:
+            yield replace(_passage(line), stray=True)
 
 
 def _as_prose(text: str) -> str:
@@ -111,19 +133,24 @@ def _end(live: Sequence[Lexeme], start: int, closer: list[str], displayed: bool)
 
 
 def _joined(passages: Iterator[Passage]) -> list[Passage]:
-    """A display that opens with = or + is a further row of the one before."""
-    joined: list[Passage] = []
-    last = None
+    """A display that opens with an operator is a further row of the one before."""
+    groups: list[list[Passage]] = []
+    rows: list[Passage] = []  # of the last display
     for passage in passages:
-        if passage.displayed and last is not None and _CONTINUES.match(passage.text):
-            first, row = joined[last], r"\\ "
-            places = [*first.places, *[passage.places[0]] * len(row), *passage.places]
-            joined[last] = replace(first, text=first.text + row + passage.text, places=places)
-            continue
-        if passage.displayed:
-            last = len(joined)
-        joined.append(passage)
-    return joined
+        if not passage.displayed or passage.stray:
+            groups.append([passage])
+        elif rows and _CONTINUES.match(passage.text):
+            rows += [Passage(r"\\ ", [passage.places[0]] * 3), passage]
+        else:
+            groups.append(rows := [passage])
+    return [
+        replace(
+            group[0],
+            text="".join(row.text for row in group),
+            places=[place for row in group for place in row.places],
+        )
+        for group in groups
+    ]
 
 
 def _bare_lines(live: Sequence[Lexeme]) -> list[Passage]:

@@ -424,9 +424,9 @@ class TexParser(Cursor):
         if not labels and bracket[::2] == ["(", ")"] and f"{name}_{bracket[1]}" in self.scope.timed:
             labels, self.place = [bracket[1]], self.place + 3  # div(f) is div_f
         full = "_".join([name, *labels])
-        if name not in self.scope.timed and full not in self.names:
-            joined = name + "".join(labels)  # W_2 is W2
-            full = joined if joined in self.names else full
+        joined = name + "".join(labels)  # W_2 is W2, but a square has no subscript
+        if full not in self.names and joined in self.names and not self.names[joined].is_Pow:
+            full = joined
         if full == "lambda" and full not in self.names and "lam" in self.names:
             full = "lam"
         if steps[1:] or steps and full in self.names and full not in self.scope.timed:

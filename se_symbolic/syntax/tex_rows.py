@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from se_symbolic.syntax.tex_tokens import CONDITIONS, CONNECTIVES, EXPLANATIONS, QUALIFIED
+from se_symbolic import limits
+from se_symbolic.errors import InputError
+from se_symbolic.syntax.tex_tokens import CONDITIONS, CONNECTIVES, EXPLANATIONS, PAUSE, QUALIFIED
 from se_symbolic.syntax.tokens import Token
 
 EQUALS = ("=", ":=", "=:", QUALIFIED)
@@ -15,7 +17,7 @@ RELATIONS = (
 )
 _IMPLICATIONS = (r"\Rightarrow", r"\Longrightarrow", r"\implies", r"\iff", r"\Leftrightarrow")
 _OPERATORS = ("+", "-", "*", "/")
-_PUNCTUATION = (",", ";", ".")
+_PUNCTUATION = (",", ";", ".", ":")
 _DEPTH = {
     **dict.fromkeys(("(", "[", "{", r"\{", r"\begin{cases}"), 1),
     **dict.fromkeys((")", "]", "}", r"\}", r"\end{cases}"), -1),
@@ -31,16 +33,21 @@ class Statement:
     row: int = 0
     trouble: str | None = None  # why its extent is not certain
 
-    def is_led_by(self, words: Collection[str]) -> bool:
-        return any(w in words for token in self.lead for w in token.text.lower().split())
+    @property
+    def words(self) -> list[str]:
+        return [word for token in self.lead for word in token.text.lower().split()]
 
     @property
     def is_condition(self) -> bool:
-        return self.is_led_by(CONDITIONS) and not self.lead[-1].text.endswith((":", ")"))
+        """An equation is one only right after a word such as "when"."""
+        if outermost(self.tokens, ["="]):
+            words = [word for word in self.words if word not in ("all", "that")]
+            return bool(words) and words[-1] in CONDITIONS and words[-1] != "as"
+        return any(word in CONDITIONS for word in self.words)
 
     @property
     def explains(self) -> bool:
-        return self.is_led_by(EXPLANATIONS)
+        return any(word in EXPLANATIONS for word in self.words)
 
     @property
     def is_implied(self) -> bool:
@@ -60,19 +67,25 @@ def outermost(tokens: Sequence[Token], texts: Collection[str]) -> list[int]:
 def statements(tokens: Sequence[Token]) -> list[Statement]:
     found: list[Statement] = []
     above: list[Token] = []
+    count = 0
     for row in _rows(tokens):
-        parts = _split(row)
-        if not parts:
-            continue
+        segments = list(_segments(row))
+        count += len(segments)
+        if count > limits.DISPLAY_PARTS:
+            raise InputError(
+                f"A display has more than the limit of {limits.DISPLAY_PARTS:,} rows and formulas."
+            )
+        parts = _split(segments)
         number = found[-1].row if found else 0
-        if found and _continued([s for s in found if s.row == number], parts[0], row, above):
-            del parts[0]
-        else:
-            number += 1
+        if any(part.tokens or part.is_condition for part in parts):  # else it is a remark
+            if found and _continued([s for s in found if s.row == number], parts[0], row, above):
+                del parts[0]
+            else:
+                number += 1
+            above = row
         for part in parts:
             part.row = number
         found += parts
-        above = row
     return found
 
 
@@ -80,8 +93,15 @@ def _rows(tokens: Sequence[Token]) -> list[list[Token]]:
     """Cases and matrices stay whole. Other environments only arrange rows."""
     rows: list[list[Token]] = [[]]
     whole: list[bool] = []  # of each open environment
-    for token in tokens:
+    for before_it, token in zip([None, *tokens], tokens, strict=False):
         row = rows[-1]
+        if (
+            token.text == r"\}"
+            and before_it
+            and before_it.kind == "edge"
+            and row[-1:] != [before_it]
+        ):
+            continue  # a brace beside a system of equations
         if token.text.startswith(r"\begin"):
             braced = bool(row) and row[-1].text == r"\{"
             if braced:
@@ -125,8 +145,19 @@ def _is_open(tokens: Sequence[Token]) -> bool:
     return tokens[-1].text in (*_OPERATORS, *RELATIONS, "(", "[", r"\{") and not is_script
 
 
+def _tightened(row: Sequence[Token]) -> list[Token]:
+    """Without the spaces and column marks that only align a relation."""
+    kept: list[Token] = []
+    for token in row:
+        while token.text in RELATIONS and kept and _is_space(kept[-1]):
+            kept.pop()
+        kept.append(token)
+    return kept
+
+
 def _segments(row: Sequence[Token]) -> Iterator[tuple[list[Token], list[Token]]]:
     """Each run of separators, and the formula that follows it."""
+    row = _tightened(row)
     separators = set(outermost(row, {token.text for token in row if _is_separator(token)}))
     between: list[Token] = []
     formula: list[Token] = []
@@ -141,11 +172,11 @@ def _segments(row: Sequence[Token]) -> Iterator[tuple[list[Token], list[Token]]]
     yield between, formula
 
 
-def _split(row: Sequence[Token]) -> list[Statement]:
+def _split(segments: Sequence[tuple[list[Token], list[Token]]]) -> list[Statement]:
     """A separator that no new statement follows stays in its formula, and the grammar refuses it:
     1,5 must not be read as 1."""
     parts: list[Statement] = []
-    for between, formula in _segments(row):
+    for between, formula in segments:
         lead = [t for t in between if t.kind == "prose" or t.text in _IMPLICATIONS]
         marks = [t for t in between if not _is_space(t)]
         if not formula and not lead:
@@ -153,16 +184,23 @@ def _split(row: Sequence[Token]) -> list[Statement]:
         last = parts[-1].tokens if parts else []
         relations = [formula[place].text for place in outermost(formula, RELATIONS)]
         goes_on = bool(formula) and formula[0].text in (*RELATIONS, *_OPERATORS)
+        may_be_new = bool(relations) and formula[0].text == "-"
         if not last:
             parts.append(Statement(formula, lead))
-        elif _is_open(last) or goes_on and not (marks and relations and formula[0].text == "-"):
+        elif _is_open(last):
             last += marks + formula
+        elif may_be_new and (marks or between[0].text == "&"):
+            parts.append(Statement(formula, lead))
+        elif goes_on:
+            last += marks + formula
+            if may_be_new:
+                parts[-1].trouble = "Ambiguous: the - after a space may begin another equation."
         elif [t.text for t in between] == [","] and not outermost(last, RELATIONS):
             last += between + formula  # as in W, Z \sim N(0, 1)
         elif relations or lead and (between[0] != lead[0] or _is_aside(lead[0])):
             parts.append(Statement(formula, lead))
         else:
-            last += (marks or between) + formula
+            last += (marks or [t for t in between if t.text != PAUSE]) + formula
     return parts
 
 
@@ -177,11 +215,11 @@ def _continued(
     formulas = [s for s in before if s.tokens and not s.is_condition] or before[-1:]
     equations = [s for s in formulas if outermost(s.tokens, RELATIONS)] or formulas[-1:]
     last = equations[-1].tokens
-    if not part.tokens or not last or part.lead:
+    if not part.tokens or not last or part.is_condition:
         return False
     first, relations = part.tokens[0], outermost(part.tokens, RELATIONS)
-    trouble = None
-    if _is_open(last):
+    trouble, is_aside = None, any(map(_is_aside, part.lead))
+    if _is_open(last) and not part.lead:
         equations = equations[-1:]
         if first.text == last[-1].text:
             trouble = f"The sign {first.text} both ends a row and opens the next. Keep one."
@@ -191,7 +229,7 @@ def _continued(
             if aligned or above[-1].text in _PUNCTUATION:
                 return False
             trouble = "Ambiguous: the row that opens with - may continue the one above, or not."
-    elif relations or above[-1].text in _PUNCTUATION or not outermost(last, RELATIONS):
+    elif relations or above[-1].text in _PUNCTUATION or is_aside or not outermost(last, RELATIONS):
         return False
     else:
         trouble = r"Ambiguous: a row has no sign at its start. Open it with +, - or \times."

@@ -9,7 +9,8 @@ from se_symbolic.syntax.tokens import Token, spelled_name
 
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
 _TOKEN = re.compile(
-    r"""(?P<skip>\s+ | [$~] | \\[,;:!>\ ()\[\]] | \\(?:left|right)\s*\.
+    r"""(?P<pause>(?:(?:\\[;:\ ]|~)\s*){2,})
+      | (?P<skip>\s+ | [$~] | \\[,;:!>\ ()\[\]] | \\(?:left|right)\s*\.
             | \\(?:label|tag\*?|[hv]?phantom|vspace\*?|(?:text)?color|footnote)\s*GROUP
             | \\(?:(?:display|text|script)style|nonumber|notag|(?:no)?limits|allowdisplaybreaks
                  |displaybreak|qedhere|qed|relax|xspace|thinspace|enspace|boxed|lefteqn|ensuremath
@@ -49,9 +50,14 @@ _SAME = {
 }
 _ACCENTS = (r"\hat", r"\tilde", r"\bar")
 QUALIFIED = "(=)"
-CONDITIONS = ("for", "if", "when", "whenever", "assuming", "provided", "unless", "as", "at")
+PAUSE = r"\;"  # a few thin spaces: they may separate equations, or only factors
+CONDITIONS = (
+    *("for", "if", "when", "whenever", "assuming", "provided", "unless", "as", "at"),
+    "otherwise",
+)
 EXPLANATIONS = ("where", "with")
 CONNECTIVES = (*CONDITIONS, *EXPLANATIONS, "and", "so", "hence", "thus", "therefore", "then")
+_AS_PROSE = {r"\forall": "for", r"\therefore": "therefore"}
 
 
 def tokenize(source: str) -> list[Token]:
@@ -117,6 +123,8 @@ def _text(source: str, start: int, end: int, command: int) -> Iterator[Token]:
             yield Token("word" if is_name else "prose", words, *span)
         elif mark := match[0].strip(" ~\\"):
             yield Token("symbol", mark[0], *span)
+        elif match.start() > start:
+            yield Token("gap", PAUSE, *span)
 
 
 def _token(match: re.Match[str]) -> tuple[str, str] | None:
@@ -136,7 +144,11 @@ def _token(match: re.Match[str]) -> tuple[str, str] | None:
     if kind in ("command", "other"):
         if text.isalpha():
             return ("letter", text) if text.isascii() else ("symbol", f"\\{spelled_name(text)}")
-        return ("prose", "for") if text == r"\forall" else ("symbol", _SAME.get(text, text))
+        return (
+            ("prose", _AS_PROSE[text]) if text in _AS_PROSE else ("symbol", _SAME.get(text, text))
+        )
+    if kind == "pause":
+        return "gap", PAUSE
     if kind == "hyp1f1":
         return "word", kind
     if kind == "normal":

@@ -101,6 +101,13 @@ def test_markdown(source):
         (r"\begin{cases} ONE, \\ TWO. \end{cases}", ["tau**2 = 1", "tau**2 = 2"]),
         (r"ONE \quad\text{(a)} \\ &= 2 \\ &\quad + 3", ["tau**2 = 1", "tau**2 = 5"]),
         (r"\tau_t^2 = 2 \Big( 1 \\ & + 3 \Big) \times \\ 2", ["tau**2 = 16"]),
+        (r"\tau_t^2 &= 1 & \sigma_t^2 &= 2", ["tau**2 = 1", "sigma**2 = 2"]),
+        (r"\tau_t^2 &= 1 & \sigma_t^2 &= 2 \\ &= 3 & &= 4", ["Unread"] * 6),
+        (r"ONE \;\;\; TWO \;\; \lambda", ["tau**2 = 1", "tau**2 = 2*lam"]),
+        (r"\left.\begin{aligned} ONE \\ TWO \end{aligned}\right\}", ["tau**2 = 1", "tau**2 = 2"]),
+        (r"\text{For this we get } ONE \text{ as well as } TWO", ["tau**2 = 1", "tau**2 = 2"]),
+        (r"ONE \\ \text{(a)} \\ + 2 \\ \text{(b)} &= 4", ["tau**2 = 3", "tau**2 = 4"]),
+        (r"W \sim N(0, 1) \\ \tau_t^2 = \mathbb{E}[W_2]", ["Definition", "tau**2 = E(W2)"]),
         (r"ONE \\ -y &= 3", ["tau**2 = 1", "Skipped"]),
         (r"0 < ONE \approx 2", ["tau**2 = 1", "Skipped"]),
         (r"y = Ax, \quad ONE \text{ with } W \sim N(0,1)", ["Skipped", "tau**2 = 1", "Definition"]),
@@ -114,6 +121,8 @@ def test_markdown(source):
             (row, ["Unread"])
             for row in (
                 r"ONE,5",
+                r"(a) ONE",
+                r"\sigma_2 = 1",
                 r"ONE \qquad (2)",
                 r"ONE \text{ thousand}",
                 r"ONE \\ (2 + \lambda)",
@@ -152,6 +161,8 @@ def test_rows(rows, wanted):
         (r"$m(s) := \mathbb{E}[|s - W|]$ \[\tau_t^2 = \mathbb{E}[m(W)]\]", "Unread"),
         (r"$\phi(x) := x^2$ \[\tau_t^2 = \phi(3)\]", "tau**2 = 9"),
         (r"\ifx ab \def\u{1} \else \def\u{2} \fi \[\tau_t^2 = \u\]", "Unread"),
+        (r"\[y\] \beq \tau_t^2 = 1 \eeq", "Unread"),
+        (r"\[\tau_t^2 = 1\] with \ensuremath{\tau = 2}", "tau**2 = 1"),
         (r"\[\tau_t^2 = 1\] and so on, \[+ 2\]", "tau**2 = 3"),
     ],
 )
@@ -249,10 +260,11 @@ def test_exit_status(command, tmp_path, name, source, status):
         (r"\def\a{\a " + "x" * 10_000 + r"}\a", "limit"),
         ("\n\\iffalse \\[a\\]", r"line 2: The \\fi"),
         (r"\begin{verbatim} \[a\]", "never closed"),
+        ("$$" + "y = 1," * 3_000 + "$$", "limit"),
         (r"$a \[b\]", "lacks its"),
         (r"\begin{align} a \end{equation}", "lacks its"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_document_that_would_hide_a_display_is_refused(tmp_path, source, words):
     (tmp_path / "other.tex").write_text(r"\[a\]")
