@@ -60,7 +60,7 @@ def _sentences(claim: Judgement) -> list[str]:
             + f", and it matches at {tested}" * bool(claim.points)
             + ".",
             "agrees": f"agrees: it matches at {tested}. That is not a proof.",
-            "undecided": "undecided: it could be neither proved nor tested enough.",
+            "undecided": "undecided: it was neither confirmed nor refuted.",
         }[claim.verdict]
     kept = ", ".join(f"{name} = {text(value)}" for name, value in claim.kept.items())
     return [

@@ -294,6 +294,8 @@ class TexParser(Cursor):
         return self.script() if self.take("_") else None
 
     def call(self, token: Token, function: Callable[..., sp.Expr], bare: bool = False) -> sp.Expr:
+        if self.next.text == "'":
+            raise self.error("A prime cannot be read. Write the derivative out.")
         power = self.argument() if self.take("^") else sp.S.One
         if not (power.is_Integer and power > 0):
             raise self.error(
