@@ -2,7 +2,7 @@
 
     python benchmarks/verdicts.py [FIRST LAST]
 
-Each seed from FIRST to before LAST (0 and 40) draws one problem of each family, and runs it.
+Each seed from FIRST to before LAST (0 and 60) draws one problem of each family, and runs it.
 """
 
 import random
@@ -121,7 +121,7 @@ RUNS = {
 }
 
 
-def main(first=0, last=40):
+def main(first=0, last=60):
     counts = defaultdict(Counter)
     for seed in range(first, last):
         for name, run in RUNS.items():

@@ -73,7 +73,10 @@ def verdict(comparisons: Sequence[Comparison], n: int, trials: int) -> tuple[str
         shortfall = abs(predicted) / (np.sqrt(np.mean(samples**2)) or np.inf)
         scatter = max(implied, measured, measured * shortfall)
         widest, stderr = max(widest, scatter), scatter / np.sqrt(count)
-        excess = abs(samples.mean() - predicted) - min(2 * scatter * widest, 1) - _BIAS / n
+        # A prediction far below the noise of a trial is measured as that noise: the bias is then
+        # as large as the scatter, and no larger.
+        bias = min(2 * scatter * widest, max(1, scatter)) + _BIAS / n
+        excess = abs(samples.mean() - predicted) - bias
         critical = -stdtrit(count - 1, _FALSE_ALARM / (2 * len(comparisons)))
         if excess > critical * stderr + _DRIFT * earlier / n:
             return "differs", None

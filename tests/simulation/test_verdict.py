@@ -122,3 +122,10 @@ def test_starts_on_the_edge():
     assert se.simulate(model, start={"overlap": 0, "sigma2": 0}, n=2000).verdict == "agrees"
     with pytest.raises(se.InputError, match="cannot be measured apart"):
         se.simulate(model, start={"overlap": 1, "sigma2": 1})
+
+
+def test_a_prediction_below_the_noise_of_a_trial_is_unresolved():
+    """A fitted factor of 0 leaves a square of order 1/n, which is chi-squared."""
+    squares = stats.chi2.ppf((np.arange(100) + 0.5) / 100, 1) / 1000
+    assert verdict([Comparison("a", 1e-5, squares, 1e-5)], 1000, 100) == ("inconclusive", "a")
+    assert verdict([Comparison("a", 1e-5, squares + 0.1, 1e-5)], 1000, 100) == ("differs", None)
