@@ -84,7 +84,7 @@ def rare_channel(pick):
 def simulated(family, seed):
     pick = random.Random(f"{family.__name__} {seed}").choice
     model = family(pick)
-    if model.kind.name in ("amp", "gamp"):  # their matrices are dense
+    if model.family.name in ("amp", "gamp"):  # their matrices are dense
         size = {"n": pick([500, 1000])}
     else:
         size = {"n": pick([1000, 2000, 5000]), "matrix": pick(["dct", "dct", "haar"])}

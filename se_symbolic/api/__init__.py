@@ -3,24 +3,25 @@
 import se_symbolic.output  # noqa: F401  (results print themselves once it is imported)
 from se_symbolic.api.dynamics import fixed_points, sweep, threshold, tune
 from se_symbolic.api.formulas import check, derive, expect, lambdify, latex, stein
-from se_symbolic.api.models import amp, gamp, load, oamp, observed, recursion
+from se_symbolic.api.models import amp, custom, gamp, load, oamp, observed, recursion
 from se_symbolic.api.numbers import evolve, run, simulate
 from se_symbolic.errors import ComputationError, Error, InputError
+from se_symbolic.expressions.bivariate import Phi2, owens_t
 from se_symbolic.expressions.expectation import Expect as E
 from se_symbolic.expressions.functions import (
-    FUNCTIONS,
     Phi,
-    Phi2,
     Q,
     clip,
     hard,
-    owens_t,
     phi,
     relu,
     sigmoid,
     soft,
     softplus,
 )
+from se_symbolic.expressions.implicit import PosteriorMean as posterior_mean
+from se_symbolic.expressions.implicit import Prox as prox
+from se_symbolic.expressions.implicit import Root as root
 from se_symbolic.expressions.symbols import (
     W2,
     W3,
@@ -47,16 +48,17 @@ from se_symbolic.expressions.symbols import (
     y,
     z,
 )
+from se_symbolic.expressions.vocabulary import FUNCTIONS
 from se_symbolic.models.model import Model
 
 # fmt: off
 __all__ = [
-    "recursion", "observed", "amp", "oamp", "gamp", "load", "Model",
+    "recursion", "observed", "amp", "oamp", "gamp", "custom", "load", "Model",
     "derive", "latex", "evolve", "simulate", "run", "expect", "stein", "check", "lambdify",
     "fixed_points", "threshold", "tune", "sweep",
     "Error", "InputError", "ComputationError",
     "FUNCTIONS", "soft", "hard", "clip", "relu", "sigmoid", "softplus",
-    "Phi", "phi", "Q", "Phi2", "owens_t", "E",
+    "Phi", "phi", "Q", "Phi2", "owens_t", "E", "root", "prox", "posterior_mean",
     "x", "y", "z", "w", "p", "t", "W", "W2", "W3", "X", "eig",
     "sigma", "sigma2", "tau", "tau2", "v", "overlap", "gain", "div_f", "div_g", "mse",
     "rho", "delta", "noise",

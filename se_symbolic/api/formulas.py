@@ -14,33 +14,37 @@ from se_symbolic.errors import InputError
 from se_symbolic.models.derivation import Derivation, derivation
 from se_symbolic.models.gaussian_problem import read_gaussian_problem
 from se_symbolic.models.model import Model
-from se_symbolic.models.parameters import require_values
 from se_symbolic.numerics import expectations
 from se_symbolic.numerics.expectations import Expectation, Stein
 from se_symbolic.numerics.functions import formula_function, model_functions
 from se_symbolic.numerics.precision import digits_asked
+from se_symbolic.numerics.sympy_hooks import standalone as standalone_formula
 from se_symbolic.output.derivations import derivation_latex
 from se_symbolic.output.display import document
 from se_symbolic.output.expectations import expectation_latex
 from se_symbolic.output.files import File, check_files, write_files
+from se_symbolic.output.problem_files import problem_file
 from se_symbolic.simulation.setup import make_setup
 from se_symbolic.simulation.transform import transform
 from se_symbolic.syntax.reader import Reader
 from se_symbolic.syntax.tex import Tex
+from se_symbolic.systems.parameters import require_values
 from se_symbolic.threads import exclusive
 
 
 @exclusive
-def derive(model: Model, *, explain: bool = False, **changes: Any) -> Derivation:
+def derive(model: Model, *, explain: bool = False, as_custom: bool = False, **changes: Any) -> Any:
     """The derivatives, jumps, divergence-free versions and recursion, closed where they can be.
 
-    `explain` keeps each rule that was used. Here and in every function of a model, keys such as
-    `parameters=` and `start=` change it for this call.
+    `explain` keeps each rule that was used. `as_custom` gives instead the text of a problem file
+    with the model's equations, to copy and change. Here and in every function of a model, keys
+    such as `parameters=` and `start=` change it for this call.
 
     >>> se.derive(se.recursion(f="tanh(x)", g="sign(x)"))["div_g"]
     sqrt(2)/(sqrt(pi)*sigma)
     """
-    return derivation(changed(model, changes), explain)
+    model = changed(model, changes)
+    return problem_file(model) if as_custom else derivation(model, explain)
 
 
 @exclusive
@@ -73,6 +77,7 @@ def expect(
     variance: Any = 1,
     parameters: Any = None,
     assume: Any = None,
+    equations: Any = None,
     digits: int = 20,
     explain: bool = False,
     claim: Any = None,
@@ -85,8 +90,10 @@ def expect(
     >>> se.expect("soft(x, a)**2", assume="a > 0").expr
     -2*a*phi(a) + 2*(a**2 + 1)*Phi(-a)
     """
-    problem = read_gaussian_problem(expr, over, mean, variance, parameters, assume)
-    result = expectations.expectation(problem, digits_asked(digits), explain)
+    problem = read_gaussian_problem(expr, over, mean, variance, parameters, assume, equations)
+    result = expectations.expectation(
+        problem, digits_asked(digits), explain, may_diverge=claim is not None
+    )
     if claim is None:
         return result
     vocabulary = reference.gaussian_vocabulary(problem)
@@ -107,6 +114,7 @@ def stein(
     variance: Any = 1,
     parameters: Any = None,
     assume: Any = None,
+    equations: Any = None,
     digits: int = 20,
     explain: bool = False,
     simulate: bool = False,
@@ -123,7 +131,7 @@ def stein(
     >>> se.stein("sign(x)", variance=4).residual.expr
     (-2 + pi)/pi
     """
-    problem = read_gaussian_problem(expr, over, mean, variance, parameters, assume)
+    problem = read_gaussian_problem(expr, over, mean, variance, parameters, assume, equations)
     check_files(plot)
     setup = (
         make_setup(("haar", "dct", "dense"), 1, 1, n, trials, seed, matrix) if simulate else None
@@ -135,11 +143,19 @@ def stein(
             problem.evaluated(),
             [part.value for part in (*result.slopes, result.residual)],
         )
+        if numeric.bindings:
+            raise InputError("Only a function of the variables in over can be simulated.")
         if None in values:
             raise InputError("An undefined function cannot be simulated. Give its formula.")
         result = replace(
             result,
-            simulation=transform(numeric.expr, numeric.law, values, setup, result.residual.digits),
+            simulation=transform(
+                standalone_formula(numeric.integrand),
+                numeric.law,
+                values,
+                setup,
+                result.residual.digits,
+            ),
         )
     write_files(result, plot)
     return result
@@ -189,4 +205,4 @@ def lambdify(what: Any, args: Sequence[Any] | None = None, **changes: Any) -> An
     )
     for name in expr.free_symbols - set(names):
         raise InputError(f"args lacks {name}.")
-    return formula_function(expr, names, conditions)
+    return formula_function(standalone_formula(expr), names, [*conditions, *reader.assumed])

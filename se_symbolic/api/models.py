@@ -1,4 +1,4 @@
-"""Making models. Formulas may be SymPy expressions, `sp.Lambda`s or text."""
+"""Making models. Formulas may be SymPy expressions, `sp.Lambda`s, Python functions or text."""
 
 from pathlib import Path
 from typing import Any
@@ -63,6 +63,17 @@ def gamp(f: Any = None, g: Any = None, **keys: Any) -> Model:
     1/delta
     """
     return make_model({**keys, "model": "gamp", "f": f, "g": g})
+
+
+@exclusive
+def custom(equations: Any = None, **keys: Any) -> Model:
+    """A recursion of your own: text with one statement to a line, or a list of lines and `sp.Eq`s.
+
+    >>> model = se.custom("q_next = 2*E(relu(sqrt(q)*W)**2) + b", start={"q": 1})
+    >>> se.derive(model)["q_next"]
+    b + q
+    """
+    return make_model({**keys, "model": "custom", "equations": equations})
 
 
 @exclusive

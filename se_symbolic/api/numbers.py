@@ -14,7 +14,7 @@ from se_symbolic.numerics.trajectory import Trajectory, trajectory
 from se_symbolic.output.files import File, check_files, write_files
 from se_symbolic.output.runs import Run
 from se_symbolic.results import Progress
-from se_symbolic.simulation.setup import model_setup
+from se_symbolic.simulation.iterations import ITERATIONS, setup_for
 from se_symbolic.simulation.trials import Simulation, simulation
 from se_symbolic.threads import exclusive
 
@@ -38,7 +38,7 @@ def evolve(
     """
     check_files(plot, csv)
     model = changed(model, changes)
-    if db and "prior" not in model.settings:
+    if db and not any(quantity.is_error for quantity in model.system()[0].columns):
         raise InputError("db shows the mean squared error, and this model has none. Leave it out.")
     result = replace(trajectory(model, digits_asked(digits), progress), decibels=db)
     write_files(result, plot, csv)
@@ -71,7 +71,7 @@ def simulate(
     """
     check_files(plot, csv)
     model = changed(model, changes)
-    setup = model_setup(model, n, trials, seed, matrix)
+    setup = setup_for(model, n, trials, seed, matrix)
     with workers(jobs, executor) as pool:
         result = simulation(model, setup, trajectory(model, digits_asked(digits)), pool, progress)
     write_files(result, plot, csv)
@@ -93,18 +93,17 @@ def run(
     progress: Progress | None = None,
     **changes: Any,
 ) -> Run:
-    """`derive`, `evolve` and `simulate` in one.
+    """`derive`, `evolve` and `simulate` in one. A custom model has no simulation.
 
     >>> se.run(se.recursion(f="5*tanh(x)", g="1.5*abs(x)"), n=2000).simulation.verdict
     'agrees'
     """
     check_files(plot)
     model = changed(model, changes)
-    setup = model_setup(model, n, trials, seed, matrix)
+    setup = setup_for(model, n, trials, seed, matrix) if model.family.name in ITERATIONS else None
     with workers(jobs, executor) as pool:
         predicted = trajectory(model, digits_asked(digits))
-        result = Run(
-            derivation(model), predicted, simulation(model, setup, predicted, pool, progress)
-        )
+        measured = simulation(model, setup, predicted, pool, progress) if setup else None
+    result = Run(derivation(model), predicted, measured)
     write_files(result, plot)
     return result

@@ -1,81 +1,74 @@
 """Several variables: keep the fewest directions numerical, and close the rest given those."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 
 import sympy as sp
 
 from se_symbolic.calculus.closing import close
 from se_symbolic.calculus.gaussian import Gaussian
+from se_symbolic.calculus.moments import Moments
 from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.algebra import affine, monomials
+from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.bivariate import Phi2, owens_t
+from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.facts import Undecided
-from se_symbolic.expressions.functions import Phi2, owens_t
+from se_symbolic.expressions.growth import linear_forms, with_forms
 from se_symbolic.expressions.normal_form import polished, root, tidy
-from se_symbolic.expressions.symbols import BOUND, NORMALS
+
+Symbols = Sequence[sp.Symbol]
 
 
-def conditioned(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
-    """An integrand with the same mean, in as few of the standard normals W, W2, W3 as can be."""
+def conditioned(expr: sp.Expr, law: Gaussian, normals: Symbols, context: Context) -> sp.Expr:
+    """An integrand with the same mean, in as few of the standard normals as can be."""
     factors = sorted(sp.Mul.make_args(expr), key=lambda part: part.func is not sp.Heaviside)
-    curved = [part for part in factors if monomials(part, law.variables) is None]
-    forms = list(dict.fromkeys(form for part in curved for form in _forms(part, law.variables)))
-    subsets = (s for size in range(1, len(NORMALS) + 1) for s in combinations(forms, size))
-    integrand = next(
-        (h for s in subsets if (h := _given(factors, s, law, context)) is not None), None
-    )
-    if integrand is None:
-        raise ComputationError(f"E[{expr}] needs more than three dimensions. Use fewer variables.")
-    context.note("conditioning", law, lambda: (Mean(expr), Mean(integrand)))
-    return integrand
+    # A root or an inner mean is dear, so it goes to the outer variable, which has the fewest nodes.
+    curved = [*sorted(expr.atoms(Binder), key=sp.default_sort_key)]
+    curved += [part for part in factors if monomials(part, law.variables) is None]
+    forms = linear_forms(sp.Tuple(*curved), law.variables)
+    for size in range(1, len(normals) + 1):
+        for directions in combinations(forms, size):
+            if (integrand := _given(factors, directions, law, normals, context)) is not None:
+                context.note("conditioning", law, partial(_sides, expr, integrand))
+                return integrand
+    raise ComputationError(f"E[{expr}] needs more than three dimensions. Use fewer variables.")
 
 
-def _forms(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> Iterator[sp.Expr]:
-    """The largest linear parts: the expression depends on the variables only through them."""
-    if expr.free_symbols.isdisjoint(variables):
-        return
-    if isinstance(expr, sp.Expr) and affine(expr, variables):
-        yield expr
-        return
-    for part in _grouped_args(expr, variables):
-        yield from _forms(part, variables)
-
-
-def _grouped_args(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> Sequence[sp.Basic]:
-    if not expr.is_Add:
-        return expr.args
-    linear = [term for term in expr.args if affine(term, variables)]
-    return [sp.Add(*linear), *[term for term in expr.args if term not in linear]]
+def _sides(before: sp.Expr, after: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    return Mean(before), Mean(after)
 
 
 def _given(
-    factors: Sequence[sp.Expr], directions: Sequence[sp.Expr], law: Gaussian, context: Context
+    factors: Sequence[sp.Expr],
+    directions: Sequence[sp.Expr],
+    law: Gaussian,
+    normals: Symbols,
+    context: Context,
 ) -> sp.Expr | None:
     """The mean of the product given the directions, if it closes."""
     facts = context.facts
-    for direction, normal in zip(directions, NORMALS, strict=False):
+    for direction, normal in zip(directions, normals, strict=False):
         if facts.vanishes(law.variance(direction)):
             return None
         law = law.given(direction, root(law.variance(direction), facts) * normal)
 
-    def settled(expr: sp.Basic) -> sp.Basic:
-        if expr.free_symbols.isdisjoint(law.variables):
-            return expr
-        if isinstance(expr, sp.Expr) and affine(expr, law.variables):
-            return _linear_in_normals(law.mean(expr), context) if law.variance(expr) == 0 else expr
-        return expr.func(*map(settled, _grouped_args(expr, law.variables)))
+    def settled(form: sp.Expr) -> sp.Expr:
+        return _collected(law.mean(form), normals, context) if law.variance(form) == 0 else form
 
-    outer, inner = sp.Mul(*map(settled, factors)).as_independent(*law.variables, as_Add=False)
+    product = sp.Mul(*[with_forms(part, law.variables, settled) for part in factors])
+    outer, inner = product.as_independent(*law.variables, as_Add=False)
     try:
         free, fixed = law.free_part(facts)
         closed, left, wild = (
-            close(inner.xreplace(fixed), free, context.quietly())
+            close(substitute(inner, fixed), free, context.quietly())
             if free.variables
-            else (inner, {}, 0)
+            else (substitute(inner, fixed), {}, 0)
         )
     except Undecided as question:
-        if question.expr.free_symbols.isdisjoint(BOUND):
+        if question.expr.free_symbols.isdisjoint(normals):
             raise
         return None
     if left or wild != 0 or closed.has(Phi2, owens_t):  # each would be an integral at every node
@@ -83,13 +76,26 @@ def _given(
     return outer * polished(closed, facts)
 
 
-def _linear_in_normals(form: sp.Expr, context: Context) -> sp.Expr:
-    line = affine(form, NORMALS)
+def _collected(form: sp.Expr, normals: Symbols, context: Context) -> sp.Expr:
+    line = affine(form, normals)
     if line is None:
         return form
     slopes, constant = line
-    parts = [
-        polished(slope, context.facts) * normal
-        for slope, normal in zip(slopes, NORMALS, strict=True)
-    ]
+    parts = [polished(slope, context.facts) * w for slope, w in zip(slopes, normals, strict=True)]
     return sp.Add(tidy(constant, context.facts), *parts)
+
+
+def in_one_variable(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
+    """Where all variables but one enter as a polynomial, as X does in (f(R) - X)**2, the mean
+    given that one. Otherwise the expression as it is."""
+    present = [variable for variable in law.variables if variable in expr.free_symbols]
+    curved = [variable for variable in present if monomials(expr, [variable]) is None]
+    if len(curved) != 1 or len(present) == 1 or context.facts.vanishes(law.variance(curved[0])):
+        return expr
+    level, others = sp.Dummy(real=True), [v for v in present if v not in curved]
+    polynomial = monomials(expr, others)
+    if polynomial is None:
+        return expr
+    moments = Moments(law.given(curved[0] - level).marginal(others), (), context.quietly())
+    terms = [c * moments(powers) for powers, c in polynomial.items()]
+    return sp.Add(*terms).xreplace({level: curved[0]})

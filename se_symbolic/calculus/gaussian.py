@@ -23,11 +23,17 @@ class Gaussian:
     def of(variable: sp.Symbol, mean: sp.Expr = 0, variance: sp.Expr = 1) -> "Gaussian":
         return Gaussian((variable,), (sp.S(mean),), ((sp.S(variance),),))
 
-    def beside(self, variable: sp.Symbol) -> "Gaussian":
-        """With one more variable: an independent standard normal."""
-        zero = sp.S.Zero
-        rows = [(*row, zero) for row in self.covariance] + [(zero,) * len(self.means) + (sp.S.One,)]
-        return Gaussian((*self.variables, variable), (*self.means, zero), tuple(rows))
+    def beside(self, variable: sp.Symbol, mean: sp.Expr = 0, variance: sp.Expr = 1) -> "Gaussian":
+        """With one more variable: a linear form of the others, plus independent noise."""
+        mean = sp.S(mean)
+        shared = self.covariances(mean)
+        rows = [(*row, entry) for row, entry in zip(self.covariance, shared, strict=True)]
+        rows.append((*shared, factor(self.variance(mean) + variance)))
+        return Gaussian((*self.variables, variable), (*self.means, self.mean(mean)), tuple(rows))
+
+    @property
+    def symbols(self) -> set[sp.Symbol]:
+        return sp.Tuple(self.variables, self.means, self.covariance).free_symbols
 
     def marginal(self, variables: Sequence[sp.Symbol]) -> "Gaussian":
         kept = [i for i, variable in enumerate(self.variables) if variable in variables]
@@ -104,6 +110,9 @@ class Gaussian:
         mass = sp.exp(factor(self.mean(exponent) + pull.dot(shift) / 2)) / root(sums[-1], facts)
         means = tuple(factor(m + s) for m, s in zip(self.means, shift, strict=True))
         return mass, Gaussian(self.variables, means, tuple(map(tuple, narrowed.tolist())))
+
+
+NO_VARIABLES = Gaussian((), (), ())
 
 
 def _characteristic(matrix: sp.Matrix) -> list[sp.Expr]:

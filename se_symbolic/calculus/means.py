@@ -1,8 +1,9 @@
 """Gaussian expectations and Stein slopes, in closed form as far as that goes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 import sympy as sp
 
@@ -14,13 +15,16 @@ from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import expanded, gathered, is_tame
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.algebra import dot, factor
+from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.cases import TooManyCases, by_cases
 from se_symbolic.expressions.derivatives import derivative, distributional
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.growth import parity
+from se_symbolic.expressions.growth import is_regular, parity
 from se_symbolic.expressions.normal_form import polished, tidy
-from se_symbolic.expressions.symbols import NORMALS, W
+from se_symbolic.expressions.symbols import unused_normals
+
+_MOST_DIMENSIONS = 3  # of an integral that is written down
 
 
 def mean(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
@@ -28,7 +32,7 @@ def mean(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
     if context.termwise:
         return _termwise(lambda term, alone: mean(term, law, alone), expr, law, context)
     law, fixed = law.marginal(list(expr.free_symbols)).free_part(context.facts)
-    expr = expr.xreplace(fixed)
+    expr = substitute(expr, fixed) if fixed else expr
     if expr.has(sp.zoo, sp.nan, sp.I):
         raise ComputationError("The function is not defined where its input has zero variance.")
     if not law.variables:
@@ -38,19 +42,18 @@ def mean(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
         return tidy(
             closed + reduced(terms, law, context) + integral(wild, law, context), context.facts
         )
-    left = sp.S.Zero
-    for product, coefficient in terms.items():
-        left += coefficient * conditioned(product, law, context)
+    normals = list(islice(unused_normals(expr.free_symbols | law.symbols), _MOST_DIMENSIONS))
+    left = sp.Add(*[c * conditioned(k, law, normals, context) for k, c in terms.items()])
     if wild != 0:
-        closed += Expect(conditioned(wild, law, context))
-    for product, coefficient in _summands(left).items():
-        normals = [normal for normal in NORMALS if product.has(normal)]
-        if len(normals) < 2:
-            closed += coefficient * _in_one_normal(
-                product.xreplace(dict.fromkeys(normals, W)), context
-            )
-        elif parity(product, NORMALS) != -1 or not is_tame(product, NORMALS, context.facts):
-            closed += coefficient * Expect(product)
+        closed += Expect.gaussian(conditioned(wild, law, normals, context), *normals)
+    # Multiplying out would only add integrals.
+    summands = [term.as_independent(*normals, as_Add=False) for term in sp.Add.make_args(left)]
+    for product, coefficient in gathered((product, c) for c, product in summands).items():
+        present = [normal for normal in normals if product.has(normal)]
+        if len(present) < 2:
+            closed += coefficient * _in_one_normal(product, (present or normals)[0], context)
+        elif parity(product, normals) != -1 or not is_tame(product, normals, context.facts):
+            closed += coefficient * Expect.gaussian(product, *normals)
     return tidy(closed, context.facts)
 
 
@@ -73,17 +76,11 @@ def _termwise(
     return total
 
 
-def _in_one_normal(product: sp.Expr, context: Context) -> sp.Expr:
+def _in_one_normal(product: sp.Expr, normal: sp.Symbol, context: Context) -> sp.Expr:
     """By the rules again, unless they would make several integrals of one."""
-    law = Gaussian.of(W)
+    law = Gaussian.of(normal)
     several = len(mean(product, law, context.quietly()).atoms(Expect)) > 1
     return integral(product, law, context) if several else mean(product, law, context)
-
-
-def _summands(expr: sp.Expr) -> dict[sp.Expr, sp.Expr]:
-    """The summands without their constant factors. Multiplying out would only add integrals."""
-    parts = [term.as_independent(*NORMALS, as_Add=False) for term in sp.Add.make_args(expr)]
-    return gathered((product, scale) for scale, product in parts)
 
 
 def slope(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, context: Context) -> sp.Expr:
@@ -96,19 +93,14 @@ def slope(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, context: Context) -
         return sp.S.Zero
     if not context.jumps:
         return mean(derivative(expr, variable), law, context)
-    found = distributional(expr, variable, law.variables, context.facts) if context.rules else None
-    if found is None:
+    found = None
+    if context.rules and is_regular(expr, law.variables, context.facts):
+        found = distributional(expr, variable, law.variables, context.facts)
+    if found is None or not is_regular(found.smooth, law.variables, context.facts):
         return _by_regression(expr, variable, law, context)
-    jumps = sp.S.Zero
-    for form, height in found.jumps.items():
-        if not context.facts.vanishes(law.variance(form)):
-            jumps += law.density(form, context.facts) * mean(
-                height, law.given(form), context.quietly()
-            )
-        elif not context.facts.sign(law.mean(form)):
-            raise ComputationError(
-                "The slope is infinite: the input sits on a jump, with no variance."
-            )
+    jumps = sp.Add(
+        *[on_jumps(height, [form], law, context) for form, height in found.jumps.items()]
+    )
     context.note(
         "derivative with its jumps",
         law,
@@ -118,6 +110,21 @@ def slope(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, context: Context) -
         ),
     )
     return tidy(mean(found.smooth, law, context) + jumps, context.facts)
+
+
+def on_jumps(height: sp.Expr, forms: Sequence[sp.Expr], law: Gaussian, context: Context) -> sp.Expr:
+    """E[height * DiracDelta(each form)]."""
+    density = sp.S.One
+    for form in forms:
+        if context.facts.vanishes(law.variance(form)):
+            if context.facts.sign(law.mean(form)):
+                return sp.S.Zero
+            raise ComputationError(
+                "The slope is infinite: the input sits on a jump, with no variance, or a jump is "
+                "squared."
+            )
+        density, law = density * law.density(form, context.facts), law.given(form)
+    return density * mean(height, law, context.quietly())
 
 
 def _by_regression(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, context: Context) -> sp.Expr:

@@ -8,11 +8,12 @@ from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import Gates
 from se_symbolic.expressions.algebra import factor
-from se_symbolic.expressions.functions import Phi, Phi2, owens_t
+from se_symbolic.expressions.bivariate import Phi2, owens_t
+from se_symbolic.expressions.functions import Phi
 from se_symbolic.expressions.normal_form import root, tidy
-from se_symbolic.expressions.symbols import BOUND
 
 Powers = tuple[int, ...]
+PROBIT = "the normal of a Phi"  # its name, which an explanation leaves out
 
 
 class NoRule(Exception):
@@ -107,7 +108,7 @@ class Moments:
     def note(
         self, rule: str, powers: Powers, value: sp.Expr, *between: Callable[[], sp.Expr]
     ) -> None:
-        shown = self.law.marginal([x for x in self.law.variables if not x.is_Dummy or x in BOUND])
+        shown = self.law.marginal([x for x in self.law.variables if x.name != PROBIT])
         self.context.note(
             rule,
             shown,

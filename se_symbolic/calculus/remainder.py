@@ -15,7 +15,7 @@ from se_symbolic.expressions.functions import Phi, sigmoid
 from se_symbolic.expressions.growth import parity
 from se_symbolic.expressions.normal_form import root
 from se_symbolic.expressions.switches import is_smooth
-from se_symbolic.expressions.symbols import W
+from se_symbolic.expressions.symbols import unused_normals
 
 
 def reduced(terms: Terms, law: Gaussian, context: Context) -> sp.Expr:
@@ -37,24 +37,25 @@ def reduced(terms: Terms, law: Gaussian, context: Context) -> sp.Expr:
 
 
 def integral(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
-    """E[expr] over one variable, as it stands, in the standard normal W."""
+    """E[expr] over one variable, as it stands, in a standard normal."""
     (x,), (mean,) = law.variables, law.means
+    w = next(unused_normals((expr.free_symbols | law.symbols) - {x}))
     spread = root(law.variance(x), context.facts)
     # W and -W give the same integral; always taking the same one lets equal integrals meet.
     choices = [
-        expr.xreplace({x: mean + s * spread * W}).as_independent(W, as_Add=False) for s in (1, -1)
+        expr.xreplace({x: mean + s * spread * w}).as_independent(w, as_Add=False) for s in (1, -1)
     ]
-    scale, integrand = min(choices, key=lambda choice: _awkwardness(choice[1]))
-    value = scale * Expect(integrand)
+    scale, integrand = min(choices, key=lambda choice: _awkwardness(choice[1], w))
+    value = scale * Expect.gaussian(integrand, w)
     context.note("no closed form", law, lambda: (Mean(expr), value))
     return value
 
 
-def _awkwardness(expr: sp.Expr) -> tuple:
+def _awkwardness(expr: sp.Expr, w: sp.Symbol) -> tuple:
     """Its minus signs, those on W, and then SymPy's order, so that mirror images never tie."""
     nodes = list(sp.preorder_traversal(expr))
     signs = sum(bool(node.is_Number and node < 0) for node in nodes)
-    on_w = sum(node.is_Mul and W in node.args and node.could_extract_minus_sign() for node in nodes)
+    on_w = sum(node.is_Mul and w in node.args and node.could_extract_minus_sign() for node in nodes)
     return signs, on_w, sp.default_sort_key(expr)
 
 

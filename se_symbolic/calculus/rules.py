@@ -10,7 +10,7 @@ from dataclasses import replace
 import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
-from se_symbolic.calculus.moments import Moments, NoRule
+from se_symbolic.calculus.moments import PROBIT, Moments, NoRule
 from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import Gates, Product, gathered
 from se_symbolic.expressions.algebra import coefficients, factor
@@ -158,9 +158,9 @@ def polynomial(product: Product, gates: Gates, law: Gaussian, context: Context) 
     """Phi(u) is the chance that a fresh normal lies below u, so it is one more gate."""
     shown = _shown(replace(product, powers=(0,) * len(product.powers)), gates, law)
     for probit in product.probits:
-        fresh = sp.Dummy(real=True)
+        fresh = sp.Dummy(PROBIT, real=True)
         law, gates = law.beside(fresh), (*gates, probit - fresh)
-    moments = Moments(law, gates, context, shown.args[0] if shown.args else shown)
+    moments = Moments(law, gates, context, shown.integrand if isinstance(shown, Mean) else shown)
     return moments(product.powers + (0,) * len(product.probits))
 
 

@@ -7,26 +7,23 @@ from typing import Any
 import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
+from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.facts import Facts
 
 
-class Mean(sp.Function):
-    """E[...] over the variables of a step's law. It is only for show."""
+class Mean(Expect):
+    """E[...] over the variables of a law that stands beside it. It is only for show."""
 
     @classmethod
-    def eval(cls, inside: sp.Expr) -> sp.Expr | None:
-        return inside if inside.is_Number else None
+    def stated(cls, integrand: Any, *variables: sp.Symbol) -> sp.Expr:
+        return sp.S(integrand) if sp.S(integrand).is_Number else cls.kept(integrand)
 
-    @property
-    def shown(self) -> sp.Expr:
-        return self.args[0]
+    @classmethod
+    def kept(cls, integrand: sp.Expr) -> sp.Expr:
+        return cls.binding((), (integrand, sp.Tuple(), False, False))
 
     def _sympystr(self, printer: Any) -> str:
-        return f"E[{printer._print(self.args[0])}]"
-
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
-        mean = rf"\mathbb{{E}}\left[{printer._print(self.args[0])}\right]"
-        return f"{mean}^{{{exp}}}" if exp else mean
+        return f"E[{printer._print(self.integrand)}]"
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from se_symbolic.claims.points import Sample
 from se_symbolic.claims.proving import remainders
 from se_symbolic.claims.reference import Reference
 from se_symbolic.claims.slips import diagnosis
-from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.binders import atoms
 from se_symbolic.syntax.tex_source import Place
 
 _POINTS = (120, 40, 8)  # by numerical dimensions
@@ -44,7 +44,9 @@ class Judgement:
 def judged(reference: Reference, claim: Claim) -> Judgement:
     right, equations = reference.resolved(claim.right), reference.equations(True)
     finite = not right.has(sp.nan, sp.zoo)
-    gaps = remainders(claim.left - right, equations, reference.facts) if finite else []
+    gaps = (
+        remainders(claim.left - right, reference.substitutions(), reference.facts) if finite else []
+    )
     proved = 0 in gaps
 
     def judgement(verdict: str, points: int = 0, digits: int = 0, **more: Any) -> Judgement:
@@ -52,8 +54,7 @@ def judged(reference: Reference, claim: Claim) -> Judgement:
             claim.name, claim.left, claim.right, verdict, points, digits, reference.kept, **more
         )
 
-    integrands = [node.integrand for e in equations.values() for node in e.atoms(Expect)]
-    if sp.Tuple(*equations.values(), *integrands).atoms(AppliedUndef):
+    if atoms(sp.Tuple(*equations.values()), AppliedUndef):
         return judgement("proved" if proved else "undecided")
     comparison = Comparison(reference, claim.left, right, gaps=[] if proved else gaps)
     dimensions = min(comparison.dimensions, 2)

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 import sympy as sp
 
 from se_symbolic.claims.entries import MEAN
-from se_symbolic.claims.reference import Vocabulary, kept_whole
+from se_symbolic.claims.reference import Vocabulary
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.building import check_size, substitute
 from se_symbolic.expressions.expectation import Expect
-from se_symbolic.expressions.symbols import BOUND, NORMALS
+from se_symbolic.expressions.symbols import NORMALS
+from se_symbolic.syntax.parser import as_number
 from se_symbolic.syntax.tex_parser import Scope
 
 
@@ -20,7 +21,7 @@ class Meanings:
         self.quantity_names = {n for n, e in vocabulary.names.items() if {e, e**2} & quantities}
         self.parameters = {
             e for n, e in vocabulary.names.items() if e.is_Symbol and n not in self.quantity_names
-        } - BOUND
+        } - vocabulary.random
         formulas = {name for name, meaning in vocabulary.names.items() if not meaning.is_Symbol}
         self.scope = Scope(
             dict(vocabulary.names),
@@ -35,7 +36,10 @@ class Meanings:
         self.doubts: dict[str, str] = {}  # names that may not mean what we take them to
 
     def random(self, expr: sp.Expr) -> set[sp.Symbol]:
-        return expr.free_symbols & {*BOUND, *self.normals}
+        return self.vocabulary.written_out(expr).free_symbols & {
+            *self.vocabulary.random,
+            *self.normals,
+        }
 
     def is_fixed(self, name: str) -> bool:
         """Whether the model's meaning of it stays, whatever the text says."""
@@ -53,6 +57,14 @@ class Meanings:
         for variable in sorted(self.random(expr), key=str):
             raise InputError(f"{variable.name} is random, so it may stand only inside E(...).")
         return expr
+
+    def stated_mean(self, integrand: sp.Basic, *named: sp.Expr) -> sp.Expr:
+        """E(h) or E(h, W2) in text, where the second is the mean over those variables alone."""
+        return (
+            Expect(integrand, *self.random(sp.Tuple(*named)))
+            if named
+            else self.mean(as_number(integrand))
+        )
 
     def mean(self, integrand: sp.Expr, *named: sp.Expr) -> sp.Expr:
         if not isinstance(integrand, sp.Expr):
@@ -93,7 +105,7 @@ class Meanings:
             raise InputError(f"{name} has a meaning already. Use = to make a claim about it.")
         check_size(value)
         self._forget(name, used)
-        self.scope.names[name] = kept_whole(value)
+        self.scope.names[name] = value
         self.scope.timed.add(name)
 
     def define_function(

@@ -8,11 +8,10 @@ from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.cases import branches, joined
 from se_symbolic.expressions.constants import in_fewer_functions
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.functions import Defined, Phi2, owens_t, phi
+from se_symbolic.expressions.functions import Defined, Integrated, phi
 from se_symbolic.expressions.grouping import length
 from se_symbolic.expressions.normal_form import tidy
 from se_symbolic.expressions.switches import If, as_if
-from se_symbolic.models.system import ROOTS, quantity
 
 _LONGEST = 2_500
 
@@ -25,7 +24,7 @@ def reduced(expr: sp.Expr, facts: Facts) -> sp.Expr:
         if node.func is If:
             guard, yes, no = node.args
             return plain(yes if facts.positive(plain(guard)) else no)
-        if isinstance(node, Defined) and node.func not in (phi, Phi2, owens_t):
+        if isinstance(node, Defined) and not isinstance(node, phi | Integrated):
             return plain(node.unfold())
         return in_fewer_functions(node, list(map(plain, node.args))) if node.args else node
 
@@ -49,11 +48,10 @@ def _vanishes(expr: sp.Expr, facts: Facts) -> bool:
     return length(expr) < 400 and tidy(sp.numer(sp.together(expr)), facts) == 0
 
 
-def unfolded(expr: sp.Expr, equations: dict[str, sp.Expr]) -> list[sp.Expr]:
+def unfolded(expr: sp.Expr, equations: dict[sp.Symbol, sp.Expr]) -> list[sp.Expr]:
     """The expression, and then with its quantities replaced by their formulas, latest first."""
     forms = [expr]
-    for name, formula in reversed(equations.items()):
-        old, new = (ROOTS[name], sp.sqrt(formula)) if name in ROOTS else (quantity(name), formula)
+    for old, new in reversed(equations.items()):
         if old in forms[-1].free_symbols:
             if length(forms[-1]) + length(new) * forms[-1].count(old) > _LONGEST:
                 break
@@ -61,7 +59,9 @@ def unfolded(expr: sp.Expr, equations: dict[str, sp.Expr]) -> list[sp.Expr]:
     return forms
 
 
-def remainders(difference: sp.Expr, equations: dict[str, sp.Expr], facts: Facts) -> list[sp.Expr]:
+def remainders(
+    difference: sp.Expr, equations: dict[sp.Symbol, sp.Expr], facts: Facts
+) -> list[sp.Expr]:
     """Forms of the difference, with ever more cancelled. The last is 0 if that is proved."""
     found = []
     for form in unfolded(difference, equations):

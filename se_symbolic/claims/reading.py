@@ -99,8 +99,9 @@ class ClaimReader:
             if len(parts) != 1 or parts[0].lead or parts[0].trouble:
                 raise InputError(f"claim: {given} is not one formula.")
             given = self.meanings.certain(TexParser(given, parts[0].tokens, scope).formula())
-        calls = {"E": lambda integrand: scope.mean(integrand), **scope.calls}
-        expr = self.reader.expression(given, "claim", calls=calls)
+        expr = self.reader.expression(
+            given, "claim", calls={"E": self.meanings.stated_mean, **scope.calls}
+        )
         known = {s for meaning in self.reader.names.values() for s in meaning.free_symbols}
         for name in sorted(expr.free_symbols - known, key=str):
             hint = suggestion(name.name, self.reader.names)

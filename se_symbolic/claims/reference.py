@@ -2,28 +2,25 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
-from typing import Any
+from functools import cache, cached_property, partial
 
 import sympy as sp
 
-from se_symbolic.calculus.gaussian import Gaussian
-from se_symbolic.calculus.means import mean
-from se_symbolic.calculus.steps import Context
-from se_symbolic.errors import InputError
+from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.symbols import BOUND, NORMALS, U, X, eig, t
-from se_symbolic.models.derivation import Derived, derived, derived_equations
+from se_symbolic.expressions.implicit import Diff
+from se_symbolic.expressions.symbols import NORMALS, symbol, t
 from se_symbolic.models.gaussian_problem import GaussianProblem
 from se_symbolic.models.model import Model
-from se_symbolic.models.problems import reserved_names
-from se_symbolic.models.system import in_slots, quantity, slot
 from se_symbolic.numerics.expectations import the_mean
+from se_symbolic.systems.derivation import Derived, derived, derived_equations, derived_formula
+from se_symbolic.systems.domain import in_the_state, inside
+from se_symbolic.systems.scope import Scope
+from se_symbolic.systems.system import Function, Quantity, Role, System
 
 EXPECTATION = "the expectation"
-_STANDARD = Gaussian.of(NORMALS[0]).beside(NORMALS[1]).beside(NORMALS[2])
 
 
 @dataclass(frozen=True)
@@ -33,6 +30,14 @@ class Vocabulary:
     names: Mapping[str, sp.Expr]
     quantities: Mapping[str, sp.Expr]
     functions: Mapping[str, Callable[..., sp.Expr]] = field(default_factory=dict)
+    scope: Scope = field(default_factory=Scope)
+
+    @property
+    def random(self) -> set[sp.Symbol]:
+        return set(self.scope.laws)
+
+    def written_out(self, expr: sp.Basic) -> sp.Basic:
+        return self.scope.written_out(expr)
 
 
 @dataclass(frozen=True)
@@ -44,75 +49,89 @@ class Reference:
     kept: Mapping[sp.Symbol, sp.Expr]  # given values that stay as they are
     conditions: Callable[[], list[sp.Basic]]  # that the equations take for granted, as a != 0
     anew: Callable[[Mapping[sp.Symbol, sp.Expr]], "Reference"]  # derived at values of variables
-    in_slots: Callable[[sp.Expr], sp.Expr] = lambda expr: expr
-    constants: Mapping[str, Any] = field(default_factory=dict)
+    system: System
+
+    @cached_property
+    def scope(self) -> Scope:
+        return Scope(self.system.lines)
+
+    def in_slots(self, expr: sp.Expr) -> sp.Expr:
+        return self.system.without_roots(expr)
+
+    def _quantities(self, jumps: bool) -> list[tuple[Quantity, sp.Expr]]:
+        found = self.equations(jumps)
+        return [(q, found[q.name]) for q in self.system.equations if q.name in found]
+
+    def substitutions(self) -> dict[sp.Symbol, sp.Expr]:
+        """What each symbol of a quantity stands for, in order."""
+        return {q.root or q.symbol: sp.sqrt(e) if q.root else e for q, e in self._quantities(True)}
 
     def needed_for(self, exprs: Iterable[sp.Expr], jumps: bool = True) -> dict[sp.Symbol, sp.Expr]:
         """The formulas of the quantities that these rest on, in order. All are in slots."""
         needed, formulas = sp.Tuple(*exprs).free_symbols, {}
-        for name, formula in reversed(self.equations(jumps).items()):
-            if slot(name) in needed:
-                formulas[slot(name)] = self.in_slots(formula)
-                needed |= formulas[slot(name)].free_symbols
+        for quantity, formula in reversed(self._quantities(jumps)):
+            if quantity.symbol in needed:
+                formulas[quantity.symbol] = self.in_slots(formula)
+                needed |= formulas[quantity.symbol].free_symbols
         return dict(reversed(formulas.items()))
 
     def resolved(self, claim: sp.Expr) -> sp.Expr:
         """With the kept values, and each E(...) through the same rules as our own."""
-        claim = substitute(claim, self.kept)
-        if not (written := claim.atoms(Expect)):
-            return claim
-        ours = {n.shown: n for e in self.equations(True).values() for n in e.atoms(Expect)}
-        return claim.xreplace(
-            {
-                n: ours.get(n.integrand)
-                or derived(partial(self._mean, n.integrand), self.facts).expr
-                for n in written
-            }
-        )
-
-    def _mean(self, integrand: sp.Expr, context: Context) -> sp.Expr:
-        if integrand.has(eig):
-            if integrand.has(X, *NORMALS):
-                raise InputError("Take the mean over eig apart from that over X and W.")
-            return self.constants["spectrum"].mean(
-                integrand.doit(), self.constants["delta"], context
-            )
-        parts = (
-            self.constants["prior"].over_signal(integrand) if integrand.has(X) else [(1, integrand)]
-        )
-        return sp.Add(
-            *[w * (Expect(h) if h.has(U) else mean(h, _STANDARD, context)) for w, h in parts]
-        )
+        names = self.system.names  # what is known of a sign may differ with the values
+        own = {
+            s: names[s.name]
+            for s in claim.free_symbols
+            if names.get(s.name, s) != s and not s.is_Dummy and names[s.name].is_Symbol
+        }
+        claim = substitute(claim.xreplace(own), self.kept)
+        ours = {
+            n.shown.integrand: n for e in self.equations(True).values() for n in e.atoms(Expect)
+        }
+        same = {
+            n: ours[n.integrand]
+            for n in claim.atoms(Expect)
+            if not n.is_partial and n.integrand in ours
+        }
+        marks = {node: sp.Dummy(real=True) for node in same if not claim.has(Diff)}
+        written = self.scope.written_out(claim.xreplace(marks))
+        outermost = {node: derived_formula(node, self.facts).expr for node in written.atoms(Binder)}
+        return written.xreplace(outermost).xreplace({mark: same[n] for n, mark in marks.items()})
 
 
-def kept_whole(expr: sp.Expr) -> sp.Expr:
-    """eig*h may cancel to 1, and yet its mean leaves out the zero eigenvalues."""
-    return sp.UnevaluatedExpr(expr) if expr.has(eig) else expr
+def _vocabulary(
+    system: System, others: Mapping[str, sp.Expr], parameters: Iterable[sp.Symbol]
+) -> Vocabulary:
+    scope = Scope(system.lines)
+    shown = [q for q in system.quantities.values() if q.role not in (Role.HIDDEN, Role.CARRIED)]
+    names = {name.name: name for name in NORMALS} | dict(others)
+    names |= {name: scope.through(expr, scope.laws) for name, expr in system.names.items()}
+    names |= {f"{q.root.name}_next": sp.sqrt(q.next) for q in system.state if q.root}
+    functions = {f.name: _written_out(f, scope) for f in system.functions}
+    quantities = {q.name: q.written for q in shown}
+    return Vocabulary(
+        names | {name.name: name for name in parameters}, quantities, functions, scope
+    )
+
+
+def _written_out(function: Function, scope: Scope) -> sp.Lambda:
+    """As it is printed, unless it uses other lines."""
+    whole = scope.functions[function.name]
+    if function.stable:
+        return function.definition
+    return (
+        whole
+        if whole.expr.has(*function.variables)
+        else sp.Lambda(function.variables, whole(*function.variables))
+    )
 
 
 def model_vocabulary(model: Model) -> Vocabulary:
-    system, _ = model.system()
-    quantities = {e.name: quantity(e.name) for e in system.equations if e.shown}
-    quantities = {name: quantity(name) for name in system.state} | quantities
-    reserved = reserved_names(model.kind)
-    names = {
-        name: expr for name, expr in reserved.items() if expr in BOUND or name == "t"
-    } | quantities
-    names |= {name: reserved[name] for name in ("sigma", "tau") if f"{name}2" in quantities}
-    names |= {"sigma_next": sp.sqrt(slot("sigma2_next"))} if "sigma2" in quantities else {}
-    laws = {name: kept_whole(law) for name, law in system.laws.items() if name not in ("Y", "G")}
-    if "Y" in system.laws:
-        laws["Y"] = system.laws["Y"].xreplace({slot("Z"): laws["Z"]})
     keys = {
-        k: s
-        for k, s in model.settings.items()
-        if k in ("delta", "noise", "c_f", "c_g") and isinstance(s, sp.Expr)
+        key: setting
+        for key, setting in model.settings.items()
+        if key in ("delta", "noise", "c_f", "c_g") and isinstance(setting, sp.Expr)
     }
-    names = laws | keys | names | {name.name: name for name in model.parameters}
-    functions = {
-        f"{name}_hat": sp.Lambda(f.variables, f.given) for name, f in system.functions.items()
-    }
-    return Vocabulary(names, quantities, functions)
+    return _vocabulary(model.system()[0], {t.name: t} | keys, model.parameters)
 
 
 def model_reference(
@@ -121,12 +140,12 @@ def model_reference(
     """A claim is about every state, and every value of the parameters that it names."""
     freed = replace(model.freeing(named), start={}, assumed=(*model.assumed, *assumed))
     general = freed.evaluated()
-    system, facts = general.system()
+    system, facts = general.freeing(general.values).system()
 
     @cache
     def results(jumps: bool) -> dict[str, Derived]:
         found = derived_equations(system, facts, jumps=jumps)
-        return {e.name: found[e.name] for e in system.equations if e.shown}
+        return {q.name: found[q.symbol] for q in system.equations if q.role is not Role.HIDDEN}
 
     def equations(jumps: bool) -> dict[str, sp.Expr]:
         return {name: found.expr for name, found in results(jumps).items()}
@@ -146,33 +165,32 @@ def model_reference(
     def anew(point: Mapping[sp.Symbol, sp.Expr]) -> Reference:
         formulas = sp.Tuple(*[s for s in general.settings.values() if isinstance(s, sp.Basic)])
         values = {
-            s: in_slots(s).xreplace(point) for s in {*formulas.free_symbols, *general.parameters}
+            s: system.without_roots(s).xreplace(point)
+            for s in {*formulas.free_symbols, *general.parameters}
         }
         return derived_at(frozenset((s, value) for s, value in values.items() if value.is_number))
 
-    rho = {slot("rho"): system.constants.get("rho", sp.S.One)}
-    state = [slot(name) for name in system.state]
-    inside = [sp.Gt(edge.xreplace(rho), 0) for edge, _ in system.domain]
-    domain = [c for c, why in system.requirements if not why.startswith("start")] + inside
-    variables = (*state, *general.parameters, t)
-    return Reference(
-        equations,
-        facts,
-        variables,
-        tuple(domain),
-        freed.values,
-        conditions,
-        anew,
-        in_slots,
-        system.constants,
-    )
+    plain = {
+        q.symbol: system.without_roots(results(True)[q.name].expr)
+        for q in system.equations
+        if q.name in results(True)
+    }
+    domain = [c for c, _ in system.requirements] + [
+        inside(c) for c, _ in in_the_state(system, plain)
+    ]
+    variables = (*[q.symbol for q in system.state], *general.parameters, t)
+    kept = {name: value for name, value in freed.values.items() if name not in general.values}
+    return Reference(equations, facts, variables, tuple(domain), kept, conditions, anew, system)
+
+
+def _with_expectation(problem: GaussianProblem) -> System:
+    return System((*problem.lines, Quantity(symbol(EXPECTATION))))
 
 
 def gaussian_vocabulary(problem: GaussianProblem) -> Vocabulary:
-    names = {bound.name: bound for bound in NORMALS} | {
-        name.name: name for name in problem.parameters
-    }
-    return Vocabulary(names, {EXPECTATION: slot(EXPECTATION)})
+    found = _vocabulary(System(problem.lines), {}, problem.parameters)
+    names = {name: expr.xreplace(problem.numbers) for name, expr in found.names.items()}
+    return replace(found, names=names, quantities={EXPECTATION: symbol(EXPECTATION)})
 
 
 def gaussian_reference(
@@ -181,7 +199,10 @@ def gaussian_reference(
     kept = {name: value for name, value in problem.values.items() if name not in named}
     general = replace(problem, values=kept, assumed=(*problem.assumed, *assumed)).evaluated()
     domain = [sp.Gt(minor, 0) for minor in general.minors() if minor != 0] + list(general.assumed)
-    facts = Facts(domain)
+    domain += [c for c, _ in general.needs if c != sp.true]
+    facts = general.facts()
+    for condition in domain:
+        facts.assume(condition)
     truth = derived(partial(the_mean, general), facts)
 
     def anew(point: Mapping[sp.Symbol, sp.Expr]) -> Reference:
@@ -195,4 +216,5 @@ def gaussian_reference(
         kept,
         lambda: list(truth.conditions),
         anew,
+        _with_expectation(problem).map(partial(substitute, values=kept)),
     )

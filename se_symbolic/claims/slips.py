@@ -20,7 +20,7 @@ from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Phi
 from se_symbolic.expressions.grouping import length
 from se_symbolic.expressions.normal_form import polished
-from se_symbolic.expressions.symbols import delta, div_f, div_g
+from se_symbolic.expressions.symbols import delta
 from se_symbolic.syntax.text import text
 
 Change = Callable[[sp.Expr], sp.Expr | None]  # of one node; None leaves it to its parts
@@ -85,7 +85,7 @@ def diagnosis(
             else f"A constant factor is missing: multiply the claim by {text(factor)}."
         )
     formula = reference.equations(True).get(claim.name, claim.left)
-    for divergence in formula.free_symbols & {div_f, div_g}:
+    for divergence in formula.free_symbols & {f.divergence for f in reference.system.functions}:
         if agree(formula.xreplace({divergence: 0}), right):
             return f"The divergence {divergence} is not removed.{shown}"
     for message, mended in islice(_mendings(right), 80):
@@ -197,7 +197,7 @@ def _difference(reference: Reference, claim: Claim, right: sp.Expr) -> sp.Expr |
         return polished(reduced(form, facts), facts)
 
     forms = []
-    for form in unfolded(claim.left - right, reference.equations(True))[1:4]:
+    for form in unfolded(claim.left - right, reference.substitutions())[1:4]:
         with suppress(ComputationError, ZeroDivisionError):
             if not form.has(claim.left):
                 forms.append(by_cases(partial(shortest, form), reference.facts.copy()))
@@ -219,6 +219,6 @@ def _part_of_domain(
             facts = reference.facts.copy()
             for condition in parts:
                 facts.assume(condition)
-            if 0 in remainders(difference, reference.equations(True), facts):
+            if 0 in remainders(difference, reference.substitutions(), facts):
                 return f"It could be proved only where {' and '.join(map(text, parts))}."
     return None

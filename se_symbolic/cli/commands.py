@@ -103,9 +103,16 @@ def run(**flags: Any) -> None:
     _of_model(se.run, flags, slow=True)
 
 
-@command('derive --f "hard(x, lam)" --g "abs(x)" --assume "lam > 0"', o.problem, o.explain)
+@command(
+    'derive --f "hard(x, lam)" --g "abs(x)" --assume "lam > 0"',
+    o.problem,
+    o.explain,
+    o.switch("--as-custom", "Print the model as a problem file of equations."),
+)
 def derive(**flags: Any) -> None:
     """Derivatives, jumps and the recursion, in closed form."""
+    if flags["as_custom"]:
+        flags["json"] = None  # a problem file has one form
     _of_model(se.derive, flags)
 
 

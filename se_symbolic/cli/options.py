@@ -66,11 +66,12 @@ def digits(default: int = 20) -> Decorator:
 parameters = together(
     assignments("--set", "parameters", "The value of a parameter; repeats."),
     many("--assume", "assume", "CONDITION", 'Such as "0 < a < b"; repeats.'),
+    many("--equation", "equations", "LINE", "A line of your own equations; repeats."),
     switch("--json", "Print JSON."),
 )
 problem = together(
     click.argument("problem", required=False),
-    value("--model", "NAME", "recursion (default), observed, amp, oamp or gamp."),
+    value("--model", "NAME", "recursion (default), observed, amp, oamp, gamp or custom."),
     value("--f", "EXPR", "The function f, in x; or mmse."),
     value("--g", "EXPR", "The function g, in x; with a channel in y and x, or mmse."),
     value("--c-f", "EXPR", "The factor of the divergence-free f; or optimal."),

@@ -13,7 +13,7 @@ def cobweb(result: FixedPoints) -> tuple[np.ndarray | None, np.ndarray]:
     def states(at: np.ndarray) -> np.ndarray:
         inputs = step_map.inputs(np.minimum(at, 1e100), {})
         return np.array(
-            [quick_function(step_map.chart.state[name])(inputs) for name in step_map.system.state]
+            [quick_function(step_map.chart.state[q.symbol])(inputs) for q in step_map.system.state]
         )
 
     def advanced(at: np.ndarray) -> np.ndarray:
@@ -23,13 +23,11 @@ def cobweb(result: FixedPoints) -> tuple[np.ndarray | None, np.ndarray]:
     while len(orbit) < 60 and 1e-12 < orbit[-1][-1, 0] < 1e12:
         orbit.append(advanced(orbit[-1]))
     path = states(np.hstack(orbit))
-    if not step_map.chart.title:  # the start lies on the chart too
-        path = np.hstack(
-            [[[float(step_map.system.start[name])] for name in step_map.system.state], path]
-        )
+    if not step_map.chart.line:  # the start lies on the chart too
+        path = np.hstack([[[float(q.formula)] for q in step_map.system.state], path])
     if len(step_map.coordinates) > 1:
         return None, path
-    points = [float(point[step_map.system.state[0]] or 0) for point in result.fixed_points]
+    points = [float(point[step_map.system.state[0].name] or 0) for point in result.fixed_points]
     # The view holds the fixed points and the start, but not all of an orbit that leaves or dies.
     visited = path[0, : 3 if result.outcome == "diverged" else None]
     marks = [mark for mark in (*points, *visited[visited >= visited[0]]) if mark > 0] or [1.0]

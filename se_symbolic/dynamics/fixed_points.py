@@ -82,7 +82,7 @@ def fixed_points(model: Model, digits: int) -> FixedPoints:
     found = search(step_map, {}, 1)
     (attractor,) = found.attractors()
     if attractor.outcome == "failed":
-        step_map.step.row(lambda: step_map.step.start({}), step_map.system.columns, Accuracy(30))
+        step_map.step.row(lambda: step_map.step.start({}), step_map.columns, Accuracy(30))
         raise ComputationError(attractor.reason)
     reached = attractor.point if attractor.outcome == "fixed point" else None
     continuum = isinstance(found, LineSearch) and found.has_continuum(0)
@@ -94,7 +94,7 @@ def fixed_points(model: Model, digits: int) -> FixedPoints:
     points = {point: finished(step_map, point, {}, digits) for point in rough}
     last = step_map.system.state[-1]
     ordered = sorted(
-        points.values(), key=lambda point: [point[name] for name in (last, *step_map.system.state)]
+        points.values(), key=lambda point: [point[q.name] for q in (last, *step_map.system.state)]
     )
     notes = (*step_map.system.conventions, *model.notes)
     searched = _searched(step_map, found) if isinstance(found, LineSearch) else _FROM_STARTS
@@ -111,11 +111,11 @@ def fixed_points(model: Model, digits: int) -> FixedPoints:
 
 
 def _searched(step_map: StepMap, line: LineSearch) -> str:
-    chart, (name, *_) = step_map.chart, step_map.system.state
+    chart, name = step_map.chart, step_map.system.state[0].name
     low, high = np.exp(line.grid[0, [0, -1]])
     gaps = " The step could not be evaluated on part of that range." * bool(
         np.isnan(line.drifts).any()
     )
-    if chart.title:
-        return f"All on {chart.title}, up to {low:.0e} times rho from its ends, and the ends.{gaps}"
+    if chart.line:
+        return f"All on {chart.line}, up to {low:.0e} times rho from its ends, and the ends.{gaps}"
     return f"All with {name} from {low:.0e} to {high:.0e}, and 0.{gaps}"

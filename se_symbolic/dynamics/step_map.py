@@ -12,7 +12,6 @@ import sympy as sp
 from se_symbolic.errors import ComputationError, InputError, suggestion
 from se_symbolic.expressions.symbols import t
 from se_symbolic.models.model import Model
-from se_symbolic.models.system import slot
 from se_symbolic.numerics.floats import FLOATS
 from se_symbolic.numerics.formulas import Known
 from se_symbolic.numerics.precision import Accuracy, is_signed
@@ -52,10 +51,14 @@ class StepMap:
         self.step = step = Step(model, varied)
         if t in step.evaluator.formulas.inputs:
             raise InputError("Fixed points need a model that does not use the step t. Remove t.")
+        if step.system.chart is None:
+            raise ComputationError("Fixed points of a custom model cannot be found. Use evolve.")
         self.system, self.chart, self.k = step.system, step.system.chart, step.k
-        self.coordinates, self.columns = self.chart.coordinates, [*map(slot, step.system.columns)]
-        following = {name: slot(f"{name.name}_next") for name in step.state}
-        self._position = [expr.xreplace(following) for expr in self.chart.position]
+        self.coordinates, self.columns = (
+            self.chart.coordinates,
+            [q.symbol for q in step.system.columns],
+        )
+        self._position = [expr.xreplace(step.following) for expr in self.chart.position]
         self.images = [sp.Dummy("the next state") for _ in self.coordinates]
         # Bounded, and finite where the image overflows: its sign is the direction of motion.
         self.drift = sp.Dummy("the change of state")
@@ -65,11 +68,9 @@ class StepMap:
             self.drift: (top - here) / (top + here),
             **dict(zip(self.images, self._position, strict=True)),
         }
-        entry = {slot(name): expr for name, expr in self.chart.state.items()}
+        entry = dict(self.chart.state)
         self.formulas = Vectorised(entry | step.formulas | tail)
-        self._opening = (
-            {slot(name): expr for name, expr in self.system.start.items()} | step.formulas | tail
-        )
+        self._opening = self.system.start | step.formulas | tail
 
     @cached_property
     def opening(self) -> Vectorised:
@@ -98,14 +99,14 @@ class StepMap:
         found = self.opening({sp.Dummy(): np.zeros(count), **parameters}, self.images, 1e-9)
         for index in np.flatnonzero(np.isnan(found).any(axis=0)):
             point = {name: self.k.from_float(values[index]) for name, values in parameters.items()}
-            names = [f"{name.name}_next" for name in self.step.state]
+            names = list(self.step.following.values())
             try:
                 row = self.step.row(partial(self.step.start, point), names, Accuracy(40))
             except ComputationError:
                 if count == 1:
                     raise
                 continue
-            state = {slot(n): np.inf if row[n] is None else self.k.to_float(row[n]) for n in names}
+            state = {n: np.inf if row[n] is None else self.k.to_float(row[n]) for n in names}
             with np.errstate(all="ignore"):
                 image = program(tuple(self._position))(
                     FLOATS, {n: np.float64(v) for n, v in (state | one(parameters, index)).items()}

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import pairwise, product
 from math import isinf
@@ -17,7 +17,7 @@ from se_symbolic.dynamics.fixed_points import finished
 from se_symbolic.dynamics.float_rows import float_rows
 from se_symbolic.dynamics.search import attractors, separation
 from se_symbolic.dynamics.step_map import Attractor, StepMap, one
-from se_symbolic.errors import ComputationError, InputError, suggestion
+from se_symbolic.errors import ComputationError, Error, InputError, suggestion
 from se_symbolic.models.model import Model
 from se_symbolic.numerics.precision import Estimate
 from se_symbolic.numerics.tasks import results_of
@@ -117,7 +117,7 @@ def _batch(
         table, good = float_rows(
             step_map, list(points.values()), one(parameters, list(points)), 10.0 ** -(digits + 1)
         )
-        columns = [*step_map.system.columns, "multiplier"]
+        columns = [*step_map.system.column_names, "multiplier"]
         for i, values in zip(np.array(list(points))[good], table.T[good], strict=True):
             rows[i] = {
                 c: None if isinf(v) else Estimate(mpmath.mpf(v), mpmath.mpf(0))
@@ -132,10 +132,27 @@ def _batch(
             rows[i] = finished(step_map, points[i], exact, digits).estimates
         except ComputationError as error:
             found[i] = Attractor("failed", reason=str(error))
-    return [
+    cells = [
         GridPoint(place, attractor, rows.get(i, {}))
         for i, (place, attractor) in enumerate(zip(places, found, strict=True))
     ]
+    refused = step_map.refusals(parameters, len(places))
+    return [
+        _derived_anew(step_map.step.model, names, digits, cell.place) if reason else cell
+        for cell, reason in zip(cells, refused, strict=True)
+    ]
+
+
+def _derived_anew(
+    model: Model, names: Sequence[sp.Symbol], digits: int, place: tuple[sp.Expr, ...]
+) -> GridPoint:
+    """Where the general formulas do not hold, as those of geometric(kappa) at kappa = 1."""
+    try:
+        there = replace(model, values={**model.values, **dict(zip(names, place, strict=True))})
+        (cell,) = _batch(pickle.dumps((there.evaluated(), ())), (), digits, [()])
+    except Error as error:
+        return GridPoint(place, Attractor("failed", reason=str(error)), {})
+    return replace(cell, place=place)
 
 
 def sweep(
@@ -147,7 +164,7 @@ def sweep(
 ) -> Sweep:
     problem = pickle.dumps((model.freeing(axes).evaluated(), tuple(axes)))
     system = _compiled(problem).system
-    columns = (*system.columns, "multiplier")
+    columns = (*system.column_names, "multiplier")
     _check_names(axes, columns)
     places = list(product(*axes.values()))
     batches = [places[i : i + _BATCH] for i in range(0, len(places), _BATCH)]
@@ -159,7 +176,7 @@ def sweep(
             cells += batch
     except KeyboardInterrupt:
         status = "interrupted"
-    shown = "mse" if "mse" in system.columns else system.state[-1]
+    shown = [system.state[-1], *[q for q in system.columns if q.is_error]][-1].name
     named = {name.name: values for name, values in axes.items()}
     return Sweep(
         named,

@@ -38,7 +38,7 @@ class Tuning(Result):
 def tuning(
     step_map: StepMap, name: sp.Symbol, ends: tuple[sp.Expr, sp.Expr], column: str, digits: int
 ) -> Tuning:
-    names = [*step_map.system.columns, "multiplier"]
+    names = [*step_map.system.column_names, "multiplier"]
     if column not in names:
         raise InputError(f"minimize: there is no column {column}. {suggestion(column, names)}")
     low, high = map(float, ends)
@@ -125,7 +125,7 @@ def _stationary(
             at = branch.solved(parameters, exact, 2 * exact.bits)
             if column == "multiplier":
                 return branch.multiplier(at, parameters, exact).value
-            wanted = step_map.columns[step_map.system.columns.index(column)]
+            wanted = step_map.columns[step_map.system.column_names.index(column)]
             return step_map.k.to_mpf(step_map.precisely(at, parameters, [wanted], exact)[wanted])
 
         def residual(unknowns: Vector) -> Vector:

@@ -1,14 +1,14 @@
 """Building expressions within the limits. SymPy evaluates eagerly, so size is checked first."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 import sympy as sp
 
 from se_symbolic import limits
 from se_symbolic.errors import InputError
+from se_symbolic.expressions.binders import Binder, Template
 from se_symbolic.expressions.constants import STAIRS, decided, steadied, takes_integral
-from se_symbolic.expressions.expectation import Expect
 
 _BITS = limits.NUMBER_DIGITS * 10 // 3
 _EXPLOSIVE = (sp.exp, sp.sinh, sp.cosh, sp.sech, sp.gamma)
@@ -73,13 +73,18 @@ def substitute(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
 
     @cache
     def visit(node: sp.Basic) -> sp.Basic:
-        if isinstance(node, Expect):
-            return node.map(visit)
+        if isinstance(node, Binder):
+            touched = [old for old in values if old in node.free_symbols or not old.is_Symbol]
+            if shadowed := set(node.variables) & values.keys() - node.free_symbols:
+                return substitute(node, {k: v for k, v in values.items() if k not in shadowed})
+            return node.map(visit, sp.Tuple(*touched, *map(values.get, touched)).free_symbols)
         if not node.args:
             return values.get(node, node)
         if isinstance(node, sp.Piecewise):  # a branch that is not taken may be undefined
             conditions = [(piece, visit(condition)) for piece, condition in node.args]
             return sp.Piecewise(*[(visit(piece), c) for piece, c in conditions if c != sp.false])
+        if node.is_Mul and any(part.is_Piecewise and visit(part) == 0 for part in node.args):
+            return sp.S.Zero  # where an indicator is 0, the rest need not be defined
         args = tuple(map(visit, node.args))
         undecided = node.func in _DECISIONS and not node.free_symbols
         return build(node.func, *args) if undecided or args != node.args else node
@@ -99,6 +104,22 @@ def check_size(expr: sp.Basic) -> None:
         count += len(level)
         if count > limits.NODES:
             raise InputError(f"The expression is past the limit of {limits.NODES:,} parts.")
-        level = [arg for node in level for arg in node.args]
+        level = [
+            arg
+            for node in level
+            for arg in (node.parts if isinstance(node, Template) else node.args)
+        ]
     if level:
         raise InputError(f"The expression nests deeper than the limit of {limits.NESTING}.")
+
+
+def check_written_out(expr: sp.Basic) -> sp.Basic:
+    """Refuse a formula that doubles with each line, before anything has to walk through it."""
+    if _parts(expr) > limits.WRITTEN_OUT:
+        raise InputError(f"Written out, it is past the limit of {limits.WRITTEN_OUT:,} parts.")
+    return expr
+
+
+@lru_cache(maxsize=50_000)
+def _parts(expr: sp.Basic) -> int:
+    return 1 + sum(map(_parts, expr.parts if isinstance(expr, Template) else expr.args))

@@ -9,9 +9,9 @@ from sympy.polys.polyerrors import BasePolynomialError
 from se_symbolic import limits
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.algebra import factor
+from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.enclosures import NotReal, enclosure
-from se_symbolic.expressions.expectation import Expect
-from se_symbolic.expressions.functions import Defined, Phi, Phi2, owens_t
+from se_symbolic.expressions.functions import Defined, Integrated, Phi
 from se_symbolic.expressions.switches import SWITCHES, If, as_floor, as_if
 
 STAIRS = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
@@ -43,7 +43,7 @@ class UnknownSign(ComputationError):
 
 def takes_integral(expr: sp.Basic) -> bool:
     """Such a number has no enclosure here. It is left to the numerics."""
-    return bool(expr.atoms(Expect, Phi2, owens_t))
+    return expr.has(Binder, Integrated)
 
 
 def in_fewer_functions(node: sp.Basic, args: list[sp.Basic]) -> sp.Basic:

@@ -7,6 +7,7 @@ from itertools import pairwise
 import sympy as sp
 
 from se_symbolic.expressions.algebra import factor
+from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.cases import TooManyCases, branches
 from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.facts import Facts
@@ -29,6 +30,9 @@ Description = tuple[tuple[sp.Basic, Shape], ...]  # each under its condition
 
 
 def described(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Description:
+    if expr.has(Binder):  # its branches are roots, which say no more than the node itself
+        breaks = _unlocated([expr], variable)
+        return ((sp.true, Shape(expr, sp.Derivative(expr, variable), (), breaks)),)
     if not _unlocated([expr], variable):
         return ((sp.true, Shape(expr, derivative(expr, variable), ())),)
     with suppress(TooManyCases):

@@ -1,93 +1,194 @@
-"""`E(...)`: an expectation that has no closed form."""
+"""`E(...)`: a mean, which owns its variables and their laws."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import sympy as sp
+from sympy.core.symbol import Str
 
-from se_symbolic.expressions.symbols import BOUND, NORMALS, U
-
-
-class Late(sp.Symbol):
-    """A bound variable in print. It sorts last, so that it is tau*W and not W*tau."""
-
-    @classmethod
-    def class_key(cls) -> tuple[int, int, str]:
-        return 2, 0, "~"
+from se_symbolic.errors import InputError
+from se_symbolic.expressions.binders import Binder, NoDerivative
+from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.symbols import NORMALS, RANDOM, U, X, eig, unused_normals
+from se_symbolic.expressions.under_the_sign import derivative_terms, taylor_terms
 
 
-LATE = {bound: Late(bound.name, real=True) for bound in BOUND}
+class Law(sp.Basic):
+    """A law as data: a name, and arguments that are expressions or tables of them."""
 
-
-class Expect(sp.AtomicExpr):
-    """The mean of `integrand` over the standard normals in it, integrated over `U` if it has one.
-
-    `shown` is the same quantity as people write it, over `X` or `eig` in place of `U`. The node
-    is an atom, so `simplify`, `cse` and `piecewise_fold` cannot move a bound variable out of it.
-    """
-
-    __slots__ = ("integrand", "shown")
-    is_commutative = True
-    is_real = True
-    is_number = False
-    integrand: sp.Expr
-    shown: sp.Expr
-
-    def __new__(cls, integrand: sp.Expr, shown: sp.Expr | None = None) -> sp.Expr:
-        if not integrand.free_symbols & BOUND:
-            return integrand
-        node = super().__new__(cls)
-        node.integrand, node.shown = integrand, integrand if shown is None else shown
-        return node
+    def __new__(cls, name: str | Str, *arguments: Any) -> "Law":
+        return super().__new__(cls, Str(str(name)), *map(_as_tuples, arguments))
 
     @property
-    def variables(self) -> tuple[sp.Symbol, ...]:
-        """The variables of integration, outermost first."""
-        present = self.integrand.free_symbols
-        return tuple(variable for variable in (U, *NORMALS) if variable in present)
+    def name(self) -> str:
+        return self.args[0].name
 
     @property
-    def free_symbols(self) -> set[sp.Symbol]:
-        return (self.integrand.free_symbols | self.shown.free_symbols) - BOUND
-
-    def map(self, change: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
-        return Expect(change(self.integrand), change(self.shown))
-
-    @classmethod
-    def class_key(cls) -> tuple[int, int, str]:
-        return 4, 20_000, cls.__name__  # last in a product, after the functions
-
-    def __getnewargs__(self) -> tuple[sp.Expr, sp.Expr]:
-        return self.integrand, self.shown
-
-    def _hashable_content(self) -> tuple[sp.Expr, sp.Expr]:
-        return self.integrand, self.shown
-
-    def _eval_subs(self, old: sp.Expr, new: sp.Expr) -> sp.Expr:
-        return self if old in BOUND else self.map(lambda part: part._subs(old, new))
-
-    def xreplace(self, rule: Mapping[sp.Expr, sp.Expr], hack2: bool = False) -> sp.Expr:
-        return self._xreplace(rule)[0]
-
-    def _xreplace(self, rule: Mapping[sp.Expr, sp.Expr]) -> tuple[sp.Expr, bool]:
-        if self in rule:
-            return rule[self], True
-        outside = (
-            {k: v for k, v in rule.items() if k not in BOUND} if isinstance(rule, Mapping) else rule
-        )
-        changed = self.map(lambda part: part.xreplace(outside))
-        return changed, changed != self
-
-    def _eval_derivative(self, variable: sp.Symbol) -> sp.Expr:
-        # Under the integral sign a derivative would lose the jumps.
-        return sp.Derivative(self, variable) if variable in self.free_symbols else sp.S.Zero
+    def arguments(self) -> tuple[Any, ...]:
+        return self.args[1:]
 
     def _sympystr(self, printer: Any) -> str:
-        return f"E({printer._print(self.shown.xreplace(LATE))})"
+        def written(argument: sp.Basic, brackets: str = "[{}]") -> str:
+            if not isinstance(argument, sp.Tuple):
+                return printer._print(argument)
+            return brackets.format(", ".join(written(item, "({})") for item in argument))
+
+        return self.name + (
+            f"({', '.join(map(written, self.arguments))})" if self.arguments else ""
+        )
+
+
+def _as_tuples(value: Any) -> sp.Basic:
+    return sp.Tuple(*map(_as_tuples, value)) if isinstance(value, list | tuple) else sp.S(value)
+
+
+NORMAL = Law("gaussian", 0, 1)
+LENGTH = Law("length")  # no law, but the measure of a plain integral over the whole line
+DECLARED = Law("declared")  # whichever the equations around it declare
+POINT = "point"  # the name of the law of a formula in other variables, such as R = X + tau*W
+Binding = tuple[sp.Symbol, Law]
+
+
+class Expect(Binder):
+    """E(h) is the mean over every random variable in h, and E(h, W2) over those named only.
+
+    A law may depend on the variables before its own. In a result every variable is a standard
+    normal, or is integrated against length; `shown` is then the same mean as people write it.
+    """
+
+    @classmethod
+    def stated(cls, integrand: Any, *variables: sp.Symbol) -> sp.Expr:
+        integrand = sp.S(integrand)
+        if not isinstance(integrand, sp.Expr):
+            integrand = sp.Piecewise((1, integrand), (0, True))
+        if not all(isinstance(variable, sp.Symbol) for variable in variables):
+            raise InputError("E takes one expression, and then the names of random variables.")
+        if not integrand.free_symbols:
+            return integrand
+        bound = variables or [v for v in (X, eig, *NORMALS) if v in integrand.free_symbols]
+        laws = sp.Tuple(*[NORMAL if variable in NORMALS else DECLARED for variable in bound])
+        return cls.binding(tuple(bound), (integrand, laws, bool(variables), sp.false))
+
+    @classmethod
+    def of(
+        cls,
+        integrand: sp.Expr,
+        bindings: Iterable[Binding],
+        shown: Any = False,
+        partial: bool = False,
+    ) -> sp.Expr:
+        """Over the variables that it needs."""
+        needed, kept = set(integrand.free_symbols), list[Binding]()
+        for variable, law in reversed(list(bindings)):
+            if variable in needed:
+                kept.insert(0, (variable, law))
+                needed = needed - {variable} | law.free_symbols
+        if not kept:
+            return integrand
+        variables, laws = zip(*kept, strict=True)
+        return cls.binding(
+            variables, (integrand, sp.Tuple(*laws), partial or bool(needed & RANDOM), shown)
+        )
+
+    @classmethod
+    def gaussian(cls, integrand: sp.Expr, *variables: sp.Symbol) -> sp.Expr:
+        """Over standard normals. They take the first free names, so that equal means meet."""
+        present = [variable for variable in variables if variable in integrand.free_symbols]
+        normals = unused_normals(integrand.free_symbols - set(present))
+        names = dict(zip(present, normals, strict=False))
+        return cls.of(integrand.xreplace(names), [(normal, NORMAL) for normal in names.values()])
+
+    @classmethod
+    def settled(cls, integrand: sp.Expr, *variables: sp.Symbol) -> sp.Expr:
+        """As `gaussian`, in a form that keeps its digits: the rules leave it as it is."""
+        node = cls.gaussian(integrand, *variables)
+        if integrand.free_symbols.isdisjoint(variables):
+            return node
+        return cls.of(node.integrand, node.bindings, node)
+
+    @classmethod
+    def integral(cls, integrand: sp.Expr, shown: Any = False, variable: sp.Symbol = U) -> sp.Expr:
+        return cls.of(integrand, [(variable, LENGTH)], shown)
+
+    def changed(self, variables: tuple[sp.Symbol, ...], parts: tuple, *outside: sp.Expr) -> sp.Expr:
+        integrand, laws, partial, shown = parts
+        was_random = self.is_standard and set(self.variables) <= self.integrand.free_symbols
+        if was_random and integrand.free_symbols.isdisjoint(variables):
+            return integrand
+        partial = bool(partial or (integrand.free_symbols - set(variables)) & RANDOM and variables)
+        return self.binding(variables, (integrand, laws, partial, shown))
+
+    @property
+    def integrand(self) -> sp.Expr:
+        return self.parts[0]
+
+    @property
+    def bindings(self) -> tuple[Binding, ...]:
+        return tuple(zip(self.variables, self.parts[1], strict=True))
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it leaves out some random variable, so that it must name its own."""
+        return bool(self.parts[2])
+
+    @property
+    def is_standard(self) -> bool:
+        return bool(self.variables) and set(self.parts[1]) <= {NORMAL, LENGTH}
+
+    @property
+    def is_settled(self) -> bool:
+        return isinstance(self.parts[3], Expect) or LENGTH in self.parts[1]
+
+    @property
+    def is_as_stated(self) -> bool:
+        """Whether the lines around it have still to say what is random in it."""
+        return not self.is_settled and set(self.parts[1]) <= {NORMAL, DECLARED}
+
+    @property
+    def shown(self) -> "Expect":
+        return self.parts[3] if isinstance(self.parts[3], Expect) else self
+
+    def derivative(self, variable: sp.Symbol, facts: Facts | None = None) -> sp.Expr:
+        """Under the sign, plus a term for each jump that moves."""
+        if not self.is_standard:
+            raise NoDerivative(f"{self} has no derivative until its laws are known.")
+        normals = {name: law == NORMAL for name, law in self.bindings}
+        return derivative_terms(self.integrand, normals, variable, facts or Facts(), self._of)
+
+    def _of(self, integrand: sp.Expr) -> sp.Expr:
+        scale, varying = integrand.as_independent(*self.variables, as_Add=False)
+        return scale * Expect.of(varying, self.bindings)
+
+    def _eval_nseries(self, x: sp.Symbol, n: int, logx: Any, cdir: int = 0) -> sp.Expr:
+        if x not in self.free_symbols:
+            return self
+        terms = None
+        if self.is_standard and LENGTH not in self.parts[1]:
+            terms = taylor_terms(self.integrand, self.variables, x, n, self._of)
+        return super()._eval_nseries(x, n, logx, cdir) if terms is None else terms
+
+    def _eval_is_positive(self) -> bool | None:
+        return self.integrand.is_positive or None
+
+    def _eval_is_nonnegative(self) -> bool | None:
+        return self.integrand.is_nonnegative or None
+
+    def named(self) -> list[sp.Symbol]:
+        """The variables that print after the integrand."""
+        return [name for name, law in self.bindings if self.is_partial and law.name != POINT]
+
+    def _sympystr(self, printer: Any) -> str:
+        parts = (self.shown.integrand, *self.shown.named())
+        return f"E({', '.join(map(printer._print, parts))})"
+
+    def head(self, printer: Any) -> str:
+        names = ", ".join(map(printer._print, self.shown.named()))
+        return rf"\mathbb{{E}}_{{{names}}}" if names else r"\mathbb{E}"
 
     def _latex(self, printer: Any) -> str:
-        return rf"\mathbb{{E}}\left[{printer._print(self.shown.xreplace(LATE))}\right]"
+        inside = printer._print(self.shown.integrand)
+        return rf"{self.head(printer)}\left[{inside}\right]"
 
 
 def is_closed(expr: sp.Expr) -> bool:
-    return not expr.atoms(Expect)
+    return not expr.has(Binder)

@@ -15,8 +15,8 @@ Inequality = tuple[
     dict[sp.Expr, Fraction], bool
 ]  # sum of coefficient * monomial > 0, or >= 0 if False
 ANY: Signs = frozenset({-1, 0, 1})
-_ALLOWED = {">": {1}, ">=": {0, 1}, "<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}}
-_OPERATORS = {frozenset(signs): operator for operator, signs in _ALLOWED.items()}
+ALLOWED = {">": {1}, ">=": {0, 1}, "<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}}
+_OPERATORS = {frozenset(signs): operator for operator, signs in ALLOWED.items()}
 
 
 class Undecided(Exception):
@@ -41,9 +41,11 @@ class Facts:
 
     def assume(self, condition: sp.Basic) -> None:
         """Take a comparison as given. Other conditions are true but are not used."""
+        for part in condition.args if isinstance(condition, sp.And) else ():
+            self.assume(part)
         if not condition.is_Relational:
             return
-        gap, allowed = condition.lhs - condition.rhs, frozenset(_ALLOWED[condition.rel_op])
+        gap, allowed = condition.lhs - condition.rhs, frozenset(ALLOWED[condition.rel_op])
         for size in gap.atoms(sp.Abs):  # |r| < 1 is r < 1 and -r < 1
             if gap.coeff(size).is_Number and gap.coeff(size) * sum(allowed) < 0:
                 for side in (size.args[0], -size.args[0]):
@@ -198,8 +200,22 @@ class Facts:
         other._learn(expr, signs)
         return other
 
-    def copy(self) -> "Facts":
+    def about(self, symbols: Iterable[sp.Symbol]) -> "Facts":
+        """Only what may bear on these symbols, so that a long chain costs each link the same."""
+        other, reached = Facts(values=self.values), set(symbols)
+        while linked := {
+            expr: signs
+            for expr, signs in self._known.items()
+            if expr not in other._known and not reached.isdisjoint(expr.free_symbols)
+        }:
+            other._known |= linked
+            reached.update(*[expr.free_symbols for expr in linked])
+        other._known = {expr: signs for expr, signs in self._known.items() if expr in other._known}
+        return other
+
+    def copy(self, with_conditions: bool = False) -> "Facts":
         other = Facts(values=self.values)
+        other.conditions = list(self.conditions) if with_conditions else []
         other._known, other._answers = dict(self._known), dict(self._answers)
         return other
 

@@ -1,6 +1,6 @@
 """The functions of the expression language.
 
-A new one is a subclass of `Defined` with a `definition`, listed in `_OURS`.
+A new one is a subclass of `Defined` with a `definition`, listed in `vocabulary.py`.
 """
 
 from collections.abc import Callable
@@ -8,9 +8,6 @@ from typing import Any
 
 import mpmath
 import sympy as sp
-
-from se_symbolic.expressions.expectation import Expect
-from se_symbolic.expressions.symbols import U, W
 
 
 class Named(sp.Function):
@@ -32,6 +29,29 @@ class Named(sp.Function):
         call = rf"{head}\left({', '.join(printer._print(arg) for arg in self.args)}\right)"
         return f"{call}^{{{exp}}}" if exp else call
 
+    def in_sympy(self) -> sp.Expr:
+        """The same in SymPy's own functions, for its series, limits and code printers."""
+        raise NotImplementedError(f"SymPy has no function for {self.name}.")
+
+    def _code(self, printer: Any) -> str:
+        return f"({printer._print(self.in_sympy())})"
+
+    _pythoncode = _numpycode = _mpmathcode = _jaxcode = _cupycode = _lambdacode = _code
+    _torchcode = _tensorflowcode = _numexprcode = _ccode = _cxxcode = _fcode = _octave = _code
+    _julia = _mcode = _maple = _rcode = _rust_code = _javascript = _glsl = _code
+
+    def _eval_rewrite(self, rule: Any, args: Any, **hints: Any) -> sp.Expr | None:
+        plain = self.func(*args)
+        if isinstance(plain, Named):
+            plain = plain.in_sympy().doit()
+        return None if plain == self else plain.rewrite(rule, **hints)
+
+    def _eval_nseries(self, x: sp.Symbol, n: int, logx: Any, cdir: int = 0) -> sp.Expr:
+        return self.in_sympy().doit()._eval_nseries(x, n, logx, cdir)
+
+    def _eval_as_leading_term(self, x: sp.Symbol, logx: Any = None, cdir: int = 0) -> sp.Expr:
+        return self.in_sympy().doit().as_leading_term(x, logx=logx, cdir=cdir)
+
 
 class Defined(Named):
     """A function given by a formula in other functions."""
@@ -45,11 +65,38 @@ class Defined(Named):
     def unfold(self) -> sp.Expr:
         return self.definition(*self.args)
 
+    def in_sympy(self) -> sp.Expr:
+        return self.unfold()
+
     def _eval_derivative(self, variable: sp.Symbol) -> sp.Expr:
         return self.unfold().diff(variable)
 
     def _eval_evalf(self, prec: int) -> sp.Expr:
         return self.unfold()._eval_evalf(prec)
+
+
+class Integrated(Defined):
+    """A smooth function whose definition is an integral. It has derivatives of its own."""
+
+    def _eval_derivative(self, variable: sp.Symbol) -> sp.Expr:
+        return sp.Function._eval_derivative(self, variable)
+
+    def _eval_rewrite(self, rule: Any, args: Any, **hints: Any) -> None:
+        return None
+
+    def _eval_nseries(self, x: sp.Symbol, n: int, logx: Any, cdir: int = 0) -> sp.Expr:
+        term, total, real = self, sp.S.Zero, sp.Dummy(real=True)
+        for k in range(n):
+            value = term.xreplace({x: real}).subs(real, 0)
+            if value.has(sp.nan, sp.zoo, sp.oo, -sp.oo) or term.has(sp.Abs, sp.sign):
+                raise sp.PoleError(f"No series of {self} in {x} can be derived.")
+            term, total = term.diff(x), total + value * x**k / sp.factorial(k)
+        return total + sp.Order(x**n, x)
+
+    def _eval_as_leading_term(self, x: sp.Symbol, logx: Any = None, cdir: int = 0) -> sp.Expr:
+        if (found := self._eval_nseries(x, 4, logx, cdir).removeO()) == 0:
+            raise sp.PoleError(f"No leading term of {self} in {x} can be derived.")
+        return found.as_leading_term(x)
 
 
 class Soft(Defined):
@@ -145,47 +192,11 @@ class NormalDistribution(Named):
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return NormalDensity(self.args[0])
 
+    def in_sympy(self) -> sp.Expr:
+        return sp.erfc(-self.args[0] / sp.sqrt(2), evaluate=False) / 2  # 2 - erfc would cancel
+
     def _eval_mpmath(self) -> tuple[Callable[..., Any], tuple[sp.Expr, ...]]:
         return mpmath.ncdf, self.args
-
-
-class OwensT(Defined):
-    """owens_t(h, a), Owen's T function."""
-
-    name, tex, nargs = "owens_t", "T", 2
-
-    @classmethod
-    def eval(cls, h: sp.Expr, a: sp.Expr) -> sp.Expr | None:
-        if h == 0 or a == 0:
-            return sp.atan(a) / (2 * sp.pi)
-        return cls(-h, a) if h.could_extract_minus_sign() else None
-
-    @staticmethod
-    def definition(*args: sp.Expr) -> sp.Expr:
-        h, a = args
-        spread = 1 + (a * U) ** 2
-        inside = sp.Heaviside(U, 0) * sp.Heaviside(1 - U, 0)
-        return a / (2 * sp.pi) * Expect(inside * sp.exp(-(h**2) * spread / 2) / spread)
-
-
-class BivariateNormal(Defined):
-    """Phi2(h, k, r), the standard bivariate normal distribution function."""
-
-    name, tex, nargs = "Phi2", r"\Phi_2", 3
-
-    @classmethod
-    def eval(cls, h: sp.Expr, k: sp.Expr, r: sp.Expr) -> sp.Expr | None:
-        if r == 0:
-            return Phi(h) * Phi(k)
-        if r == 1:
-            return Phi(sp.Min(h, k))
-        return Phi(sp.Max(h, -k)) - Phi(-k) if r == -1 else None
-
-    @staticmethod
-    def definition(*args: sp.Expr) -> sp.Expr:
-        # A positive integrand, so that far tails keep their digits.
-        h, k, r = args
-        return Expect(sp.Heaviside(h - W, 0) * Phi((k - r * W) / sp.sqrt(1 - r**2)))
 
 
 class UpperGamma(Named):
@@ -199,6 +210,9 @@ class UpperGamma(Named):
 
     def _eval_mpmath(self) -> tuple[Callable[..., Any], tuple[sp.Expr, ...]]:
         return mpmath.gammainc, self.args
+
+    def in_sympy(self) -> sp.Expr:
+        return sp.uppergamma(*self.args, evaluate=False)
 
 
 class Kummer(Named):
@@ -217,9 +231,17 @@ class Kummer(Named):
     def _eval_mpmath(self) -> tuple[Callable[..., Any], tuple[sp.Expr, ...]]:
         return mpmath.hyp1f1, self.args
 
+    def in_sympy(self) -> sp.Expr:
+        a, b, u = self.args
+        return sp.hyper([a], [b], u)
+
+    def _numpycode(self, printer: Any) -> str:
+        head = printer._module_format("scipy.special.hyp1f1")
+        return f"{head}({', '.join(map(printer._print, self.args))})"
+
 
 soft, hard, clip, relu, sigmoid, softplus = Soft, Hard, Clip, Relu, Sigmoid, Softplus
-Phi, phi, Phi2, owens_t = NormalDistribution, NormalDensity, BivariateNormal, OwensT
+Phi, phi = NormalDistribution, NormalDensity
 
 
 def Q(u: sp.Expr) -> sp.Expr:
@@ -229,33 +251,3 @@ def Q(u: sp.Expr) -> sp.Expr:
     Phi(-a)
     """
     return Phi(-sp.S(u))
-
-
-_SYMPY = ("exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "sech")
-_SYMPY_TOO = ("asinh", "atanh", "erf", "erfc", "sign", "floor", "ceiling", "Heaviside")
-_OURS = (
-    Soft,
-    Hard,
-    Garrote,
-    Clip,
-    Relu,
-    Sigmoid,
-    Softplus,
-    Phi,
-    phi,
-    Phi2,
-    owens_t,
-    UpperGamma,
-    Kummer,
-)
-
-FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
-    **{name: getattr(sp, name) for name in _SYMPY + _SYMPY_TOO},
-    **{function.name: function for function in _OURS},
-    "sqrt": lambda u: sp.sqrt(u),
-    "abs": sp.Abs,
-    "min": sp.Min,
-    "max": sp.Max,
-    "Gamma": sp.gamma,
-    "Q": Q,
-}

@@ -6,11 +6,14 @@ from itertools import combinations
 import sympy as sp
 
 from se_symbolic.expressions.algebra import coefficients, factor
+from se_symbolic.expressions.binders import Binder
 
 
 def length(expr: sp.Expr) -> int:
     """About the room that it takes in print."""
-    return sum(1 for node in sp.preorder_traversal(expr) if node.is_Atom and node != -1)
+    if isinstance(expr, Binder) or not expr.args:
+        return int(expr != -1)
+    return sum(map(length, expr.args))
 
 
 @lru_cache(maxsize=5_000)

@@ -1,12 +1,13 @@
 """What the shape of a formula shows about its symmetry, its singularities and its growth."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import inf
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from se_symbolic.expressions.algebra import affine, coefficients
+from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Defined, Phi, clip, phi, sigmoid, softplus
 from se_symbolic.expressions.switches import SWITCHES, If, as_if, is_smooth
@@ -60,6 +61,29 @@ def varying_parts(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> Iterator[sp
                 yield node
 
 
+def linear_forms(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> list[sp.Expr]:
+    """The largest linear parts: the expression depends on the variables only through them."""
+    found: dict[sp.Expr, sp.Expr] = {}
+    with_forms(expr, variables, lambda form: found.setdefault(form, form))
+    return list(found)
+
+
+def with_forms(
+    expr: sp.Basic, variables: Sequence[sp.Symbol], change: Callable[[sp.Expr], sp.Expr]
+) -> sp.Basic:
+    """With each of its largest linear parts changed."""
+    if expr.free_symbols.isdisjoint(variables):
+        return expr
+    if isinstance(expr, sp.Expr) and affine(expr, variables):
+        return change(expr)
+    parts = expr.args
+    if expr.is_Add:
+        linear = [term for term in parts if affine(term, variables)]
+        parts = (sp.Add(*linear), *[term for term in parts if term not in linear])
+    changed = tuple(with_forms(part, variables, change) for part in parts)
+    return expr if changed == parts else expr.func(*changed)
+
+
 def is_regular(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> bool:
     """Whether it is plainly real and finite everywhere. Undefined functions are taken to be."""
     for node in varying_parts(expr, variables):
@@ -70,6 +94,8 @@ def is_regular(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> b
             fine = facts.possible(node.args[0]) == {1}
         elif isinstance(node, Defined) and node.func not in (*_BOUNDED, *_LINEAR):
             fine = is_regular(node.unfold(), variables, facts)
+        elif isinstance(node, Binder):
+            fine = False
         else:
             known = (*_BOUNDED, *_LINEAR, *EXPONENTIAL, *SWITCHES, AppliedUndef)
             fine = not isinstance(node, sp.Function) or isinstance(node, known)
@@ -86,6 +112,8 @@ def _order(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> tuple[float, float
         return 1, 0
     if isinstance(expr, Defined) and not is_smooth(expr):
         return _order(expr.unfold(), variables)
+    if isinstance(expr, Binder):
+        return inf, inf
     orders = [_order(arg, variables) for arg in expr.args]
     degree, rate = max(d for d, _ in orders), max(e for _, e in orders)
     if expr.is_Mul:

@@ -11,7 +11,7 @@ from se_symbolic.expressions.algebra import factor, factors, is_rational
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.grouping import length, plainest, regrouped
-from se_symbolic.expressions.symbols import BOUND
+from se_symbolic.expressions.symbols import RANDOM
 
 Sum = dict[sp.Expr, sp.Expr]  # a product of irrational parts -> its rational coefficient
 ONE = sp.S.One
@@ -152,7 +152,7 @@ class _Collector:
             return self.product([self.sum(base)] * int(power))
         if not power.is_Rational:
             return self.split(self.tidy(base) ** self.tidy(power))
-        if power < 0 and base.has(*BOUND) and base.has(Phi):
+        if power < 0 and base.has(*RANDOM) and base.has(Phi):
             return None  # in an integrand's divisor, 1 - Phi(u) for Phi(-u) would lose the tail
         terms = self.collected(base)
         plain = factor(sp.Add(*[product * c for product, c in terms.items()]))

@@ -4,6 +4,7 @@ import math
 from decimal import Decimal
 from fractions import Fraction
 
+import mpmath
 import sympy as sp
 
 from se_symbolic import limits
@@ -15,6 +16,15 @@ def exact_decimal(text: str) -> sp.Rational:
     if len(exponent) > 6 or len(mantissa) + abs(int(exponent or 0)) > limits.NUMBER_DIGITS:
         raise InputError(f"A number is past the limit of {limits.NUMBER_DIGITS:,} digits.")
     return sp.Rational(*Decimal(text).as_integer_ratio())
+
+
+def exact_binary(value: mpmath.mpf) -> sp.Rational:
+    if not mpmath.isfinite(value):
+        raise InputError(f"{value} is not a finite number.")
+    sign, mantissa, exponent, bits = value._mpf_
+    if max(bits, abs(exponent + bits)) * math.log10(2) > limits.NUMBER_DIGITS:
+        raise InputError(f"A number is past the limit of {limits.NUMBER_DIGITS:,} digits.")
+    return (-1) ** sign * int(mantissa) * sp.Integer(2) ** exponent
 
 
 def meant_number(value: float) -> tuple[sp.Rational, bool]:

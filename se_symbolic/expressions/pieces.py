@@ -8,6 +8,7 @@ import sympy as sp
 
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.algebra import affine, dot, factor
+from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.guards import solve
 from se_symbolic.expressions.switches import If, depends, is_smooth, with_ifs
@@ -46,11 +47,6 @@ def indicator(cell: Cell) -> sp.Expr:
     return sp.Mul(*[sp.Heaviside(side) for strip in cell for side in strip.sides])
 
 
-def is_rough(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> bool:
-    """Whether a piece still has break points."""
-    return any(depends(node, tuple(variables)) for node in _rough_nodes(expr))
-
-
 def pieces(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> list[Piece]:
     """Pieces on disjoint cells that cover all space, however the function was written."""
     splitter = _Splitter(tuple(variables), facts)
@@ -65,8 +61,10 @@ def pieces(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> list[
     return done
 
 
-def ordered_pieces(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> list[Piece]:
-    """The pieces along one variable from left to right, with equal neighbours joined."""
+def ordered_pieces(
+    expr: sp.Expr, variable: sp.Symbol, facts: Facts, join: bool = True
+) -> list[Piece]:
+    """The pieces along one variable from left to right. `join` makes equal neighbours one."""
 
     def compare(a: Piece, b: Piece) -> int:
         first, second = a.cell[0].low, b.cell[0].low
@@ -76,13 +74,13 @@ def ordered_pieces(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> list[Pie
     joined: list[Piece] = []
     for piece in sorted(found, key=cmp_to_key(compare)):
         (strip,) = piece.cell or (Strip(variable),)
-        if joined and factor(joined[-1].expr - piece.expr) == 0:
+        if join and joined and factor(joined[-1].expr - piece.expr) == 0:
             strip = replace(strip, low=joined.pop().cell[0].low)
         joined.append(Piece((strip,), piece.expr))
     return joined
 
 
-def _rough_nodes(expr: sp.Expr) -> Iterator[sp.Expr]:
+def rough_nodes(expr: sp.Expr) -> Iterator[sp.Expr]:
     """The `If`s and `floor`s, guards before the branches that they choose between."""
     seen, todo = set(), [expr]
     while todo:
@@ -103,9 +101,9 @@ class _Splitter:
 
     def split(self, piece: Piece) -> list[Piece] | None:
         """Resolve one switch, or else one bounded staircase."""
-        nodes = [node for node in _rough_nodes(piece.expr) if node.func is If or self.varies(node)]
+        nodes = [node for node in rough_nodes(piece.expr) if node.func is If or self.varies(node)]
         for node in sorted(nodes, key=lambda node: isinstance(node, sp.floor)):
-            if any(inner.func is If for inner in _rough_nodes(node.args[0])):
+            if any(inner.func is If for inner in rough_nodes(node.args[0])):
                 continue
             parts = (
                 self.choose(node, piece.cell) if node.func is If else self.steps(node, piece.cell)
@@ -118,7 +116,7 @@ class _Splitter:
 
     def choose(self, node: If, cell: Cell) -> list[tuple[Cell, sp.Expr]] | None:
         guard, yes, no = node.args
-        stairs = [inner for inner in _rough_nodes(guard) if self.varies(inner)]
+        stairs = [inner for inner in rough_nodes(guard) if self.varies(inner)]
         if stairs:
             guard = self.without_floor(guard, stairs[0])
         product = None if guard is None else solve(guard, self.variables, self.facts)
@@ -151,7 +149,7 @@ class _Splitter:
 
     def whole_part(self, expr: sp.Expr) -> sp.Expr:
         """floor(expr): a number, if the given values tell which."""
-        guess = sp.floor(expr.xreplace(self.facts.values))
+        guess = substitute(sp.floor(expr, evaluate=False), self.facts.values)
         if guess.is_Integer and not self.facts.positive(guess - expr):
             return guess if self.facts.positive(guess + 1 - expr) else sp.floor(expr)
         return sp.floor(expr)

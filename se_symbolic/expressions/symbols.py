@@ -1,4 +1,7 @@
-"""The symbols that the models reserve, and the bound variables of `E(...)`."""
+"""The symbols that the models reserve, and the variables that `E(...)` binds by default."""
+
+from collections.abc import Collection, Iterator
+from itertools import count
 
 import sympy as sp
 
@@ -15,14 +18,43 @@ sigma, tau, v, rho, delta, var_z = sp.symbols("sigma tau v rho delta var_z", pos
 sigma2, tau2 = sigma**2, tau**2
 
 
-def _bound(name: str, index: int, **assumptions: bool) -> sp.Dummy:
-    # A fixed index makes it the same symbol in every process.
-    return sp.Dummy(name, dummy_index=index, real=True, **assumptions)
+class Private(sp.Dummy):
+    """It prints as its name, and after other symbols, so that it is tau*W and not W*tau."""
+
+    @classmethod
+    def class_key(cls) -> tuple[int, int, str]:
+        return 2, 0, "~"
+
+    def _sympystr(self, printer: object) -> str:
+        return self.name
 
 
-W, W2, W3 = NORMALS = (_bound("W", 1), _bound("W2", 2), _bound("W3", 3))
-X = _bound("X", 4)
-eig = _bound("eig", 5, positive=True)
-U = _bound("U", 6)  # integrated against length, scaled so that the mass lies within about 40 of 0
-f_hat, g_hat = sp.Function("f_hat"), sp.Function("g_hat")  # the given functions, in print
-BOUND = frozenset({*NORMALS, X, eig, U})
+def private(name: str, **assumptions: bool) -> sp.Dummy:
+    """A symbol that no user's can equal. A fixed index makes it the same in every process."""
+    return Private(name, dummy_index=0, real=True, **assumptions)
+
+
+def _normal(index: int) -> sp.Dummy:
+    return private("W" if index == 1 else f"W{index}")
+
+
+def unused_normals(taken: Collection[sp.Symbol]) -> Iterator[sp.Dummy]:
+    return (normal for normal in map(_normal, count(1)) if normal not in taken)
+
+
+NORMALS = tuple(map(_normal, range(1, 10)))
+W, W2, W3 = NORMALS[:3]
+X, eig = private("X"), private("eig")
+U = private("U")  # integrated against length, scaled so that the mass lies within about 40 of 0
+RANDOM = frozenset({*NORMALS, X, eig})
+
+
+def unused(like: sp.Symbol, taken: Collection[sp.Symbol]) -> sp.Symbol:
+    """`like` or one of its kind, which neither is nor prints as one that is taken."""
+    if like in NORMALS:
+        return next(unused_normals(taken))
+    names = {other.name for other in taken}
+    if like.name not in names:
+        return like
+    name = next(name for i in count(1) if (name := f"{like.name}{i}") not in names)
+    return private(name) if like.is_Dummy else symbol(name)

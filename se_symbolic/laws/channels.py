@@ -12,9 +12,9 @@ from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.facts import Facts, Undecided
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.growth import varying_parts
+from se_symbolic.expressions.magnitude import MagnitudeInformation
 from se_symbolic.expressions.pieces import Piece, ordered_pieces
 from se_symbolic.expressions.symbols import W2, W, overlap, sigma, var_z, w, x, y, z
-from se_symbolic.laws.magnitude import information_integrand
 
 _MEAN = sp.Dummy("m", real=True)  # E[Z | p]
 
@@ -69,17 +69,14 @@ def _score(channel: sp.Expr, facts: Facts) -> tuple[sp.Expr, sp.Expr] | None:
     return None
 
 
-def _at_mean(expr: sp.Expr) -> sp.Expr:
-    return expr.xreplace({_MEAN: overlap / sigma * W})
+def _averaged(expr: sp.Expr) -> sp.Expr:
+    """Over E[Z | p], and the noise on y."""
+    return Expect.settled(expr.xreplace({_MEAN: overlap / sigma * W}), W, W2)
 
 
 def _magnitude(size: sp.Expr, variance: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-    def excess(u: sp.Expr) -> sp.Expr:  # even in u, so u needs no bars
-        return u * sp.tanh(u * _MEAN / variance) - _MEAN
-
-    shown = _at_mean(excess(_MEAN + sp.sqrt(variance) * W2) ** 2)
-    integrand = variance * information_integrand(variance * sigma**2 / overlap**2)
-    return excess(size) / variance, Expect(integrand, shown) / variance**2
+    excess = size * sp.tanh(size * _MEAN / variance) - _MEAN
+    return excess / variance, MagnitudeInformation(overlap / sigma / sp.sqrt(variance)) / variance
 
 
 def _quantiser(
@@ -100,16 +97,15 @@ def _quantiser(
         square = sp.Add(
             *[p * g.xreplace({y: level + noise * W2}) ** 2 for level, p in chances.items()]
         )
-        return g, Expect(_at_mean(square))
+        return g, _averaged(square)
     information = sp.Add(
         *[sp.expand_mul(spread * p.diff(_MEAN), deep=False) ** 2 / p for p in chances.values()]
     )
     if [piece.expr for piece in found] == [-1, 1]:
         u = (_MEAN - found[1].cell[0].low) / spread
-        return y * phi(u) / (spread * Phi(y * u)), Expect(
-            _at_mean(phi(u) ** 2 / (Phi(u) * Phi(-u)))
-        ) / spread**2
+        information = _averaged(phi(u) ** 2 / (Phi(u) * Phi(-u))) / spread**2
+        return y * phi(u) / (spread * Phi(y * u)), information
     levels = sorted(chances, key=cmp_to_key(lambda a, b: facts.sign(sp.Add(a, sp.Mul(-1, b)))))
     sides = [y < (a + b) / 2 for a, b in pairwise(levels)] + [True]
     scores = [chances[level].diff(_MEAN) / chances[level] for level in levels]
-    return sp.Piecewise(*zip(scores, sides, strict=True)), Expect(_at_mean(information)) / spread**2
+    return sp.Piecewise(*zip(scores, sides, strict=True)), _averaged(information) / spread**2

@@ -1,5 +1,5 @@
-"""A density that is constant or exponential on each of a few intervals, observed as
-R = gain*X + tau*W. Given R, X is a mixture of truncated Gaussians."""
+"""A density that is constant or exponential on each of a few intervals. Given an observation R,
+X is a mixture of truncated Gaussians."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,11 +11,13 @@ from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.means import mean
 from se_symbolic.calculus.steps import Context
 from se_symbolic.expressions.algebra import coefficients, factor
-from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.expectation import DECLARED, NORMAL, Expect
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.pieces import ordered_pieces
-from se_symbolic.expressions.symbols import U, W, X, tau, x
-from se_symbolic.laws.choices import Requirement, shares
+from se_symbolic.expressions.symbols import U, private, unused, unused_normals
+from se_symbolic.laws.protocol import Distribution, Observation, shares
+
+X, NOISE = private("signal"), private("noise")  # what weights are written in
 
 
 class Slab(NamedTuple):
@@ -63,65 +65,81 @@ class Slab(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ExponentialPieces:
+class ExponentialPieces(Distribution):
     slabs: tuple[Slab, ...]
     centre: sp.Expr
     scale: sp.Expr  # the mass lies within some tens of these from the centre
-    requirements: tuple[Requirement, ...]
     is_gaussian = False
 
     @property
     def rho(self) -> sp.Expr:
         return factor(sp.Add(*[slab.integral(X**2) for slab in self.slabs]))
 
-    def mean(self, h: sp.Expr, gain: sp.Expr, context: Context) -> sp.Expr:
-        """E h(R)."""
-        return self._weighted(sp.S.One, h, gain, context)
+    def mean(self, h: sp.Expr, variable: sp.Symbol, context: Context) -> sp.Expr:
+        """E h(variable)."""
+        total = sp.S.Zero
+        found = ordered_pieces(h, variable, context.facts) if not h.has(Expect) else []
+        if found and all(coefficients(piece.expr, variable) is not None for piece in found):
+            for before, piece in zip([None, *found], found, strict=False):
+                change = (piece.expr - (before.expr if before else 0)).xreplace({variable: X})
+                for slab in self.slabs:
+                    edge = piece.cell[0].low
+                    total += slab.beyond(change, edge) if before else slab.integral(change)
+            return total
+        u = unused(U, h.free_symbols | self.scale.free_symbols)
+        at = self.centre + self.scale * u
+        for height, rate, low, high in self.slabs:
+            sides = [sign * (at - end) for end, sign in ((low, 1), (high, -1)) if end is not None]
+            total += height * sp.exp(rate * at) * sp.Mul(*map(sp.Heaviside, sides))
+        shown = Expect.of(h, [(variable, DECLARED)])
+        return Expect.integral(self.scale * total * h.xreplace({variable: at}), shown, u)
 
-    def slope(self, h: sp.Expr, gain: sp.Expr, context: Context) -> sp.Expr:
-        """E h'(R), by Stein's lemma in W."""
-        return self._weighted(W, h, gain, context) / tau
-
-    def cross(self, h: sp.Expr, gain: sp.Expr, context: Context) -> sp.Expr:
-        """E X h(R)."""
-        return self._weighted(X, h, gain, context)
-
-    def _weighted(self, weight: sp.Expr, h: sp.Expr, gain: sp.Expr, context: Context) -> sp.Expr:
-        """E[weight * h(R)], for a weight of 1, W or X."""
-        r = gain * X + tau * W
-        found = ordered_pieces(h, x, context.facts)
+    def observed_mean(
+        self, weight: sp.Expr, h: sp.Lambda, seen: Observation, signal: sp.Symbol, context: Context
+    ) -> sp.Expr:
+        """E[weight * h(R)] as one integral at most, for a weight in X and NOISE of degree 2."""
+        (x,), gain = h.variables, seen.gain
+        r = gain * X + seen.spread * NOISE
+        found = ordered_pieces(h.expr, x, context.facts)
         if any(coefficients(piece.expr, x) is None for piece in found):
-            centre, width = self._window(gain)
-            mass, first, _ = self._moments(centre, gain)
-            given = {sp.S.One: mass, W: -gain * first / tau, X: centre * mass + first}[weight]
-            return Expect(
-                width * h.xreplace({x: gain * centre}) * given, weight * h.xreplace({x: r})
+            u, centre, width = self._window(seen, h)
+            offset = sp.Dummy(real=True)
+            about = weight.xreplace({X: centre + offset, NOISE: -gain * offset / seen.spread})
+            terms = zip(
+                coefficients(about, offset) or [], self._moments(centre, seen), strict=False
             )
+            given = sp.Add(*[c * moment for c, moment in terms])
+            shown = self._shown(weight * h.expr.xreplace({x: r}), signal)
+            return Expect.integral(width * h.expr.xreplace({x: gain * centre}) * given, shown, u)
         # For a piecewise polynomial the integral over X is elementary, and the rules close W's.
         inner, before = sp.S.Zero, sp.S.Zero
         for piece in found:
-            change, before, edge = (
-                (piece.expr - before).xreplace({x: r}),
-                piece.expr,
-                piece.cell[0].low,
-            )
+            change, edge = weight * (piece.expr - before).xreplace({x: r}), piece.cell[0].low
+            before = piece.expr
             for slab in self.slabs:
-                whole = slab.integral(weight * change)
+                whole = slab.integral(change)
                 if edge is None or not (sign := context.facts.sign(gain)):
-                    inner += whole * (1 if edge is None else sp.Heaviside(tau * W - edge))
+                    inner += whole * (1 if edge is None else sp.Heaviside(r.subs(X, 0) - edge))
                 else:
-                    above = slab.beyond(weight * change, (edge - tau * W) / gain)
+                    above = slab.beyond(change, (edge - r.subs(X, 0)) / gain)
                     inner += above if sign > 0 else whole - above
-        return mean(inner, Gaussian.of(W), context)
+        w = next(unused_normals(inner.free_symbols))
+        return mean(inner.xreplace({NOISE: w}), Gaussian.of(w), context)
 
-    def _window(self, gain: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-        """R/gain in terms of U, and its derivative."""
-        width = self.scale + tau / sp.Abs(gain)
-        return self.centre + width * U, width
+    def _shown(self, integrand: sp.Expr, signal: sp.Symbol) -> sp.Expr:
+        w = next(unused_normals(integrand.free_symbols))
+        named = integrand.xreplace({X: signal, NOISE: w})
+        return Expect.of(named, [(signal, DECLARED), (w, NORMAL)])
 
-    def _moments(self, centre: sp.Expr, gain: sp.Expr) -> list[sp.Expr]:
+    def _window(self, seen: Observation, *others: sp.Basic) -> tuple[sp.Symbol, sp.Expr, sp.Expr]:
+        """A variable of integration, R/gain in terms of it, and the derivative of that."""
+        width = self.scale + seen.spread / sp.Abs(seen.gain)
+        u = unused(U, sp.Tuple(width, self.centre, *others).free_symbols)
+        return u, self.centre + width * u, width
+
+    def _moments(self, centre: sp.Expr, seen: Observation) -> list[sp.Expr]:
         """The density of R/gain at `centre`, times E[(X - centre)**k | R] for k = 0, 1, 2."""
-        s = tau / sp.Abs(gain)
+        s = seen.spread / sp.Abs(seen.gain)
         totals = [sp.S.Zero] * 3
         for height, rate, low, high in self.slabs:
             shift = rate * s**2
@@ -141,30 +159,24 @@ class ExponentialPieces:
             ]
         return totals
 
-    def over_signal(self, expr: sp.Expr) -> list[tuple[sp.Expr, sp.Expr]]:
-        """Weights and integrands without X, whose means add up to that of an expression in X."""
-        at = self.centre + self.scale * U
-        density = sp.S.Zero
-        for height, rate, low, high in self.slabs:
-            sides = [sign * (at - end) for end, sign in ((low, 1), (high, -1)) if end is not None]
-            density += height * sp.exp(rate * at) * sp.Mul(*map(sp.Heaviside, sides))
-        return [(self.scale, density * expr.xreplace({X: at}))]
-
-    def posterior_mean(self, gain: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-        """E[X | R = x] as it is best read, and as it is best computed."""
-        mass, first, _ = self._moments(x / gain, gain)
-        estimate = x / gain + sp.factor_terms(first) / sp.factor_terms(mass)
+    def posterior_mean(self, seen: Observation, r: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """E[X | R = r] as it is best read, and as it is best computed."""
+        mass, first, _ = self._moments(r / seen.gain, seen)
+        estimate = r / seen.gain + sp.factor_terms(first) / sp.factor_terms(mass)
         return estimate, estimate
 
-    def mmse(self, gain: sp.Expr) -> sp.Expr:
+    def mmse(self, seen: Observation, signal: sp.Symbol) -> sp.Expr:
         """E Var(X | R)."""
-        centre, width = self._window(gain)
-        mass, first, second = self._moments(centre, gain)
-        error = self.posterior_mean(gain)[0].xreplace({x: gain * X + tau * W}) - X
-        return Expect(width * (second - first**2 / mass), error**2)
+        u, centre, width = self._window(seen)
+        mass, first, second = self._moments(centre, seen)
+        r = sp.Dummy(real=True)
+        estimate = self.posterior_mean(seen, r)[0].xreplace(
+            {r: seen.gain * X + seen.spread * NOISE}
+        )
+        shown = self._shown((estimate - X) ** 2, signal)
+        return Expect.integral(width * (second - first**2 / mass), shown, u)
 
     def values(self, levels: np.ndarray) -> np.ndarray:
-        """Entries with this law, from levels that are uniform on (0, 1)."""
         masses = np.array([slab.integral(sp.S.One) for slab in self.slabs], dtype=float)
         chosen, within = shares(masses, levels)
         return np.choose(chosen, [slab.quantiles(within) for slab in self.slabs])

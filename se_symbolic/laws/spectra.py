@@ -1,4 +1,5 @@
-"""Laws of an eigenvalue `eig` of A^T A. In every mean, zero eigenvalues add nothing."""
+"""Laws of an eigenvalue of A^T A for an m by n matrix, with delta = m/n. The share min(delta, 1)
+of them is positive, and the rest are 0."""
 
 from dataclasses import dataclass
 
@@ -6,75 +7,92 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.calculus.steps import Context
-from se_symbolic.errors import InputError
+from se_symbolic.errors import ComputationError, InputError
 from se_symbolic.expressions.algebra import coefficients, factor
-from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.expectation import DECLARED, Expect
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.symbols import U, eig
-from se_symbolic.laws.choices import Requirement, Table, shares, weighted_rows
+from se_symbolic.expressions.symbols import U, private, unused
+from se_symbolic.laws.protocol import Distribution
 
-_RANK = sp.Dummy("rank", positive=True)  # min(delta, 1), decided only if it does not cancel
-_UNIT_INTERVAL = sp.Heaviside(U, 0) * sp.Heaviside(1 - U, 0)
+_RANK = private("rank", positive=True)  # min(delta, 1), decided only if it does not cancel
+_EIG = private("eigenvalue", positive=True)
+_GRID = 100_000  # angles at which the Marchenko-Pastur law is tabulated, for its quantiles
 
 
-class Spectrum:
-    requirements: tuple[Requirement, ...] = ()
+@dataclass(frozen=True)
+class Spectrum(Distribution):
+    delta: sp.Expr
 
-    def mean(self, h: sp.Expr, delta: sp.Expr, context: Context) -> sp.Expr:
-        """E h(eig). A rational h is split into powers and resolvents."""
+    def mean(self, h: sp.Expr, variable: sp.Symbol, context: Context) -> sp.Expr:
+        """E h(variable)."""
+        facts, at_zero = context.facts, substitute(h, {variable: sp.S.Zero})
+        total = self.positive_part(h.xreplace({variable: _EIG}), variable, facts)
+        if not at_zero.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+            total += (1 - _RANK) * at_zero
+        elif self.rank(facts) != 1:
+            raise ComputationError(f"E({h}) is not defined: some eigenvalues are 0.")
+        if total.has(_RANK) and not total.has(Expect) and factor(total.diff(_RANK)) == 0:
+            return total.xreplace({_RANK: sp.S.One})
+        return total.xreplace({_RANK: self.rank(facts)}) if total.has(_RANK) else total
+
+    def rank(self, facts: Facts) -> sp.Expr:
+        return self.delta if facts.positive(1 - self.delta) else sp.S.One
+
+    def positive_part(self, h: sp.Expr, variable: sp.Symbol, facts: Facts) -> sp.Expr:
+        """What the positive eigenvalues add. A rational h is split into powers and resolvents."""
+        if h == 0:
+            return h
         total, left = sp.S.Zero, sp.S.Zero
-        for term in sp.Add.make_args(sp.apart(h, eig) if h.is_rational_function(eig) else h):
-            scale, part = sp.factor(term).as_independent(eig, as_Add=False)
-            base, power = part.as_base_exp() if part != 1 else (eig, sp.S.Zero)
-            line = coefficients(base, eig, 1) if power.is_Integer else None
-            sign = line and context.facts.sign(line[0] / line[1])
-            if line and sign == 0 and context.facts.sign_if_known(scale) == 0:
+        for term in sp.Add.make_args(sp.apart(h, _EIG) if h.is_rational_function(_EIG) else h):
+            scale, part = sp.factor(term).as_independent(_EIG, as_Add=False)
+            base, power = part.as_base_exp() if part != 1 else (_EIG, sp.S.Zero)
+            line = coefficients(base, _EIG, 1) if power.is_Integer else None
+            sign = line and facts.sign(line[0] / line[1])
+            if line and sign == 0 and facts.sign_if_known(scale) == 0:
                 continue  # as the pole of lmmse does when there is no noise
             if line and sign == 0:
-                total += scale * line[1] ** power * self.moment(int(power), delta, context.facts)
+                total += scale * line[1] ** power * self.moment(int(power), facts)
             elif line and sign == 1 and power < 0:
                 s = sp.Dummy(positive=True)
-                value = self.resolvent(s, delta).diff(s, -power - 1) / sp.factorial(-power - 1)
+                value = self.resolvent(s).diff(s, -power - 1) / sp.factorial(-power - 1)
                 total -= scale * (-line[1]) ** power * value.xreplace({s: line[0] / line[1]})
             else:
                 left += term
-        if left != 0:
-            total += Expect(self.density_form(left, delta), left)
-        if total.has(_RANK) and factor(total.diff(_RANK)) == 0 and left == 0:
-            return total.xreplace({_RANK: sp.S.One})
-        return total.xreplace({_RANK: _rank(delta, context.facts)})
+        if left == 0:
+            return total
+        u, shown = unused(U, left.free_symbols), left.xreplace({_EIG: variable})
+        if left.xreplace({_EIG: 0}) != 0:
+            shown *= sp.Piecewise((1, variable > 0), (0, True))
+        value, weight = self.on_unit_interval(u)
+        integrand = (
+            weight * left.xreplace({_EIG: value}) * sp.Heaviside(u, 0) * sp.Heaviside(1 - u, 0)
+        )
+        return total + Expect.integral(integrand, Expect.of(shown, [(variable, DECLARED)]), u)
 
-    def moment(self, k: int, delta: sp.Expr, facts: Facts) -> sp.Expr:
+    def moment(self, k: int, facts: Facts) -> sp.Expr:
         raise NotImplementedError
 
-    def resolvent(self, s: sp.Expr, delta: sp.Expr) -> sp.Expr:
-        """E 1/(eig + s)."""
+    def resolvent(self, s: sp.Expr) -> sp.Expr:
+        """The positive part of E 1/(eig + s)."""
         raise NotImplementedError
 
-    def density_form(self, h: sp.Expr, delta: sp.Expr) -> sp.Expr:
-        """An integrand in U whose integral is E h(eig)."""
+    def on_unit_interval(self, u: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+        """The positive eigenvalues as a function of u, and their density in u."""
         raise NotImplementedError
 
-    def eigenvalues(self, n: int, delta: float) -> np.ndarray:
-        """n evenly spaced quantiles."""
+    def values(self, levels: np.ndarray) -> np.ndarray:
+        rank = min(float(self.delta), 1)
+        return np.where(levels < rank, self.quantiles(np.minimum(levels / rank, 1), rank), 0)
+
+    def quantiles(self, levels: np.ndarray, rank: float) -> np.ndarray:
+        """Of the positive eigenvalues."""
         raise NotImplementedError
-
-
-def _rank(delta: sp.Expr, facts: Facts) -> sp.Expr:
-    return delta if facts.positive(1 - delta) else sp.S.One
-
-
-def _padded(values: np.ndarray, n: int) -> np.ndarray:
-    return np.concatenate([values, np.zeros(n - len(values))])
-
-
-def _levels(n: int, delta: float) -> np.ndarray:
-    count = max(1, round(n * min(delta, 1)))
-    return (np.arange(count) + 0.5) / count
 
 
 class MarchenkoPastur(Spectrum):
-    def moment(self, k: int, delta: sp.Expr, facts: Facts) -> sp.Expr:
+    def moment(self, k: int, facts: Facts) -> sp.Expr:
+        delta = self.delta
         if k >= 0:
             narayana = [
                 sp.binomial(k, r) * sp.binomial(k - 1, r) / (r + 1) / delta**r for r in range(k)
@@ -86,24 +104,23 @@ class MarchenkoPastur(Spectrum):
                 "Choose another delta, or the filter lmmse."
             )
         if facts.positive(1 - delta):  # A A^T has the same eigenvalues that are not 0
-            return delta ** (1 - k) * self.moment(k, 1 / delta, facts)
-        return (self.moment(-k - 1, delta, facts) if k < -1 else 1) * (1 - 1 / delta) ** (2 * k + 1)
+            return delta ** (1 - k) * MarchenkoPastur(1 / delta).moment(k, facts)
+        return (self.moment(-k - 1, facts) if k < -1 else 1) * (1 - 1 / delta) ** (2 * k + 1)
 
-    def resolvent(self, s: sp.Expr, delta: sp.Expr) -> sp.Expr:
-        shifted = delta * (1 + s) - 1
-        return (sp.sqrt(shifted**2 + 4 * delta * s) - shifted) / (2 * s) - (1 - _RANK) / s
+    def resolvent(self, s: sp.Expr) -> sp.Expr:
+        shifted = self.delta * (1 + s) - 1
+        return (sp.sqrt(shifted**2 + 4 * self.delta * s) - shifted) / (2 * s) - (1 - _RANK) / s
 
-    def density_form(self, h: sp.Expr, delta: sp.Expr) -> sp.Expr:
-        edge = 1 / sp.sqrt(delta)
-        value = (1 - edge) ** 2 + 4 * edge * sp.sin(sp.pi * U / 2) ** 2
-        return 2 * sp.sin(sp.pi * U) ** 2 * h.xreplace({eig: value}) / value * _UNIT_INTERVAL
+    def on_unit_interval(self, u: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+        edge = 1 / sp.sqrt(self.delta)
+        value = (1 - edge) ** 2 + 4 * edge * sp.sin(sp.pi * u / 2) ** 2
+        return value, 2 * sp.sin(sp.pi * u) ** 2 / value
 
-    def eigenvalues(self, n: int, delta: float) -> np.ndarray:
-        angles = np.pi * (np.arange(100_000) + 0.5) / 100_000
-        values = (1 - delta**-0.5) ** 2 + 4 * delta**-0.5 * np.sin(angles / 2) ** 2
+    def quantiles(self, levels: np.ndarray, rank: float) -> np.ndarray:
+        angles, edge = np.pi * (np.arange(_GRID) + 0.5) / _GRID, float(self.delta) ** -0.5
+        values = (1 - edge) ** 2 + 4 * edge * np.sin(angles / 2) ** 2
         masses = np.sin(angles) ** 2 / values
-        below = (np.cumsum(masses) - masses / 2) / masses.sum()
-        return _padded(np.interp(_levels(n, delta), below, values), n)
+        return np.interp(levels, (np.cumsum(masses) - masses / 2) / masses.sum(), values)
 
 
 @dataclass(frozen=True)
@@ -111,71 +128,45 @@ class LogUniform(Spectrum):
     kappa: sp.Expr
 
     @property
-    def requirements(self) -> tuple[Requirement, ...]:  # type: ignore[override]
-        return ((self.kappa > 1, "geometric(kappa) needs kappa >= 1."),)
-
-    @property
     def lowest(self) -> sp.Expr:
         return 2 * sp.log(self.kappa) / (_RANK * (self.kappa**2 - 1))
 
-    def moment(self, k: int, delta: sp.Expr, facts: Facts) -> sp.Expr:
+    def moment(self, k: int, facts: Facts) -> sp.Expr:
         growth = (self.kappa ** (2 * k) - 1) / (2 * k * sp.log(self.kappa)) if k else 1
         return _RANK * self.lowest**k * growth
 
-    def resolvent(self, s: sp.Expr, delta: sp.Expr) -> sp.Expr:
+    def resolvent(self, s: sp.Expr) -> sp.Expr:
         ratio = (self.kappa**2 * self.lowest + s) / (self.lowest + s)
         return _RANK * (1 - sp.log(ratio) / (2 * sp.log(self.kappa))) / s
 
-    def density_form(self, h: sp.Expr, delta: sp.Expr) -> sp.Expr:
-        value = self.lowest * sp.exp(2 * U * sp.log(self.kappa))
-        return _RANK * h.xreplace({eig: value}) * _UNIT_INTERVAL
+    def on_unit_interval(self, u: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
+        return self.lowest * sp.exp(2 * u * sp.log(self.kappa)), _RANK
 
-    def eigenvalues(self, n: int, delta: float) -> np.ndarray:
-        lowest = float(self.lowest.xreplace({_RANK: min(delta, 1)}))
-        return _padded(lowest * float(self.kappa) ** (2 * _levels(n, delta)), n)
+    def quantiles(self, levels: np.ndarray, rank: float) -> np.ndarray:
+        return float(self.lowest.xreplace({_RANK: rank})) * float(self.kappa) ** (2 * levels)
 
 
 class Orthogonal(Spectrum):
-    def mean(self, h: sp.Expr, delta: sp.Expr, context: Context) -> sp.Expr:
-        rank = _rank(delta, context.facts)
-        return rank * h.xreplace({eig: 1 / rank})
+    def positive_part(self, h: sp.Expr, variable: sp.Symbol, facts: Facts) -> sp.Expr:
+        return self.rank(facts) * h.xreplace({_EIG: 1 / self.rank(facts)})
 
-    def eigenvalues(self, n: int, delta: float) -> np.ndarray:
-        return _padded(np.full_like(_levels(n, delta), 1 / min(delta, 1)), n)
-
-
-@dataclass(frozen=True)
-class Atoms(Spectrum):
-    rows: Table
-    requirements: tuple[Requirement, ...] = ()
-
-    def mean(self, h: sp.Expr, delta: sp.Expr, context: Context) -> sp.Expr:
-        return sp.Add(
-            *[w * h.xreplace({eig: value}) for value, w in self.rows if context.facts.sign(value)]
-        )
-
-    def eigenvalues(self, n: int, delta: float) -> np.ndarray:
-        values, weights = np.array(self.rows, dtype=float).T
-        return values[shares(weights, _levels(n, 1))[0]]
+    def quantiles(self, levels: np.ndarray, rank: float) -> np.ndarray:
+        return np.full_like(levels, 1 / rank)
 
 
-def iid() -> Spectrum:
-    return MarchenkoPastur()
+def iid(*, delta: sp.Expr) -> Spectrum:
+    return MarchenkoPastur(delta)
 
 
-def orthogonal() -> Spectrum:
-    return Orthogonal()
+def orthogonal(*, delta: sp.Expr) -> Spectrum:
+    return Orthogonal(delta)
 
 
-def geometric(kappa: sp.Expr) -> Spectrum:
-    return Orthogonal() if kappa == 1 else LogUniform(kappa)
+def geometric(kappa: sp.Expr, *, delta: sp.Expr) -> Spectrum:
+    if kappa == 1:
+        return Orthogonal(delta)
+    needs = (kappa >= 1, "geometric(kappa) needs kappa >= 1.")
+    return LogUniform(delta, kappa, requirements=(needs,), generic=(kappa > 1,))
 
 
-def discrete(atoms: Table) -> Spectrum:
-    rows, requirements = weighted_rows(atoms, ("value", "weight"))
-    requirements += [(value >= 0, "An eigenvalue must not be negative.") for value, _ in rows]
-    some = sp.Add(*[value for value, _ in rows]) > 0
-    return Atoms(rows, (*requirements, (some, "Some eigenvalue must be positive.")))
-
-
-SPECTRA = {maker.__name__: maker for maker in (iid, orthogonal, geometric, discrete)}
+SPECTRA = {maker.__name__: maker for maker in (iid, orthogonal, geometric)}

@@ -1,80 +1,46 @@
-"""The half step that the four models with a signal share: f applied to R = gain*X + tau*W."""
+"""The half step that the models with a signal share: f applied to R = gain*X + tau*W."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
 
-import numpy as np
 import sympy as sp
 
-from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.expressions.algebra import coefficients, factor
-from se_symbolic.expressions.symbols import X, f_hat, mse, rho, tau, x
-from se_symbolic.laws.priors import Prior
-from se_symbolic.models.laboratory import Laboratory, Row, inner, regress
-from se_symbolic.models.system import Equation, slot
+from se_symbolic.expressions.expectation import Expect as E
+from se_symbolic.expressions.expectation import Law
+from se_symbolic.expressions.implicit import PosteriorMean
+from se_symbolic.expressions.symbols import W, X, div_f, mse, rho, tau, x
+from se_symbolic.laws.named import distribution
+from se_symbolic.laws.protocol import Observation
+from se_symbolic.models.quantities import DIV_F, MSE, R
+from se_symbolic.systems.system import Definition, Function, Line, Variable
 
-Formula: TypeAlias = sp.Expr | Callable[[Context], sp.Expr]
+f_hat = sp.Function("f_hat")
 
 
 @dataclass(frozen=True)
 class Denoising:
-    f: sp.Expr
-    stable: sp.Expr | None
-    equations: tuple[Equation, ...]  # div_f and mse
-    cross: Formula  # E X f(R)
-    square: Formula  # E f(R)**2
-    bias: Formula  # E X (f(R) - X)
-
-    @property
-    def is_linear(self) -> bool:
-        """Then nothing is left once the divergence is removed, and no factor is the optimal one."""
-        line = coefficients(self.f, x, 1)
-        return bool(line) and factor(self.f.xreplace({x: 0})) == 0
+    lines: tuple[Line, ...]  # R, f_hat, div_f and mse
+    cross: sp.Expr  # E X f(R)
+    square: sp.Expr  # E f(R)**2
+    bias: sp.Expr  # E X (f(R) - X)
+    is_linear: bool  # then nothing is left once the divergence is removed
 
 
-def power_of(prior: Prior) -> Equation:
-    return Equation("rho", prior.rho, meaning=Mean(X**2))
-
-
-def denoising(prior: Prior, f: Any, gain: sp.Expr) -> Denoising:
-    h, stable = prior.posterior_mean(gain) if f == "mmse" else (f, None)
-    if f == "mmse" and not prior.is_gaussian:
+def denoising(prior: Law, f: sp.Expr | str, gain: sp.Expr, c_f: sp.Expr | None = None) -> Denoising:
+    """`c_f` is the factor of the divergence-free version, if the iteration has one."""
+    law = distribution(prior)
+    h, stable = law.posterior_mean(Observation(gain, tau), x) if f == "mmse" else (f, None)
+    function = Function("f_hat", Definition(x, h), "f", c_f, div_f)
+    observed, error = Variable.named(R, gain * X + tau * W), E((f_hat(R) - X) ** 2)
+    if f == "mmse" and not law.is_gaussian:
         # A posterior mean is orthogonal to its error, and its slope is the posterior variance.
-        equations = (
-            Equation("mse", prior.mmse(gain), meaning=Mean((f_hat(slot("R")) - X) ** 2)),
-            Equation("div_f", gain * mse / tau**2),
+        lines = (
+            observed,
+            replace(function, stable=Definition(x, stable)),
+            MSE.equal_to(E((PosteriorMean(X, R) - X) ** 2), meaning=error),
+            DIV_F.equal_to(gain * mse / tau**2),
         )
-        return Denoising(h, stable, equations, rho - mse, rho - mse, -mse)
-
-    def cross(context: Context) -> sp.Expr:
-        return prior.cross(h, gain, context)
-
-    def square(context: Context) -> sp.Expr:
-        return prior.mean(h**2, gain, context)
-
-    equations = (
-        Equation("div_f", lambda context: prior.slope(h, gain, context)),
-        Equation("mse", lambda context: square(context) - 2 * cross(context) + prior.rho),
-    )
-    return Denoising(
-        h, stable, equations, cross, square, lambda context: cross(context) - prior.rho
-    )
-
-
-def denoise(lab: Laboratory, row: Row, r: np.ndarray, signal: np.ndarray) -> np.ndarray:
-    """f(r), with tau2, div_f and mse measured into the row."""
-    error = r - row.get("gain", 1.0) * signal
-    row["tau2"] = inner(error)
-    f = lab.value("f", row, r)
-    # On the error alone, the signal's chance overlap with it would swamp a small divergence.
-    row["div_f"] = regress(f, error, signal)[0]
-    row["mse"] = inner(f - signal)
-    return f
-
-
-def first_estimate(lab: Laboratory, signal: np.ndarray, power: float) -> np.ndarray:
-    """An estimate whose mean squared error is the start's v. It is 0 if that is rho."""
-    v = lab.start["v"]
-    kept = max(0.0, 1 - v / power)
-    return kept * signal + np.sqrt(v * kept + max(0.0, v - power)) * lab.normal()
+        return Denoising(lines, rho - mse, rho - mse, -mse, is_linear=False)
+    lines = (observed, function, DIV_F.equal_to(E(function.prime(R))), MSE.equal_to(error))
+    is_linear = bool(coefficients(sp.S(h), x, 1)) and factor(sp.S(h).xreplace({x: 0})) == 0
+    return Denoising(lines, E(X * f_hat(R)), E(f_hat(R) ** 2), E(X * (f_hat(R) - X)), is_linear)

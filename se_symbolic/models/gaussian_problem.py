@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -11,11 +12,18 @@ from se_symbolic import limits
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.errors import InputError, suggestion
 from se_symbolic.expressions.algebra import factor
-from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.building import check_written_out, substitute
+from se_symbolic.expressions.expectation import POINT, Binding, Expect
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.laws.choices import Requirement
-from se_symbolic.models.parameters import check_requirements, read_values
+from se_symbolic.expressions.symbols import NORMALS
+from se_symbolic.laws.named import distribution, generic_at
+from se_symbolic.laws.protocol import Requirement
 from se_symbolic.syntax.reader import Reader
+from se_symbolic.systems.domain import with_needs
+from se_symbolic.systems.lines import read_lines
+from se_symbolic.systems.parameters import check_requirements, read_values
+from se_symbolic.systems.scope import Scope
+from se_symbolic.systems.system import Function, Line, System, Variable
 
 
 @dataclass(frozen=True)
@@ -26,10 +34,46 @@ class GaussianProblem:
     assumed: tuple[sp.Basic, ...]
     originals: Mapping[sp.Symbol, sp.Symbol]
     notes: tuple[str, ...]
+    lines: tuple[Line, ...] = ()  # laws and functions that the expression uses
+    needs: tuple[Requirement, ...] = ()  # of those lines
+
+    @cached_property
+    def scope(self) -> Scope:
+        return Scope(self.lines)
+
+    @cached_property
+    def integrand(self) -> sp.Expr:
+        """The expression, written out."""
+        found = self.scope.written_out(self.expr)
+        return found.xreplace(self.numbers)
+
+    @cached_property
+    def bindings(self) -> list[Binding]:
+        """The random variables that it has besides those of the law."""
+        found = self.scope.bindings(self.scope.written_out(self.expr))
+        return [
+            (
+                name,
+                generic_at(law.xreplace(self.numbers), self.values)
+                if law.name != POINT
+                else law.xreplace(self.numbers),
+            )
+            for name, law in found
+        ]
+
+    @cached_property
+    def numbers(self) -> dict[sp.Symbol, sp.Expr]:
+        """There is no row to hold a number that a line names, so its formula stands for it."""
+        formulas: dict[sp.Symbol, sp.Expr] = {}
+        for name, formula in self.scope.formulas.items():
+            formulas[name] = check_written_out(formula.xreplace(formulas))
+        return formulas
 
     @property
     def parameters(self) -> set[sp.Symbol]:
-        parts = sp.Tuple(self.expr, self.law.means, self.law.covariance)
+        parts = sp.Tuple(
+            Expect.of(self.integrand, self.bindings), self.law.means, self.law.covariance
+        )
         return parts.free_symbols - set(self.law.variables)
 
     def minors(self) -> list[sp.Expr]:
@@ -43,28 +87,49 @@ class GaussianProblem:
             "The variance must not be negative, and a covariance must be positive semidefinite."
         )
         assumed = [(c, f"The values break the assumption {c}.") for c in self.assumed]
-        return [(minor >= 0, message) for minor in self.minors()] + assumed
+        return [(minor >= 0, message) for minor in self.minors()] + assumed + [*self.needs]
 
     def facts(self) -> Facts:
-        return Facts(self.assumed, self.values)
+        generic = [
+            c for _, law in self.bindings if law.name != POINT for c in distribution(law).generic
+        ]
+        known = [c for c, _ in self.needs] + [
+            c for c in generic if c.free_symbols <= self.parameters
+        ]
+        return Facts([*self.assumed, *known], self.values)
 
     def evaluated(self) -> "GaussianProblem":
         """With the values written into the formulas."""
+        # Written out first: diff(h, a) needs the name a.
         expr, means, rows = (
             substitute(sp.S(part), self.values)
-            for part in (self.expr, self.law.means, self.law.covariance)
+            for part in (self.integrand, self.law.means, self.law.covariance)
         )
+        lines = tuple(
+            Variable(name, substitute(law, self.values))
+            for name, law in self.bindings
+            if name not in NORMALS
+        )
+        needs = tuple((substitute(c, self.values), why) for c, why in self.needs)
         if sp.Tuple(expr, means, rows).has(sp.nan, sp.zoo, sp.I, sp.oo, -sp.oo):
             raise InputError(
                 "The function or its law is not finite and real at these parameter values."
             )
         law = Gaussian(self.law.variables, tuple(means), tuple(map(tuple, rows)))
         assumed = tuple(substitute(c, self.values) for c in self.assumed)
-        return replace(self, expr=expr, law=law, values={}, assumed=assumed)
+        return replace(
+            self, expr=expr, law=law, values={}, assumed=assumed, lines=lines, needs=needs
+        )
 
 
 def read_gaussian_problem(
-    expr: Any, over: Any, mean: Any, variance: Any, parameters: Any, assume: Any
+    expr: Any,
+    over: Any,
+    mean: Any,
+    variance: Any,
+    parameters: Any,
+    assume: Any,
+    equations: Any = None,
 ) -> GaussianProblem:
     reader = Reader()
     variables = reader.value(f"[{over.strip(' []()')}]" if isinstance(over, str) else over, "over")
@@ -75,15 +140,20 @@ def read_gaussian_problem(
         raise InputError("over must list distinct variables, such as y,x.")
     limits.whole_number("The number of variables", len(variables), 1, limits.VARIABLES)
     reader.names, reader.assumed = {v.name: v for v in variables}, []
+    lines = _lines(equations, reader) if equations else ()
     function = reader.expression(expr, "expression", variables)
     law = Gaussian(tuple(variables), *_moments(reader, len(variables), mean, variance))
-    if sp.Tuple(law.means, law.covariance).has(*variables):
-        raise InputError("The mean and the variance must not use the variables.")
-    if function.free_symbols and not function.has(*variables):
+    if sp.Tuple(law.means, law.covariance).has(
+        *variables, *[line.symbol for line in lines if not isinstance(line, Function)]
+    ):
+        raise InputError(
+            "The mean and the variance must not use the variables, nor names from equations."
+        )
+    if function.free_symbols and not (function.has(*variables) or lines):
         raise InputError(
             f"{function} does not use {', '.join(map(str, variables))}. Name its variable in over."
         )
-    problem = GaussianProblem(function, law, {}, (), reader.originals, ())
+    problem = GaussianProblem(function, law, {}, (), reader.originals, (), lines)
     assumed = tuple(dict.fromkeys(reader.conditions(assume or []) + reader.assumed))
     for name in {s for c in assumed for s in c.free_symbols} - problem.parameters:
         hint = suggestion(name.name, map(str, problem.parameters))
@@ -92,8 +162,21 @@ def read_gaussian_problem(
     problem = replace(
         problem, values=values, assumed=assumed, notes=tuple(dict.fromkeys(reader.notes))
     )
+    if lines:
+        own = [(c, f"The values break the assumption {c}.") for c in assumed]
+        system = with_needs(System(()), lines, own, Facts(assumed, values))
+        needs = [(c.xreplace(problem.numbers), why) for c, why in system.requirements]
+        problem = replace(problem, needs=tuple(needs))
     check_requirements(problem.requirements(), values)
     return problem
+
+
+def _lines(equations: Any, reader: Reader) -> tuple[Line, ...]:
+    reader.names = {normal.name: normal for normal in NORMALS} | reader.names
+    lines = read_lines(equations, reader)
+    if System(lines).state:
+        raise InputError("equations: one expectation has no state, so no line for NAME_next.")
+    return lines
 
 
 def _moments(reader: Reader, count: int, mean: Any, variance: Any) -> tuple[tuple, tuple]:

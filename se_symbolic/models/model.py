@@ -1,33 +1,43 @@
-"""A problem as the user stated it: one kind of model, its settings, and values of parameters."""
+"""A problem as the user stated it: a family, its settings, added lines, and values."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import sympy as sp
 
 from se_symbolic.errors import InputError
+from se_symbolic.expressions.binders import atoms
 from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.expectation import Law
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.symbols import BOUND, delta, noise
-from se_symbolic.laws.choices import Choice, Requirement
-from se_symbolic.models.parameters import check_requirements
-from se_symbolic.models.system import Kind, System, quantity, slot
+from se_symbolic.expressions.implicit import Diff
+from se_symbolic.expressions.symbols import RANDOM, private, rho, t, unused
+from se_symbolic.laws.named import distribution, generic_at
+from se_symbolic.laws.protocol import Requirement
+from se_symbolic.models.family import Family
+from se_symbolic.models.oamp import eigenvalue_law
 from se_symbolic.results import Result
+from se_symbolic.systems.domain import inside, with_needs
+from se_symbolic.systems.parameters import check_requirements
+from se_symbolic.systems.system import Line, Role, System
 
 
 @dataclass(frozen=True, repr=False)
 class Model(Result):
-    """Made by `recursion`, `observed`, `amp`, `oamp`, `gamp` and `load`."""
+    """Made by `recursion`, `observed`, `amp`, `oamp`, `gamp`, `custom` and `load`."""
 
-    kind: Kind
-    settings: Mapping[str, Any]  # expressions, `Choice`s, and words such as "mmse"
+    family: Family
+    settings: Mapping[str, Any]  # expressions, laws, and words such as "mmse"
     parameters: tuple[sp.Symbol, ...]
     values: Mapping[sp.Symbol, sp.Expr]
-    start: Mapping[str, sp.Expr]
-    steps: int
-    given: Mapping[str, Any]  # the keys that it was made from
     assumed: tuple[sp.Basic, ...] = ()
+    lines: tuple[Line, ...] = ()  # the user's own equations
+    start: Mapping[str, sp.Expr] = field(default_factory=dict)
+    steps: int = 0
+    given: Mapping[str, Any] = field(default_factory=dict)  # the keys that it was made from
+    taken: frozenset[sp.Symbol] = frozenset()  # parameters, whose names our own must not have
     originals: Mapping[sp.Symbol, sp.Symbol] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
@@ -37,72 +47,105 @@ class Model(Result):
         return replace(self, values={k: v for k, v in self.values.items() if k not in free})
 
     def evaluated(self) -> "Model":
-        """With the values written into the formulas, so that no form rests on a condition."""
+        """With the values written into the formulas, so that no form rests on a condition.
+
+        A parameter that a `diff` names stays one, and keeps its value.
+        """
+        kept = {node.args[1] for line in self.lines for e in line.parts for node in atoms(e, Diff)}
+        values = {name: value for name, value in self.values.items() if name not in kept}
+        if not values:
+            return self
 
         def put(setting: Any) -> Any:
-            if isinstance(setting, Choice):
-                return setting.map(put)
-            return substitute(setting, self.values) if isinstance(setting, sp.Basic) else setting
+            return substitute(setting, values) if isinstance(setting, sp.Basic) else setting
 
-        check_requirements(self.requirements(), self.values)
+        self.system()  # which checks the values
         settings = {key: put(setting) for key, setting in self.settings.items()}
-        for key, setting in settings.items():
-            if isinstance(setting, sp.Basic) and setting.has(sp.zoo, sp.nan, sp.I, sp.oo, -sp.oo):
+        lines = tuple(line.map(put) for line in self.lines)
+        named = [*settings.items(), *[(line.name, e) for line in lines for e in line.parts]]
+        for key, part in named:
+            if isinstance(part, sp.Basic) and part.has(sp.zoo, sp.I, sp.oo, -sp.oo, sp.nan):
                 raise InputError(f"{key} is not a finite real function at these parameter values.")
         return replace(
             self,
             settings=settings,
-            parameters=tuple(name for name in self.parameters if name not in self.values),
-            values={},
+            lines=lines,
+            parameters=tuple(name for name in self.parameters if name not in values),
+            values={name: value for name, value in self.values.items() if name in kept},
             given={},
-            start={name: put(value) for name, value in self.start.items()},
+            start={name: substitute(value, self.values) for name, value in self.start.items()},
             assumed=tuple(c for c in map(put, self.assumed) if c != sp.true),
         )
 
-    def _made(self) -> dict[str, Any]:
-        return {key: s.make() if isinstance(s, Choice) else s for key, s in self.settings.items()}
-
-    def requirements(self) -> list[Requirement]:
-        """What the parameters must satisfy, whichever the model."""
-        made = self._made()
-        found = [r for law in made.values() for r in getattr(law, "requirements", ())]
-        if "prior" in made:
-            found.append((made["prior"].rho > 0, "The prior must not be 0 with certainty."))
-        if delta.name in made:
-            found.append(
-                (sp.Gt(made[delta.name], 0, evaluate=False), "delta = m/n must be positive.")
-            )
-        if noise.name in made:
-            found.append(
-                (made[noise.name] >= 0, "noise is a variance, so it must not be negative.")
-            )
-        return found + [(c, f"The values break the assumption {c}.") for c in self.assumed]
-
     def system(self) -> tuple[System, Facts]:
         """Its equations, and what may be taken for granted in deriving them."""
-        requirements = self.requirements()
+        system, facts = self._built
+        return system, facts.copy(with_conditions=True)
+
+    @cached_property
+    def _built(self) -> tuple[System, Facts]:
+        own = [(c, f"The values break the assumption {c}.") for c in self.assumed]
+        requirements = _requirements(self.settings) + [
+            r for r in own if self._is_of_parameters(r[0])
+        ]
         check_requirements(requirements, self.values)
-        facts = Facts([part for c, _ in requirements for part in sp.And.make_args(c)], self.values)
-        facts.assume(sp.Ge(slot("t"), 0))
-        system = self.kind.build(self._made(), facts)
-        check_requirements(system.requirements, self.values)
-        for condition, _ in system.requirements:
-            facts.assume(condition)
-        rho = {slot("rho"): system.constants.get("rho", sp.S.One)}
-        start = {
-            name: self.start.get(name, value).xreplace(rho) for name, value in system.start.items()
+        settings = dict(self.settings)
+        for key in settings.keys() & {"prior", "spectrum"}:
+            law = generic_at(_law(settings, key), self.values)
+            settings[key] = law.arguments[0] if law.name == "spectrum" else law
+        facts = Facts([c for c, _ in requirements] + [sp.Ge(t, 0)], self.values)
+        system = self._stepped_aside(self.family.build(facts, **settings))
+        system = replace(system, requirements=(*requirements, *system.requirements))
+        system = with_needs(system, self.lines, [r for r in own if r not in requirements], facts)
+        for condition, _ in system.domain:
+            facts.assume(system.with_roots(inside(condition)))
+        return self._started(system), facts
+
+    def _is_of_parameters(self, condition: sp.Basic) -> bool:
+        return condition.free_symbols <= set(self.parameters)
+
+    def _stepped_aside(self, system: System) -> System:
+        """A parameter may be called Z, and our Z is then Z1."""
+        ours = [v.symbol for v in system.variables if v.symbol not in RANDOM]
+        names = {name: private(unused(name, self.taken).name) for name in ours}
+        return system if list(names.values()) == ours else system.map(lambda e: e.xreplace(names))
+
+    def _started(self, system: System) -> System:
+        power = {rho: distribution(self.settings["prior"]).rho} if "prior" in self.settings else {}
+        start = {q.symbol: self.start.get(q.name, q.formula).xreplace(power) for q in system.state}
+        known = {name: value for name, value in start.items() if value is not sp.nan} | power
+        at_start = [(substitute(c, known), f"start: {why}") for c, why in system.domain]
+        check_requirements(at_start, self.values)
+        start |= {q.symbol: substitute(q.computed_as, start) for q in system.having(Role.CARRIED)}
+        started = {
+            name.name: system.quantities[name].equal_to(value) for name, value in start.items()
         }
-        at_start = {slot(name): value for name, value in start.items()} | rho
-        inside = [(substitute(edge, at_start) >= 0, f"start: {why}") for edge, why in system.domain]
-        check_requirements(inside, self.values)
-        for edge, _ in system.domain:
-            facts.assume(
-                sp.Gt(edge.xreplace({slot(name): quantity(name) for name in system.state}), 0)
-            )
-        start |= {name: substitute(value, at_start) for name, value in system.carried.items()}
-        return replace(
-            system, start=start, requirements=(*requirements, *system.requirements, *inside)
-        ), facts
+        lines = [started.get(line.name, line) for line in system.lines]
+        return replace(system, lines=tuple(lines))
 
     def in_own_symbols(self, expr: sp.Basic) -> sp.Basic:
-        return expr.xreplace({k: v for k, v in self.originals.items() if k not in BOUND})
+        return expr.xreplace({k: v for k, v in self.originals.items() if k not in RANDOM})
+
+
+def _law(settings: Mapping[str, Any], key: str) -> Law:
+    return eigenvalue_law(settings[key], settings["delta"]) if key == "spectrum" else settings[key]
+
+
+def _requirements(settings: Mapping[str, Any]) -> list[Requirement]:
+    """What the keys must satisfy, whichever the model."""
+    found: list[Requirement] = []
+    if "delta" in settings:
+        found.append((sp.Gt(settings["delta"], 0, evaluate=False), "delta = m/n must be positive."))
+    if "noise" in settings:
+        found.append((settings["noise"] >= 0, "noise is a variance, so it must not be negative."))
+    if "prior" in settings:
+        prior = distribution(settings["prior"])
+        found += [*prior.requirements, (prior.rho > 0, "The prior must not be 0 with certainty.")]
+    if "spectrum" in settings:
+        spectrum = distribution(_law(settings, "spectrum"))
+        values = [part.mean for part in getattr(spectrum, "components", ())]
+        found += spectrum.requirements
+        found += [(value >= 0, "An eigenvalue must not be negative.") for value in values]
+        if values:
+            found.append((sp.Add(*values) > 0, "Some eigenvalue must be positive."))
+    return found

@@ -1,117 +1,75 @@
 """OAMP with observations y = channel(A x, w), where A has Haar-distributed columns."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
-
 import sympy as sp
 
-from se_symbolic.calculus.steps import Mean
+from se_symbolic.expressions import symbols as s
+from se_symbolic.expressions.expectation import Law
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.symbols import (
-    X,
-    c_f,
-    div_f,
-    div_g,
-    f_hat,
-    gain,
-    mse,
-    overlap,
-    rho,
-    sigma,
-    tau,
-    w,
-    x,
-    y,
-    z,
+from se_symbolic.expressions.symbols import X, div_f, div_g, gain, mse, overlap, rho, sigma, tau
+from se_symbolic.laws.named import distribution
+from se_symbolic.models import quantities as q
+from se_symbolic.models.denoising import denoising, f_hat
+from se_symbolic.models.family import Family
+from se_symbolic.models.measuring import g_hat, measuring
+from se_symbolic.models.quantities import P, R, Y, moment
+from se_symbolic.systems.system import System, Variable
+
+G = s.private("G")
+E_GG, E_Xf, E_ff, E_Rf = map(s.symbol, ("E_GG", "E_Xf", "E_ff", "E_Rf"))
+_CONVENTIONS = (
+    "y = channel(A x, w); A is sqrt(delta) times n columns of an m by m Haar matrix; "
+    "delta = m/n; overlap = E ZP and sigma2 = E P^2 for Z = A x and its estimate P.",
+    "With u = g(y, p) and r = A^T u/delta, the next p is c_f*(A f_hat(r) - div_f*u/delta).",
+    "G = g(Y, P) is gain*Z plus a residual that is uncorrelated with Z and P and has mean "
+    "square delta*tau2. The Stein term in P, div_g, has been removed.",
 )
-from se_symbolic.models.denoising import denoise, denoising, power_of
-from se_symbolic.models.laboratory import Laboratory, Measurement, regress
-from se_symbolic.models.measuring import gap_next, joint_state, measure, measuring, observe
-from se_symbolic.models.system import Equation, Function, Kind, System, slot
-
-E_GG, E_Xf, E_ff, E_Rf, G, R = map(slot, ("E_GG", "E_Xf", "E_ff", "E_Rf", "G", "R"))
 
 
-def build(given: Mapping[str, Any], facts: Facts) -> System:
-    prior, delta, c_g = given["prior"], given["delta"], given["c_g"]
-    output = measuring(given["g"], given["channel"], c_g, facts)
-    step = denoising(prior, given["f"], gain)
-    optimal = given["c_f"] == "optimal"
-    scale, b = c_f if optimal else given["c_f"], div_f / delta
+def observed(
+    facts: Facts,
+    f: sp.Expr | str,
+    g: sp.Expr | str,
+    channel: sp.Expr,
+    prior: Law,
+    delta: sp.Expr,
+    c_f: sp.Expr | str,
+    c_g: sp.Expr,
+) -> System:
+    optimal = c_f == "optimal"
+    scale, b = q.C_F.symbol if optimal else sp.S(c_f), div_f / delta
+    output, step = measuring(g, channel, facts, c_g), denoising(prior, f, gain, scale)
     aligned, power = E_Xf - b * gain * rho, E_ff - 2 * b * E_Rf + b**2 * E_GG
     empty = optimal and step.is_linear and facts.vanishes((delta - 1) ** 2)
     # By Stein's lemma, c_g E g P = gain*overlap + c_g div_g sigma2.
     removed = 2 * c_g * div_g * gain * overlap + (c_g * div_g * sigma) ** 2
-    return System(
-        **joint_state(given, on_bayes_line=optimal, G=sp.Function("g")(slot("Y"), slot("P"))),
-        variances=output.variances,
-        equations=(
-            power_of(prior),
-            *output.equations,
-            Equation(
-                "E_GG",
-                lambda context: c_g**2 * output.square(context) - removed,
-                meaning=Mean(G**2),
-            ),
-            Equation(
-                "tau2",
-                (E_GG - gain**2 * rho) / delta,
-                computed_as=output.residual and c_g**2 * output.residual / delta,
-            ),
-            *step.equations,
-            Equation("E_Xf", step.cross, meaning=Mean(X * f_hat(R))),
-            Equation("E_ff", step.square, meaning=Mean(f_hat(R) ** 2)),
-            Equation("E_Rf", gain * E_Xf + tau**2 * div_f, meaning=Mean(R * f_hat(R))),
-            *[Equation("c_f", sp.S.Zero if empty else aligned / power)] * optimal,
-            Equation("overlap_next", scale * aligned),
-            Equation("sigma2_next", slot("overlap_next") if optimal else scale**2 * power),
-            gap_next(scale, mse - b * tau**2 * div_f, -mse if given["f"] == "mmse" else E_Xf - rho),
-        ),
-        columns=("overlap", "sigma2", "div_g", "gain", "tau2", "div_f", "mse", *["c_f"] * optimal),
-        functions={
-            "g": Function(output.g, (y, x), c_g, div_g),
-            "f": Function(step.f, (x,), scale, div_f, step.stable),
-        },
-        iterate=iterate,
-        matrices=("haar", "dct", "dense"),
-        conventions=(
-            "y = channel(A x, w); A is sqrt(delta) times n columns of an m by m Haar matrix; "
-            "delta = m/n; overlap = E ZP and sigma2 = E P^2 for Z = A x and its estimate P.",
-            "With u = g(y, p) and r = A^T u/delta, the next p is c_f*(A f_hat(r) - div_f*u/delta).",
-            "G = g(Y, P) is gain*Z plus a residual that is uncorrelated with Z and P and has mean "
-            "square delta*tau2. The Stein term in P, div_g, has been removed.",
-        ),
+    residual = output.residual and c_g**2 * output.residual / delta
+    return q.joint_state(distribution(prior).rho, on_bayes_line=optimal).then(
+        Variable(X, prior),
+        q.RHO,
+        *output.lines,
+        Variable.named(G, c_g * (g_hat(Y, P) - div_g * P)),
+        moment("E_GG", G**2, c_g**2 * output.square - removed),
+        q.TAU2.equal_to((E_GG - gain**2 * rho) / delta, computed_as=residual),
+        *step.lines,
+        moment("E_Xf", X * f_hat(R), step.cross),
+        moment("E_ff", f_hat(R) ** 2, step.square),
+        moment("E_Rf", R * f_hat(R), gain * E_Xf + tau**2 * div_f),
+        *([q.C_F.equal_to(0 if empty else aligned / power)] if optimal else []),
+        q.OVERLAP_NEXT.equal_to(scale * aligned),
+        q.SIGMA2_NEXT.equal_to(q.OVERLAP_NEXT.symbol if optimal else scale**2 * power),
+        q.gap_next(scale, mse - b * tau**2 * div_f, -mse if f == "mmse" else E_Xf - rho),
         requirements=((delta >= 1, "observed needs delta >= 1. For fewer rows use gamp or oamp."),),
-        constants={**given, "rho": prior.rho},
+        conventions=_CONVENTIONS,
     )
 
 
-def iterate(lab: Laboratory) -> Iterator[Measurement]:
-    A = lab.columns()
-    signal, clean, observed, s = observe(lab, A)
-    p, delta = A(s), len(clean) / len(signal)
-    while True:
-        row, g = measure(lab, clean, observed, p)
-        c_g = lab.value("c_g", row)
-        u = c_g * (g - row["div_g"] * p)
-        row["gain"] *= float(c_g)
-        r = A.T(u) / delta
-        free = A(denoise(lab, row, r, signal)) - row["div_f"] / delta * u
-        row["c_f"] = (
-            regress(clean, free)[0] if lab.is_optimal("c_f") else float(lab.value("c_f", row))
-        )
-        yield row, {"p": p, "error": r - row["gain"] * signal}
-        p = row["c_f"] * free
-
-
-OBSERVED = Kind(
+OBSERVED = Family(
     "observed",
+    observed,
     defaults={"f": None, "g": None, "channel": None, "prior": None, "delta": 1, "c_f": 1, "c_g": 1},
     order=(
         *("delta", "prior", "rho", "channel", "overlap", "sigma", "g", "div_g", "c_g"),
         *("gain", "tau", "f", "div_f", "mse", "c_f"),
     ),
-    variables={"f": (x,), "g": (y, x), "channel": (z, w)},
-    state=("overlap", "sigma2"),
-    build=build,
+    variables={"f": (s.x,), "g": (s.y, s.x), "channel": (s.z, s.w)},
 )

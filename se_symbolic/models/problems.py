@@ -2,61 +2,42 @@
 
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from se_symbolic import limits
-from se_symbolic.errors import InputError, nearest, suggestion
-from se_symbolic.expressions.symbols import BOUND, X, eig, p, t, x
-from se_symbolic.laws.choices import read_choice
-from se_symbolic.laws.priors import read_prior
-from se_symbolic.laws.spectra import SPECTRA
+from se_symbolic.errors import InputError, suggestion
+from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.implicit import Diff
+from se_symbolic.expressions.symbols import rho, t
 from se_symbolic.models.amp import AMP
+from se_symbolic.models.family import Family
 from se_symbolic.models.gamp import GAMP
+from se_symbolic.models.keys import KEYS_WITH_VALUES, read_setting, reserved_names
 from se_symbolic.models.model import Model
 from se_symbolic.models.oamp import OAMP
 from se_symbolic.models.observed import OBSERVED
-from se_symbolic.models.parameters import as_table, read_values, reserved_message
 from se_symbolic.models.recursion import RECURSION
-from se_symbolic.models.system import Kind, quantity, slot
 from se_symbolic.syntax.reader import Reader
+from se_symbolic.systems.lines import RESERVED, read_lines
+from se_symbolic.systems.parameters import as_table, read_values, reserved_message
+from se_symbolic.systems.system import Line, Quantity, System
 from se_symbolic.text_files import read_text
 
-KINDS = {kind.name: kind for kind in (RECURSION, OBSERVED, AMP, OAMP, GAMP)}
-KEYS = tuple(dict.fromkeys(key for kind in KINDS.values() for key in kind.defaults))
-COMMON_KEYS = ("model", "steps", "start", "parameters", "assume")
-_RESERVED = (
-    "t",
-    "sigma2",
-    "tau2",
-    "gain",
-    "overlap",
-    "div_f",
-    "div_g",
-    "mse",
-    "c_f",
-    "c_g",
-    "rho",
-    "delta",
-    "noise",
-)
-_WORDS = {"f": ("mmse",), "g": ("mmse",), "c_f": ("optimal",), "linear": ("lmmse", "mf", "pinv")}
-_KEYS_WITH_VALUES = ("delta", "noise")
+
+def _no_lines(facts: object) -> System:
+    return System(())
 
 
-def reserved_names(kind: Kind) -> dict[str, sp.Expr]:
-    names = {name: quantity(name) for name in (*_RESERVED, *kind.state)}
-    names |= {name: sp.sqrt(quantity(f"{name}2")) for name in ("sigma", "tau")}
-    names |= {v.name: v for variables in kind.variables.values() for v in variables}
-    names |= {bound.name: bound for bound in BOUND if bound.name.startswith("W")}
-    return (
-        names
-        | ({"X": X} if "prior" in kind.defaults else {})
-        | ({"p": p} if "channel" in kind.defaults else {})
-    )
+CUSTOM = Family("custom", _no_lines, defaults={}, order=(), variables={})
+FAMILIES = {family.name: family for family in (RECURSION, OBSERVED, AMP, OAMP, GAMP, CUSTOM)}
+KEYS = tuple(dict.fromkeys(key for family in FAMILIES.values() for key in family.defaults))
+COMMON_KEYS = ("model", "equations", "steps", "start", "parameters", "assume")
 
 
 def read_file(path: str | Path) -> dict[str, Any]:
@@ -78,48 +59,103 @@ def normal_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
 
 def make_model(keys: Mapping[str, Any]) -> Model:
     keys = normal_keys(keys)
-    kind = _kind(keys)
-    reader = Reader(reserved_names(kind))
+    family = _family(keys)
+    reader = Reader(reserved_names(family))
+    reader.open_to_assumptions |= KEYS_WITH_VALUES.keys()
+    model = _built_in(family, keys, reader)
+    base = model.system()[0]
+    for name in {q.name for q in base.quantities.values()} & {s.name for s in model.parameters}:
+        raise InputError(reserved_message(name))
+    lines = _lines(model, base, keys, reader)
+    state = base.then(*lines).state
+    start = _start(state, keys.get("start", {}), reader, family)
+    parts = [*[e for line in lines for e in line.parts], *start.values()]
+    used = sp.Tuple(*parts).free_symbols
+    own = {s for s in used if s.name not in reader.names}
+    parameters = sorted({*model.parameters, *own}, key=str)
+    values = {**model.values, **read_values(keys.get("parameters"), parameters, reader)}
+    assumed = _assumed(keys, reader, model)
+    known = {*parameters, *[line.symbol for line in lines if isinstance(line, Quantity)]}
+    for name in sp.Tuple(*assumed).free_symbols - known:
+        hint = suggestion(name.name, [s.name for s in known])
+        raise InputError(f"assume: {name.name} is not a parameter of the problem. {hint}")
+    notes = list(dict.fromkeys(reader.notes))
+    if any(
+        isinstance(part, sp.Basic) and part.has(t) for part in (*model.settings.values(), *parts)
+    ):
+        notes.append("t is the step: 0, 1, 2 and so on.")
+    model = replace(
+        model,
+        parameters=tuple(parameters),
+        values=values,
+        assumed=assumed,
+        lines=lines,
+        start=start,
+        steps=limits.whole_number("steps", keys.get("steps", 10), 0, limits.STEPS),
+        given=keys,
+        originals=reader.originals,
+        notes=tuple(notes),
+    )
+    model.system()  # which checks it
+    return model
+
+
+def _built_in(family: Family, keys: Mapping[str, Any], reader: Reader) -> Model:
+    """The model as far as its family's own keys state it. Its names are what lines may use."""
     settings = {
-        key: _setting(kind, key, keys.get(key, default), reader)
-        for key, default in kind.defaults.items()
+        key: read_setting(family, key, keys.get(key, default), reader)
+        for key, default in family.defaults.items()
     }
     values = {}
-    for key in settings.keys() & _KEYS_WITH_VALUES:
+    for key in settings.keys() & KEYS_WITH_VALUES.keys():
         if settings[key].is_number:  # formulas keep the symbol
-            values[slot(key)], settings[key] = settings[key], slot(key)
-    named = {slot(key): settings[key] for key in _KEYS_WITH_VALUES if key in settings}
-    settings = {
-        key: s.xreplace(named) if isinstance(s, sp.Expr) else s for key, s in settings.items()
-    }
-    start = _start(kind, keys.get("start", {}), reader)
-    used = {
-        s
-        for item in (*settings.values(), *start.values())
-        for s in getattr(item, "free_symbols", ())
-    }
-    parameters = sorted((s for s in used if s.name not in reader.names or s in named), key=str)
-    values |= read_values(keys.get("parameters"), parameters, reader)
-    assumed = [c.xreplace(named) for c in reader.conditions(keys.get("assume", []))]
-    for name in {s for c in assumed for s in c.free_symbols} - set(parameters):
-        hint = suggestion(name.name, [s.name for s in parameters])
-        raise InputError(f"assume: {name.name} is not a parameter of the problem. {hint}")
-    model = Model(
-        kind,
-        settings,
-        tuple(parameters),
-        values,
-        start,
-        limits.whole_number("steps", keys.get("steps", 10), 0, limits.STEPS),
-        keys,
-        tuple(dict.fromkeys(assumed + reader.assumed)),
-        reader.originals,
-        (*dict.fromkeys(reader.notes), *["t is the step: 0, 1, 2 and so on."] * (t in used)),
-    )
-    names = {equation.name for equation in model.system()[0].equations} | {"gap"}
-    for name in names & {s.name for s in parameters}:
-        raise InputError(reserved_message(name))
-    return model
+            values[KEYS_WITH_VALUES[key]], settings[key] = settings[key], KEYS_WITH_VALUES[key]
+    named = _named(settings)
+    settings = {k: s.xreplace(named) if isinstance(s, sp.Expr) else s for k, s in settings.items()}
+    used = sp.Tuple(*[s for s in settings.values() if isinstance(s, sp.Basic)]).free_symbols
+    parameters = tuple(s for s in used if s.name not in reader.names or s in named)
+    given = as_table(keys.get("parameters") or {}, "parameters")
+    mine = {name: value for name, value in given.items() if name in {s.name for s in parameters}}
+    values |= read_values(mine, parameters, reader)
+    taken = frozenset(s for s in parameters if s not in named)
+    model = Model(family, settings, parameters, values, taken=taken)
+    if not parameters:
+        return model
+    assumed = [c for c in _assumed(keys, reader, model) if c.free_symbols <= used]
+    return replace(model, assumed=tuple(assumed))
+
+
+def _named(settings: Mapping[str, Any]) -> dict[sp.Symbol, sp.Expr]:
+    return {name: settings[key] for key, name in KEYS_WITH_VALUES.items() if key in settings}
+
+
+def _assumed(keys: Mapping[str, Any], reader: Reader, model: Model) -> tuple[sp.Basic, ...]:
+    given = [c.xreplace(_named(model.settings)) for c in reader.conditions(keys.get("assume", []))]
+    return tuple(dict.fromkeys(given + reader.assumed))
+
+
+def _lines(model: Model, base: System, keys: Mapping[str, Any], reader: Reader) -> tuple[Line, ...]:
+    """Lines know the model's own names, and not those that only its keys reserve."""
+    if "equations" not in keys and model.family is not CUSTOM:
+        return ()
+    parameters = {s.name: s for s in model.taken}
+    named = {name.name: value for name, value in _named(model.settings).items()}
+    reader.names = RESERVED | base.names | named | parameters
+    reader.open_to_assumptions |= parameters.keys()
+    lines = read_lines(keys.get("equations", []), reader, base.lines)
+    reader.names = {name: value for name, value in reader.names.items() if name not in parameters}
+    if model.family is CUSTOM and not any(isinstance(line, Quantity) for line in lines):
+        raise InputError(
+            "The model custom needs equations, and among them one for a number, such as "
+            '--equation "v_next = E(tanh(sqrt(v)*W)**2)".'
+        )
+    if model.family is not CUSTOM and System(lines).state:
+        name = System(lines).state[0].name
+        raise InputError(
+            f"equations: {name}_next would add to the state of {model.family.name}, where lines "
+            "only add columns. derive --as-custom gives equations that you may change."
+        )
+    return lines
 
 
 def with_changes(model: Model, changes: Mapping[str, Any]) -> Model:
@@ -128,87 +164,55 @@ def with_changes(model: Model, changes: Mapping[str, Any]) -> Model:
 
 
 def merged(keys: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """The changes win, entry by entry in `start` and `parameters`."""
+    """The changes win, entry by entry in `start` and `parameters`. Equations are added."""
     keys, changes = normal_keys(keys), normal_keys(changes)
     for table in {"start", "parameters"} & keys.keys() & changes.keys():
         changes[table] = as_table(keys[table], table) | as_table(changes[table], table)
+    if "equations" in keys.keys() & changes.keys():  # lines add to those that there are
+        lists = [
+            e if isinstance(e, list | tuple) else [e]
+            for e in (keys["equations"], changes["equations"])
+        ]
+        changes["equations"] = [*lists[0], *lists[1]]
     return keys | changes
 
 
-def _kind(keys: Mapping[str, Any]) -> Kind:
+def _family(keys: Mapping[str, Any]) -> Family:
     name = str(keys.get("model", "recursion")).strip().lower()
-    if name not in KINDS:
-        raise InputError(f"There is no model {name!r}. {suggestion(name, KINDS)}")
-    for key in keys.keys() - {*COMMON_KEYS, *KINDS[name].defaults}:
+    if name not in FAMILIES:
+        raise InputError(f"There is no model {name!r}. {suggestion(name, FAMILIES)}")
+    if "model" not in keys and "equations" in keys and not keys.keys() & set(KEYS):
+        return CUSTOM
+    for key in keys.keys() - {*COMMON_KEYS, *FAMILIES[name].defaults}:
         if key not in KEYS:
             raise InputError(
                 f"{key} is not a key of a problem. {suggestion(key, KEYS + COMMON_KEYS)}"
             )
-        owners = " or ".join(kind.name for kind in KINDS.values() if key in kind.defaults)
+        if FAMILIES[name] is CUSTOM:
+            raise InputError(f"The model custom has no key {key}. Use --set, or parameters.")
+        owners = " or ".join(family.name for family in FAMILIES.values() if key in family.defaults)
         raise InputError(f"The model {name} has no key {key}. Remove it, or choose {owners}.")
-    return KINDS[name]
+    return FAMILIES[name]
 
 
-def _setting(kind: Kind, key: str, given: Any, reader: Reader) -> Any:
-    word = given.strip().lower() if isinstance(given, str) else given
-    if given is None:
-        raise InputError(f"The model {kind.name} needs {key}. Give it as a key, or with --{key}.")
-    if key == "divergence_free":
-        if str(word).lower() not in ("true", "false"):
-            raise InputError(f"divergence_free must be true or false, not {given}.")
-        return str(word).lower() == "true"
-    if isinstance(word, str) and word in _WORDS.get(key, ()):
-        if "prior" not in kind.defaults:
-            raise InputError(f'{key} = "{word}" needs a model with a prior. Give a formula.')
-        return word
-    if key == "prior":
-        setting = read_prior(given, reader)
-    elif key == "spectrum":
-        setting = read_choice(given, key, SPECTRA, reader)
-    else:
-        setting = _formula(kind, key, given, reader)
-    before = kind.order[: kind.order.index(key) + 1]
-    allowed = {
-        reader.names[name] for name in before if name in reader.names and name not in ("c_f", "c_g")
-    }
-    allowed |= {*kind.variables.get(key, ()), *[t] * (key in ("f", "g", "c_f", "c_g", "linear"))}
-    for name in sorted(setting.free_symbols - allowed, key=str):
-        if name.name in reader.names:
-            usable = ", ".join(sorted(s.name for s in allowed if s.name != key))
-            raise InputError(
-                f"{key} cannot use {name.name}: the name is reserved, and has no value there. "
-                f"It may use {usable + ' and ' if usable else ''}parameters with other names."
-            )
-    return setting
-
-
-def _formula(kind: Kind, key: str, given: Any, reader: Reader) -> sp.Expr:
-    variables = kind.variables.get(key, ())
-    formula = reader.expression(given, key, variables)
-    if len(variables) == 2 and x in variables:
-        formula = formula.xreplace({p: x})
-    if (
-        formula.is_Symbol
-        and len(formula.name) > 2
-        and (hint := nearest(formula.name, _WORDS.get(key, ())))
-    ):
-        raise InputError(f"{key} = {formula.name} is not known. {hint}")
-    if variables and eig not in variables and formula.free_symbols and not formula.has(*variables):
-        names = " and ".join(v.name for v in variables)
-        raise InputError(
-            f"{key} = {formula} does not use {names}. Write it in {names}, or give an sp.Lambda."
-        )
-    return formula
-
-
-def _start(kind: Kind, given: Any, reader: Reader) -> dict[str, sp.Expr]:
-    start = {}
+def _start(state: list[Quantity], given: Any, reader: Reader, family: Family) -> dict[str, sp.Expr]:
+    start, names = {}, [quantity.name for quantity in state]
     for name, value in as_table(given, "start").items():
-        if name.lower() not in kind.state:
+        name = name if family is CUSTOM else name.lower()
+        if name not in names:
             misplaced = name.lower() in KEYS + COMMON_KEYS
-            hint = "In a file, put it above [start]." if misplaced else suggestion(name, kind.state)
-            raise InputError(f"start: {name} is not part of the state of {kind.name}. {hint}")
-        start[name.lower()] = expr = reader.expression(value, f"start {name}")
-        for other in {s.name for s in expr.free_symbols} & reader.names.keys() - {"rho"}:
-            raise InputError(f"start: {reserved_message(other)}")
+            hint = "In a file, put it above [start]." if misplaced else suggestion(name, names)
+            raise InputError(f"start: {name} is not part of the state of {family.name}. {hint}")
+        start[name] = expr = reader.expression(value, f"start {name}")
+        for other in expr.free_symbols - {rho}:
+            if other.name in reader.names:
+                raise InputError(f"start: {reserved_message(other.name)}")
+        if expr.has(Binder, AppliedUndef, Diff):
+            raise InputError(f"start {name} must be a plain formula in the parameters.")
+    for quantity in state:
+        if quantity.name not in start and quantity.formula is sp.nan:
+            raise InputError(
+                f"{quantity.name} has no start, and the line for {quantity.name}_next makes it "
+                f"part of the state. Give it with --start {quantity.name}=VALUE, or under start."
+            )
     return start

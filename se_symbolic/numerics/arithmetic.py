@@ -31,6 +31,7 @@ class Arithmetic:
             **{name: getattr(self, name) for name in ("rational", "pi", "choose", "power")},
             **{name: getattr(self, name) for name in ("Phi", "between", "asin", "generic")},
             "precision": lambda: self.context.prec,
+            "sigmoid": self.sigmoid,
             "softplus": lambda u: u + (-u).exp().log1p() if u > 0 else u.exp().log1p(),
         }
 
@@ -100,7 +101,9 @@ class Arithmetic:
     def choose(self, guard: Number, yes: Number, no: Number) -> Number:
         if guard > 0:
             return yes
-        return no if guard <= 0 else yes.union(no) if guard.is_finite() else self.nan
+        if guard <= 0:
+            return no
+        return yes.union(no) if yes.is_finite() and no.is_finite() else self.nan
 
     def never(self, flag: Number) -> bool:
         return flag.is_zero()
@@ -130,6 +133,9 @@ class Arithmetic:
             self.Phi(-low) - self.Phi(-high) if low + high > 0 else self.Phi(high) - self.Phi(low)
         )
 
+    def sigmoid(self, u: Number) -> Number:
+        return self.one / (self.one + (-u).exp()) if u > 0 else (e := u.exp()) / (self.one + e)
+
     def asin(self, u: Number) -> Number:
         return (u / (self.one + (self.one - u * u).sqrt())).atan() / self.half
 
@@ -154,6 +160,19 @@ class Arithmetic:
                 return self.nan
             error = 2 * sum(abs(v - value) for v in others) + abs(value) / 2**self.context.prec
             return self.widened(self.from_mpf(value.real), mpmath.mag(error) if error else -inf)
+
+
+class BallKey:
+    """A ball as a key."""
+
+    def __init__(self, ball: Number) -> None:
+        self.ball, self.key = ball, (ball.mid().man_exp(), ball.rad().man_exp())
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, BallKey) and self.key == other.key
 
 
 def _size(exact: Number) -> Size:

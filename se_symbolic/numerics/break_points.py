@@ -124,9 +124,9 @@ class _Search:
             h, slope, curvature = (
                 _scalar(form.bind(k, {**values, **levels})) for form in self.forms
             )
-            bends = _with(k, run, _sign_changes(k, curvature, run, 24))
-            extremes = list(_sign_changes(k, slope, bends, k.context.prec))
-            zeros = list(_sign_changes(k, h, _with(k, run, extremes), k.context.prec))
+            bends = _with(k, run, sign_changes(k, curvature, run, 24))
+            extremes = list(sign_changes(k, slope, bends, k.context.prec))
+            zeros = list(sign_changes(k, h, _with(k, run, extremes), k.context.prec))
             touching = [
                 c for c in (*extremes, run[0]) if (v := h(c)).is_finite() and not (v > 0 or v < 0)
             ]
@@ -149,7 +149,7 @@ def _with(
     return sorted([*points, *[point.mid() for point in more]], key=k.to_mpf)
 
 
-def _sign_changes(
+def sign_changes(
     k: Arithmetic, h: Callable[[Number], Number], points: list[Number], bits: int
 ) -> Iterator[Number]:
     found = [(point, h(point)) for point in points]
@@ -157,10 +157,10 @@ def _sign_changes(
     for i, j in pairwise(signed):
         if (found[i][1] > 0) != (found[j][1] > 0):
             exact = [point for point, value in found[i:j] if value.is_zero()]
-            yield exact[0] if len(exact) == 1 else _root(k, h, *found[i], *found[j], bits)
+            yield exact[0] if len(exact) == 1 else root_between(k, h, *found[i], *found[j], bits)
 
 
-def _root(
+def root_between(
     k: Arithmetic,
     h: Callable[[Number], Number],
     a: Number,

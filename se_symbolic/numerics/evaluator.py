@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
-from functools import lru_cache
+from functools import partial
 from math import inf
 
 import sympy as sp
 
-from se_symbolic.expressions.expectation import Expect
-from se_symbolic.numerics.arithmetic import Arithmetic, Number, arithmetic
+from se_symbolic.numerics.arithmetic import arithmetic
 from se_symbolic.numerics.break_points import OutOfReach
 from se_symbolic.numerics.formulas import Formulas, Known
-from se_symbolic.numerics.integrals import integral_of
-from se_symbolic.numerics.mesh import Divergent, Undefined
+from se_symbolic.numerics.integrals import integrals
+from se_symbolic.numerics.mesh import Undefined
 from se_symbolic.numerics.precision import (
     GUARD,
     MOST_EXTRA,
@@ -24,7 +23,6 @@ from se_symbolic.numerics.precision import (
     lacking,
     raised,
 )
-from se_symbolic.syntax.text import text
 
 Inputs = Callable[[], Known]  # called anew at each precision
 
@@ -94,14 +92,7 @@ class Evaluator:
         accuracy: Accuracy,
         amend: Callable[[sp.Symbol, Known], bool],
     ) -> Known:
-        def integrate(nodes: tuple[Expect, ...], values: Known) -> list[Number]:
-            names = _inputs(nodes)
-            key = tuple(_Ball(values[name]) for name in names)
-            try:
-                return _integrals(self.k, nodes, key, accuracy)
-            except (Divergent, Undefined) as error:
-                raise type(error)(f"{_shortened(nodes[0])} {error}. Check the function.") from None
-
+        integrate = partial(integrals, self.k, accuracy=accuracy)
         left = {name for name in wanted if name in self.formulas.branches}
         for name in self.formulas.evaluate(self.k, known, integrate) if left else ():
             if not known[name].is_finite():
@@ -110,38 +101,6 @@ class Evaluator:
             if not amend(name, known) or not left:
                 break
         return known
-
-
-class _Ball:
-    """A ball as a key."""
-
-    def __init__(self, ball: Number) -> None:
-        self.ball, self.key = ball, (ball.mid().man_exp(), ball.rad().man_exp())
-
-    def __hash__(self) -> int:
-        return hash(self.key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Ball) and self.key == other.key
-
-
-@lru_cache(maxsize=500)
-def _inputs(nodes: tuple[Expect, ...]) -> list[sp.Symbol]:
-    return sorted({name for node in nodes for name in node.free_symbols}, key=str)
-
-
-@lru_cache(maxsize=2_000)
-def _integrals(
-    k: Arithmetic, nodes: tuple[Expect, ...], inputs: tuple[_Ball, ...], accuracy: Accuracy
-) -> list[Number]:
-    """Kept, because a search over a parameter meets the same state again and again."""
-    values = {name: held.ball for name, held in zip(_inputs(nodes), inputs, strict=True)}
-    return integral_of(nodes)(k, values, accuracy.bits, accuracy.variant)
-
-
-def _shortened(node: Expect) -> str:
-    written = text(node)
-    return written if len(written) < 90 else f"{written[:80]}...)"
 
 
 def value_of(expr: sp.Expr, digits: int) -> Estimate:

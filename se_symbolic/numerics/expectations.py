@@ -10,18 +10,24 @@ import mpmath
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from se_symbolic.calculus.means import mean, slope
+from se_symbolic.calculus.slopes import pointwise
 from se_symbolic.calculus.steps import Context
-from se_symbolic.errors import Error
+from se_symbolic.errors import Error, InputError
 from se_symbolic.expressions.algebra import dot, factors
+from se_symbolic.expressions.binders import atoms
 from se_symbolic.expressions.building import substitute
-from se_symbolic.expressions.expectation import is_closed
+from se_symbolic.expressions.expectation import POINT, is_closed
 from se_symbolic.expressions.facts import relation
-from se_symbolic.models.derivation import Derived, derived
+from se_symbolic.expressions.implicit import Slope
+from se_symbolic.laws.means import mean_over
 from se_symbolic.models.gaussian_problem import GaussianProblem
 from se_symbolic.numerics.evaluator import value_of
+from se_symbolic.numerics.mesh import Divergent
 from se_symbolic.numerics.precision import Estimate
 from se_symbolic.results import Result
+from se_symbolic.systems.derivation import Derived, derived
+from se_symbolic.systems.scope import Scope
+from se_symbolic.systems.system import Variable
 
 Formula = Callable[[GaussianProblem, Context], sp.Expr]
 
@@ -78,20 +84,27 @@ class Stein(Result):
         return only
 
 
+def _mean(integrand: sp.Expr, problem: GaussianProblem, context: Context) -> sp.Expr:
+    return pointwise(mean_over(integrand, problem.bindings, context, problem.law), context.facts)
+
+
 def the_mean(problem: GaussianProblem, context: Context) -> sp.Expr:
-    return mean(problem.expr, problem.law, context)
+    return _mean(problem.integrand, problem, context)
 
 
 def _slope(variable: sp.Symbol, problem: GaussianProblem, context: Context) -> sp.Expr:
-    return slope(problem.expr, variable, problem.law, context)
+    laws = sp.Tuple(*[law for _, law in problem.bindings if law.name != POINT])
+    if laws.has(variable):
+        raise InputError(f"A law depends on {variable}, so the function has no slope in it.")
+    formulas = Scope(Variable(*binding) for binding in problem.bindings)
+    h = formulas.through(problem.integrand, [variable])
+    return _mean(Slope(h, variable, variable), problem, context)
 
 
 def _residual(problem: GaussianProblem, context: Context) -> sp.Expr:
-    law = problem.law
-    slopes = [_slope(variable, problem, context.quietly()) for variable in law.variables]
-    return mean(problem.expr**2, law, context) - dot(
-        slopes, [dot(row, slopes) for row in law.covariance]
-    )
+    slopes = [_slope(variable, problem, context.quietly()) for variable in problem.law.variables]
+    linear = dot(slopes, [dot(row, slopes) for row in problem.law.covariance])
+    return _mean(problem.integrand**2, problem, context) - linear
 
 
 def stein(problem: GaussianProblem, digits: int, explain: bool) -> Stein:
@@ -102,14 +115,19 @@ def stein(problem: GaussianProblem, digits: int, explain: bool) -> Stein:
 
 
 def expectation(
-    problem: GaussianProblem, digits: int, explain: bool, formula: Formula = the_mean
+    problem: GaussianProblem,
+    digits: int,
+    explain: bool,
+    formula: Formula = the_mean,
+    may_diverge: bool = False,
 ) -> Expectation:
     found, value = _general(problem, formula, explain), None
-    if problem.parameters <= problem.values.keys() and not problem.expr.atoms(AppliedUndef):
+    if problem.parameters <= problem.values.keys() and not atoms(problem.integrand, AppliedUndef):
         # Derived anew from the numbers, so that degenerate values need no limit.
         numeric = problem.evaluated()
-        value = value_of(derived(partial(formula, numeric), numeric.facts()).expr, digits)
-        found = _widest(problem, formula, explain, found, value)
+        with suppress(*[Divergent] if may_diverge else []):  # a claim about it is then judged
+            value = value_of(derived(partial(formula, numeric), numeric.facts()).expr, digits)
+            found = _widest(problem, formula, explain, found, value)
     return Expectation(problem, found, value, digits)
 
 

@@ -10,7 +10,12 @@ import sympy as sp
 
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.algebra import coefficients, factors
-from se_symbolic.expressions.functions import Phi, softplus
+from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.functions import Phi, sigmoid, softplus
+from se_symbolic.expressions.magnitude import LaterTerms
+from se_symbolic.expressions.ranges import signs
 from se_symbolic.expressions.switches import If, depends, is_smooth
 from se_symbolic.numerics.program import in_primitives
 
@@ -49,6 +54,16 @@ def primitive_form(expr: sp.Expr, variables: Variables) -> sp.Expr:
 
 def features(integrands: Sequence[sp.Expr], variables: Variables) -> list[Feature]:
     """For the first variable, once the others are integrated out. Inner ones come first."""
+    return _outer(_features(integrands, variables), variables, 1)
+
+
+def _outer(found: list[Feature], variables: Variables, kept: int) -> list[Feature]:
+    for inner in reversed(variables[kept:]):
+        found = list(dict.fromkeys(_integrated_out(found, inner, variables)))
+    return [feature for feature in found if depends(feature.expr, variables[:kept])]
+
+
+def _features(integrands: Sequence[sp.Expr], variables: Variables) -> list[Feature]:
     found: dict[Feature, None] = {}
     seen: set[sp.Expr] = set()
 
@@ -57,16 +72,34 @@ def features(integrands: Sequence[sp.Expr], variables: Variables) -> list[Featur
             seen.add(node)
             for arg in node.args:
                 visit(arg)
-            for kind, expr in _of_node(node):
+            for kind, expr in (
+                _of_binder(node, variables) if isinstance(node, Binder) else _of_node(node)
+            ):
                 for branch in (expr,) if kind is FeatureKind.WAVE else _branches(expr, variables):
                     found.update(dict.fromkeys(_simplest(kind, branch, variables)))
 
     for integrand in integrands:
         visit(primitive_form(integrand, variables))
-    result = list(found)
-    for inner in variables[:0:-1]:
-        result = list(dict.fromkeys(_integrated_out(result, inner, variables)))
-    return [feature for feature in result if depends(feature.expr, variables[:1])]
+    return list(found)
+
+
+def _of_binder(node: Binder, variables: Variables) -> Iterator[tuple[FeatureKind, sp.Expr]]:
+    node = node.avoiding(variables)
+    every, h = (*variables, *node.variables), node.parts[0]
+    found = _features([h], every)
+    if isinstance(node, Expect):
+        yield from ((f.kind, f.expr) for f in _outer(found, every, len(variables)))
+        return
+    # A root passes a feature of its equation where the equation holds at that feature.
+    (u,), ends = node.variables, [end for end in node.parts[1:3] if not end.is_infinite]
+    found += [Feature(FeatureKind.BRANCH, u - end) for end in ends]
+    for feature in found:
+        line = coefficients(feature.expr, u, 1)
+        if line is None or feature.kind is FeatureKind.WAVE:
+            yield feature.kind, feature.expr.xreplace({u: node})
+        else:
+            at = h.xreplace({u: -line[0] / line[1]}) if line[1:] else line[0]
+            yield feature.kind, primitive_form(at, variables)
 
 
 def _of_node(node: sp.Expr) -> Iterator[tuple[FeatureKind, sp.Expr]]:
@@ -85,8 +118,18 @@ def _of_node(node: sp.Expr) -> Iterator[tuple[FeatureKind, sp.Expr]]:
     elif node.is_Pow and not (node.exp.is_Integer and node.exp > 0):
         yield (FeatureKind.POLE if node.exp.is_Integer else FeatureKind.BRANCH), u
         yield FeatureKind.BEND, node.exp
-    elif isinstance(node, sp.Function) and not hasattr(node, "summed"):
-        known = node.func in (sp.exp, sp.tanh, sp.sinh, sp.atan, sp.erf, sp.asinh, Phi, softplus)
+    elif isinstance(node, sp.Function) and not isinstance(node, LaterTerms):
+        known = node.func in (
+            sp.exp,
+            sp.tanh,
+            sp.sinh,
+            sp.atan,
+            sp.erf,
+            sp.asinh,
+            Phi,
+            softplus,
+            sigmoid,
+        )
         for arg in node.args:
             yield FeatureKind.BEND, arg
             if not known:  # special functions tend to be singular at 0
@@ -119,7 +162,7 @@ def _simplest(kind: FeatureKind, expr: sp.Expr, variables: Variables) -> Iterato
             yield from _simplest(kind, part, variables)
     elif expr.is_Pow or expr.func in (sp.tanh, sp.sinh, sp.erf, sp.atan):
         yield from _simplest(kind, expr.args[0], variables)
-    elif expr.func in (sp.exp, Phi, softplus, sp.floor):
+    elif expr.func in (sp.exp, Phi, softplus, sigmoid, sp.floor) or _is_positive_mean(expr):
         return
     elif balances := _balances(kind, expr, variables):
         yield from balances
@@ -127,6 +170,10 @@ def _simplest(kind: FeatureKind, expr: sp.Expr, variables: Variables) -> Iterato
         yield from (Feature(kind, part) for part in parts)
     elif not (kind is FeatureKind.POLE and all(term.has(Phi) for term in sp.Add.make_args(expr))):
         yield Feature(kind, -expr if expr.could_extract_minus_sign() else expr)
+
+
+def _is_positive_mean(expr: sp.Expr) -> bool:
+    return isinstance(expr, Expect) and signs(expr, Facts()) == {1}
 
 
 def _factors(expr: sp.Expr) -> list[sp.Expr]:

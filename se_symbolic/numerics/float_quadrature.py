@@ -15,6 +15,7 @@ from se_symbolic.expressions.expectation import Expect
 from se_symbolic.numerics.features import FeatureKind
 from se_symbolic.numerics.floats import FLOATS, Floats
 from se_symbolic.numerics.integrals import Integral, integral_of
+from se_symbolic.numerics.program import inputs_of
 
 Arrays = dict[sp.Expr, np.ndarray]  # rows of middles and of radii, with a column for each state
 _EDGES = np.array([0, 2, 4, 6.25, 9, 37])
@@ -24,7 +25,7 @@ _ROUNDS, _BATCH, _MOST_PANELS = 60, 200, 600
 
 def integrate(k: Floats, nodes: tuple[Expect, ...], known: Mapping[sp.Expr, Any]) -> list[Any]:
     """Each integral is taken once for each distinct value of its own inputs."""
-    names = tuple(sorted({name for node in nodes for name in node.free_symbols}, key=str))
+    names = tuple(inputs_of(nodes))
     arrays = np.broadcast_arrays(*[part for name in names for part in k.parts(known[name])], 0.0)
     table = np.stack([array.ravel() for array in arrays], axis=1)
     distinct, where = (
@@ -48,7 +49,7 @@ def _kept(
 
 def _batched(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np.ndarray:
     """The middles and the radii, of each component, for each state."""
-    size = 8 if integral.inner else _BATCH
+    size = 8 if integral.is_double else _BATCH
     parts = [
         _integrated(
             k,

@@ -57,6 +57,7 @@ _UNARY: dict[str, tuple[Callable[..., Any], ...]] = {
     "asin": (np.arcsin, lambda u, y: 1 / np.sqrt(1 - u * u)),
     "erf": (_special("erf"), lambda u, y: 1.2 * np.exp(-u * u)),
     "Phi": (_special("ndtr"), lambda u, y: 0.4 * _bell(u), _ndtr_error),
+    "sigmoid": (_special("expit"), lambda u, y: np.minimum(y, np.exp(-np.abs(u)))),
     "softplus": (lambda u: np.logaddexp(0.0, u), lambda u, y: np.minimum(y, 1)),
 }
 

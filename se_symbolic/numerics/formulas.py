@@ -5,9 +5,10 @@ from typing import Any
 
 import sympy as sp
 
+import se_symbolic.numerics.nested  # noqa: F401  (programs can call means and roots once it is imported)
 from se_symbolic.expressions.expectation import Expect
-from se_symbolic.expressions.functions import Phi2, owens_t
-from se_symbolic.numerics.integrals import companions
+from se_symbolic.expressions.functions import Integrated
+from se_symbolic.numerics.integrals import companions, dimensions
 from se_symbolic.numerics.program import Program
 
 Known = dict[sp.Expr, Any]
@@ -16,10 +17,9 @@ Integrate = Callable[[tuple[Expect, ...], Known], list[Any]]
 
 class _Branch:
     def __init__(self, expr: sp.Expr, condition: sp.Basic) -> None:
-        # These two have no fast routine at high precision, so they are integrals too.
-        self.expr = expr.replace(lambda e: isinstance(e, Phi2 | owens_t), lambda e: e.unfold())
+        self.expr = expr.replace(lambda e: isinstance(e, Integrated), lambda e: e.unfold())
         self.nodes = sorted(self.expr.atoms(Expect), key=sp.default_sort_key)
-        self.value = Program([self.expr])
+        self.value = Program([self.expr], given=self.nodes)
         always = condition == sp.true
         self.flag = (
             None if always else Program([sp.Piecewise((1, condition), (0, True), evaluate=False)])
@@ -33,7 +33,7 @@ class Formulas:
             for name, e in formulas.items()
         }
         every = [branch for found in self.branches.values() for branch in found]
-        self.dimensions = max((len(node.variables) for b in every for node in b.nodes), default=0)
+        self.dimensions = max((dimensions(branch.expr) for branch in every), default=0)
         self.inputs = {s for e in formulas.values() for s in e.free_symbols} - formulas.keys()
         self._sure = [
             node for found in self.branches.values() if not found[1:] for node in found[0].nodes

@@ -1,23 +1,24 @@
 """`lambdify`: formulas, and a model's f and g, as NumPy functions."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from se_symbolic.errors import InputError, suggestion
-from se_symbolic.expressions.derivatives import derivative
-from se_symbolic.expressions.symbols import t, x
+from se_symbolic.expressions.symbols import t
+from se_symbolic.models.derivation import forms_of
 from se_symbolic.models.model import Model
-from se_symbolic.models.system import ROOTS, in_slots, slot
 from se_symbolic.numerics.accurate import accurate_function
 from se_symbolic.numerics.formulas import Known
 from se_symbolic.numerics.precision import Accuracy
 from se_symbolic.numerics.step import Step
 from se_symbolic.numerics.trajectory import rows_of
+from se_symbolic.systems.derivation import derived_functions
 from se_symbolic.threads import exclusive
 
 
@@ -48,51 +49,47 @@ def formula_function(
     return function
 
 
-@dataclass(frozen=True)
-class Functions:
-    """f_hat and g_hat as given, their derivatives between jumps, and f and g as the iteration
-    uses them. Each takes arrays: x, or y and x. Keywords such as `tau=` or `div_f=` give
-    quantities of the row; the others are the predicted ones of step `t=` (default 0)."""
+class Functions(SimpleNamespace):
+    """Each function of a model by its name (`f_hat`), its derivative between jumps (`f_hat_prime`),
+    and the version that the iteration uses (`f`). Each takes arrays. Keywords such as `tau=` or
+    `div_f=` give quantities of the row; the others are the predicted ones of step `t=` (default 0).
+    """
 
-    f_hat: Callable[..., np.ndarray]
-    f_hat_prime: Callable[..., np.ndarray]
-    f: Callable[..., np.ndarray]
-    g_hat: Callable[..., np.ndarray] | None = None
-    g_hat_prime: Callable[..., np.ndarray] | None = None
-    g: Callable[..., np.ndarray] | None = None
+    g_hat = g_hat_prime = g = None  # in a model that has no g
 
 
 def model_functions(model: Model) -> Functions:
     step, found = Step(model), {}
-    for name, function in step.system.functions.items():
-        given, used = function.computed, function.used(function.computed)
-        for key, expr in (
-            (f"{name}_hat", given),
-            (f"{name}_hat_prime", derivative(given, x)),
-            (name, used),
-        ):
-            found[key] = partial(_call, step, in_slots(expr), function.variables)
+    for function in derived_functions(*step.model.system()):
+        computed = replace(function, definition=function.stable or function.definition)
+        for name, form in forms_of(computed).items():
+            found[name] = partial(_call, step, form, computed.variables)
     return Functions(**found)
 
 
 @exclusive
 def _call(
-    step: Step, expr: sp.Expr, variables: Sequence[sp.Symbol], /, *arrays: Any, **named: float
+    step: Step,
+    form: Callable[[], sp.Expr],
+    variables: Sequence[sp.Symbol],
+    /,
+    *arrays: Any,
+    **named: float,
 ) -> np.ndarray:
     if len(arrays) != len(variables):
         raise InputError(f"Give the arrays ({', '.join(v.name for v in variables)}).")
-    roots = {root.name: name for name, root in ROOTS.items()}
-    given = {
-        slot(roots.get(name, name)): value**2 if name in roots else value
-        for name, value in named.items()
-    }
-    known = [t, *step.state, *step.formulas]
-    for name in given.keys() - set(known):
-        raise InputError(
-            f"{name} is not a quantity of the row. {suggestion(name.name, map(str, known))}"
-        )
-    row = {t: 0, **given}
-    if missing := expr.free_symbols - {*variables, *row}:
+    expr, quantities = step.system.without_roots(form()), step.system.quantities
+    symbols = {name.name: name for name in (t, *quantities)}
+    roots = {q.root.name: name for name, q in quantities.items() if q.root}
+    row: dict[sp.Symbol, float] = {t: 0}
+    for name, value in named.items():
+        if name not in symbols | roots:
+            raise InputError(f"{name} is not a quantity of the row. {suggestion(name, symbols)}")
+        row |= {roots[name]: value**2} if name in roots else {symbols[name]: value}
+    missing = expr.free_symbols - {*variables, *row}
+    for name in missing - {*quantities, *step.formulas}:
+        raise InputError(f"The function uses {name.name}, which is random. It has no single value.")
+    if missing:
         row |= _predicted(step, row, missing)
     return accurate_function(expr)({**row, **dict(zip(variables, arrays, strict=True))})[()]
 
@@ -104,7 +101,7 @@ def _predicted(
     *_, (last, _) = rows_of(step, int(given[t]), accuracy)
 
     def inputs() -> Known:
-        state = {slot(name): last[name] for name in step.system.state}
+        state = {q.symbol: last[q.symbol] for q in step.system.state}
         known = state | {name: k.from_float(value) for name, value in given.items()}
         return known | step.carried(known)
 

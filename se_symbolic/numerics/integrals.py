@@ -1,22 +1,28 @@
 """Values of `Expect` nodes. Those that have functions in common share their nodes."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from math import inf
 
 import sympy as sp
 
-from se_symbolic.errors import ComputationError
-from se_symbolic.expressions.expectation import Expect
+from se_symbolic.errors import ComputationError, InputError
+from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.expectation import LENGTH, Binding, Expect
 from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.functions import Integrated
 from se_symbolic.expressions.growth import grows_slowly, parity, varying_parts
-from se_symbolic.expressions.symbols import U
-from se_symbolic.numerics.arithmetic import Arithmetic, Number
+from se_symbolic.expressions.implicit import Prox
+from se_symbolic.expressions.switches import depends
+from se_symbolic.numerics.arithmetic import Arithmetic, BallKey, Number
 from se_symbolic.numerics.break_points import BreakFinder, BreakPoints, OutOfReach
 from se_symbolic.numerics.features import FeatureKind, features
-from se_symbolic.numerics.mesh import Divergent, Integrand, Mesh, Panel, Undefined
-from se_symbolic.numerics.program import Program, Values
+from se_symbolic.numerics.mesh import Divergent, Integrand, Mesh, NoRoot, Panel, Undefined
+from se_symbolic.numerics.precision import Accuracy
+from se_symbolic.numerics.program import Program, Values, inputs_of
 from se_symbolic.numerics.quadrature import Quadrature
+from se_symbolic.syntax.text import text
 
 _WIDEST_SEARCH = 256
 
@@ -24,14 +30,17 @@ _WIDEST_SEARCH = 256
 class Integral:
     """Several integrands over the same variables, the first of them outermost."""
 
-    def __init__(self, integrands: Sequence[sp.Expr], variables: tuple[sp.Symbol, ...]) -> None:
-        if len(variables) > 2:
+    def __init__(self, integrands: Sequence[sp.Expr], bindings: Sequence[Binding]) -> None:
+        variables = tuple(variable for variable, _ in bindings)
+        total = len(variables) + max(dimensions(e, variables) for e in integrands)
+        self.is_double = total == 2
+        if total > 2:
             raise ComputationError(
                 "An expectation needs three numerical dimensions, and the limit is two. "
                 "Let the noise add to z or to y, or use a function with a closed form."
             )
         self.variable, self.count = variables[0], len(integrands)
-        self.gaussian = self.variable != U
+        self.gaussian = bindings[0][1] != LENGTH
         self.half = any(
             all(parity(e, flipped) == 1 for e in integrands)
             for flipped in (variables[:1], variables)
@@ -40,7 +49,7 @@ class Integral:
         found = features(integrands, variables)
         self.always_real = all(feature.kind is not FeatureKind.BRANCH for feature in found)
         self.finder = BreakFinder(found, self.variable)
-        self.inner = Integral(integrands, variables[1:]) if variables[1:] else None
+        self.inner = Integral(integrands, bindings[1:]) if variables[1:] else None
         self.program = Program([] if self.inner else integrands, self.variable)
 
     def integrand(self, k: Arithmetic, values: Values, variant: int) -> Integrand:
@@ -98,7 +107,7 @@ def _probe_tails(mesh: Mesh, panels: Sequence[Panel]) -> None:
         for shift in (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128) if edge else ():
             try:
                 sizes = mesh.sizes(edge << shift)
-            except Undefined:
+            except (Undefined, NoRoot):
                 break
             weight = mesh.weight(edge << shift)
             heavy.append(
@@ -114,18 +123,69 @@ def _probe_tails(mesh: Mesh, panels: Sequence[Panel]) -> None:
 
 @lru_cache(maxsize=500)
 def integral_of(nodes: tuple[Expect, ...]) -> Integral:
-    return Integral([node.integrand for node in nodes], nodes[0].variables)
+    return Integral([node.integrand for node in nodes], _present(nodes[0]))
+
+
+def _present(node: Expect) -> list[Binding]:
+    if not node.is_standard:
+        raise InputError(
+            f"{text(node)} has no value here: the laws of its variables are not known."
+        )
+    return [binding for binding in node.bindings if node.integrand.has(binding[0])] or [
+        node.bindings[0]
+    ]
+
+
+@lru_cache(maxsize=5_000)
+def dimensions(expr: sp.Basic, variables: tuple[sp.Symbol, ...] | None = None) -> int:
+    """Of the integrals in it, or of those that must be taken anew as the variables change."""
+    if variables is not None and not depends(expr, variables):
+        return 0
+    if isinstance(expr, Expect):
+        return len(expr.variables) + dimensions(expr.integrand, expr.variables)
+    if isinstance(expr, Integrated | Prox):
+        return dimensions(expr.unfold(), variables)
+    inside = expr.parts if isinstance(expr, Binder) else expr.args
+    return max(
+        (dimensions(part, None if isinstance(expr, Binder) else variables) for part in inside),
+        default=0,
+    )
+
+
+def integrals(
+    k: Arithmetic, nodes: tuple[Expect, ...], values: Values, accuracy: Accuracy
+) -> list[Number]:
+    try:
+        return _kept(k, nodes, tuple(BallKey(values[name]) for name in inputs_of(nodes)), accuracy)
+    except (Divergent, Undefined) as error:
+        written = textwrap.shorten(text(nodes[0]), 90, placeholder="...)")
+        if str(error).endswith("."):  # an inner mean has named itself
+            raise
+        raise type(error)(f"{written} {error}. Check the function.") from None
+
+
+@lru_cache(maxsize=2_000)
+def _kept(
+    k: Arithmetic, nodes: tuple[Expect, ...], inputs: tuple[BallKey, ...], accuracy: Accuracy
+) -> list[Number]:
+    """A search over a parameter meets the same state again and again."""
+    values = {name: held.ball for name, held in zip(inputs_of(nodes), inputs, strict=True)}
+    return integral_of(nodes)(k, values, accuracy.bits, accuracy.variant)
 
 
 def companions(node: Expect, others: Iterable[Expect]) -> tuple[Expect, ...]:
     """The node, and those of the others that call one of its functions."""
     calls = _calls(node)
     shared = [
-        o for o in others if o != node and o.variables == node.variables and calls & _calls(o)
+        o for o in others if o != node and _present(o) == _present(node) and calls & _calls(o)
     ]
     return (node, *shared)
 
 
 @lru_cache(maxsize=2_000)
 def _calls(node: Expect) -> frozenset[sp.Expr]:
-    return frozenset(p for p in varying_parts(node.integrand, node.variables) if p.is_Function)
+    return frozenset(
+        p
+        for p in varying_parts(node.integrand, node.variables)
+        if p.is_Function or isinstance(p, Binder)
+    )

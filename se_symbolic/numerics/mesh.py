@@ -29,6 +29,10 @@ class Divergent(ComputationError):
     pass
 
 
+class NoRoot(ComputationError):
+    """There is none, or there are several."""
+
+
 class Undefined(ComputationError):
     """The integrand is not a finite real number at some point, or this precision cannot tell."""
 

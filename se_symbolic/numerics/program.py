@@ -4,26 +4,28 @@ The generated source holds only numbered temporaries and our own function names,
 user's text.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property, lru_cache, partial, singledispatch
 from typing import Any
 
 import mpmath
 import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
+from sympy.printing.pycode import MpmathPrinter
 from sympy.utilities.lambdify import MPMATH_TRANSLATIONS
 
 from se_symbolic.errors import InputError
-from se_symbolic.expressions.expectation import Expect
-from se_symbolic.expressions.functions import Defined, Named, Phi, softplus
+from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.functions import Defined, Named, Phi, sigmoid, softplus
+from se_symbolic.expressions.magnitude import LaterTerms
 from se_symbolic.expressions.switches import If, as_floor, as_if
 
 Values = Mapping[sp.Expr, Any]  # of symbols, and of `Expect` nodes
 _CALLS = {
     **{getattr(sp, name): name for name in ("exp", "log", "sin", "cos", "tanh", "sinh", "floor")},
     **{sp.atan: "atan", sp.asin: "asin", sp.erf: "erf", sp.Abs: "abs"},
-    **{Phi: "Phi", softplus: "softplus", If: "choose"},
+    **{Phi: "Phi", softplus: "softplus", sigmoid: "sigmoid", If: "choose"},
 }
 _IN_OTHER_WORDS: dict[type, Callable[[sp.Expr], sp.Expr]] = {
     sp.cosh: lambda u: (sp.exp(u) + sp.exp(-u)) / 2,
@@ -47,7 +49,23 @@ def in_primitives(node: sp.Expr) -> sp.Expr:
         return node
     if node.func in _IN_OTHER_WORDS:
         return _IN_OTHER_WORDS[node.func](node.args[0])
-    return node.unfold() if isinstance(node, Defined) else as_floor(as_if(node))
+    return node.unfold() if isinstance(node, Defined | Binder) else as_floor(as_if(node))
+
+
+@singledispatch
+def value_at(node: Binder, arithmetic: Any, *inputs: Any) -> Any:
+    """Of a binder, at values of `inputs_of` it. Each kind registers its own in `nested.py`."""
+    raise InputError(f"{node} has no value here.")
+
+
+@lru_cache(maxsize=2_000)
+def inputs_of(nodes: tuple[Binder, ...]) -> list[sp.Symbol]:
+    return sorted(sp.Tuple(*nodes).free_symbols, key=sp.default_sort_key)
+
+
+def _in_mpmath(name: str) -> bool:
+    translated = hasattr(MpmathPrinter, f"_print_{name}")  # as uppergamma is
+    return translated or hasattr(mpmath, MPMATH_TRANSLATIONS.get(name, name))
 
 
 class Special:
@@ -61,7 +79,7 @@ class Special:
         self.call = call.func(*self.args)
         if isinstance(call, Named):
             self.precise = call._eval_mpmath()[0]
-        elif hasattr(mpmath, MPMATH_TRANSLATIONS.get(name := call.func.__name__, name)):
+        elif _in_mpmath(name := call.func.__name__):
             self.precise = sp.lambdify(self.variables, self.call, "mpmath")
         else:
             raise InputError(f"mpmath has no value for {name}. Use other functions.")
@@ -83,7 +101,13 @@ class Special:
 class Program:
     """Expressions in one variable. What does not depend on it is computed once, in `bind`."""
 
-    def __init__(self, outputs: Sequence[sp.Expr], variable: sp.Symbol | None = None) -> None:
+    def __init__(
+        self,
+        outputs: Sequence[sp.Expr],
+        variable: sp.Symbol | None = None,
+        given: Collection[sp.Expr] = (),
+    ) -> None:
+        self.given = given  # binders whose values come with the inputs
         self.inputs: list[sp.Expr] = []
         self._constants: list[Any] = []
         self._lines: tuple[list[str], list[str]] = ([], [])  # before, and with, the variable
@@ -102,7 +126,7 @@ class Program:
                 f"    return ({results})",
                 "return at",
             ]
-            scope = dict(arithmetic.functions)
+            scope = dict(arithmetic.functions, arithmetic=arithmetic)
             exec("\n".join(["def bind(a, c):", *before, *[f"    {line}" for line in inner]]), scope)
             self._factories[arithmetic, weighted] = scope["bind"]
         return self._factories[arithmetic, weighted](
@@ -128,7 +152,7 @@ class Program:
         return f"c[{len(self._constants) - 1}]"
 
     def _compiled(self, node: sp.Expr) -> tuple[str, bool]:
-        if node.is_Symbol or isinstance(node, Expect):
+        if node.is_Symbol or node in self.given:
             self.inputs.append(node)
             return self._line(f"a[{len(self.inputs) - 1}]")
         if node.is_Rational:
@@ -154,7 +178,11 @@ class Program:
             return self._line(call + "({})", self._name(arg))
         if (plainer := in_primitives(node)) != node:
             return self._name(plainer)
-        if hasattr(node, "summed"):  # it sums itself, in any arithmetic
+        if isinstance(node, Binder):
+            inputs = list(map(self._name, inputs_of((node,))))
+            head = self._constant(partial(value_at, node))
+            return self._line(f"{head}(arithmetic{', {}' * len(inputs)})", *inputs)
+        if isinstance(node, LaterTerms):  # it sums itself, in any arithmetic
             return self._line(
                 f"{self._constant(node.summed)}(rational, precision(), {{}})",
                 self._name(node.args[0]),
@@ -196,6 +224,15 @@ class Program:
                 return self._line(
                     "choose(abs({0}), {0} * {1}, {2})", flag, rest, self._name(sp.S.Zero)
                 )
+        for part in parts:  # 1/(1 + exp(u)) is bounded even where exp(u) is out of reach
+            if (
+                part.is_Pow
+                and part.exp.is_Integer
+                and part.exp < 0
+                and (part.base - 1).func is sp.exp
+            ):
+                bounded = sigmoid(-(part.base - 1).args[0]) ** -part.exp
+                return self._name(sp.Mul(bounded, *[p for p in parts if p is not part]))
         below = [part for part in parts if part.is_Pow and part.exp.is_Rational and part.exp < 0]
         above = [self._name(part) for part in parts if part not in below]
         divisors = [self._name(part.base**-part.exp) for part in below]

@@ -1,112 +1,160 @@
 """One step of a model at high precision, degenerate states included."""
 
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from math import inf
 
 import mpmath
 import sympy as sp
 
 from se_symbolic.errors import ComputationError
-from se_symbolic.models.derivation import derived_equations
+from se_symbolic.models.keys import KEYS_WITH_VALUES, reserved_names
 from se_symbolic.models.model import Model
-from se_symbolic.models.parameters import require_values
-from se_symbolic.models.problems import reserved_names
-from se_symbolic.models.system import EPSILON, in_slots, slot
 from se_symbolic.numerics.arithmetic import Number
 from se_symbolic.numerics.evaluator import Evaluator, Inputs
 from se_symbolic.numerics.formulas import Known
 from se_symbolic.numerics.mesh import Undefined
 from se_symbolic.numerics.precision import Accuracy, estimate, is_signed, limit_of
 from se_symbolic.numerics.program import Program, program
+from se_symbolic.systems.derivation import derived_equations
+from se_symbolic.systems.domain import edge, in_the_state, inward
+from se_symbolic.systems.parameters import require_values
+from se_symbolic.systems.system import EPSILON, Domain, Role
 
-BallRow = dict[str, Number | None]  # None is infinite, or not computed
+BallRow = dict[sp.Symbol, Number | None]  # None is infinite, or not computed
 LARGEST = 10**300
+_STATE_SLACK = 8  # bits by which a state that is handed on may be off, and so past an edge
+
+
+class OutsideDomain(ComputationError):
+    pass
 
 
 class Step:
     """A model's equations, compiled. Parameters in `varied` stay inputs."""
 
     def __init__(self, model: Model, varied: Collection[sp.Symbol] = ()) -> None:
-        self.model = model.freeing(varied).evaluated()
-        self.system, facts = self.model.system()
-        system, results = self.system, derived_equations(self.system, facts)
-        self.formulas = {
-            slot(e.name): in_slots(e.computed_as or results[e.name].expr) for e in system.equations
+        self.model = model = model.freeing(varied).evaluated()
+        self.system, facts = model.system()
+        system = self.system
+        results = derived_equations(system, facts, at_zero=system.inward is None)
+        self.formulas = dict(model.values) | {
+            q.symbol: system.without_roots(q.computed_as or results[q.symbol].expr)
+            for q in system.equations
         }
-        self.requirements = [*system.requirements] + [
-            (c, f"The formulas need {c}.") for found in results.values() for c in found.conditions
+        assumed = [*system.generic, *[c for found in results.values() for c in found.conditions]]
+        self.requirements = [
+            *system.requirements,
+            *[(c, f"The formulas need {c}.") for c in assumed],
         ]
         self.evaluator = Evaluator(self.formulas)
         self.k = self.evaluator.k
-        used = self.evaluator.formulas.inputs.union(
-            *[v.free_symbols for v in system.start.values()]
+        used = self.evaluator.formulas.inputs | sp.Tuple(*system.start.values()).free_symbols
+        keys = KEYS_WITH_VALUES.keys() & model.settings.keys()
+        names = [*reserved_names(model.family), *system.names]
+        require_values(used & set(model.parameters) - {*varied, *model.values}, names, keys)
+
+        self.following = {q.symbol: q.next for q in system.having(Role.STATE, Role.CARRIED)}
+        self.state = list(self.following)
+        quantities = system.quantities
+        self.variances = {s for s, q in quantities.items() if q.domain is Domain.VARIANCE}
+        self.sizes = {s for s, q in quantities.items() if q.domain is not Domain.REAL}
+        # With a way inward of its own, a model takes every edge as a limit, and checks its sizes.
+        self.strict = self.variances if system.inward is None else self.sizes
+        self._positive = self.variances | {self.following[s] for s in self.strict & set(self.state)}
+        self.evaluator.vital = self._positive | set(
+            () if system.inward else self.following.values()
         )
-        require_values(used & set(self.model.parameters) - set(varied), reserved_names(model.kind))
-        self.state = [slot(name) for name in system.start]
-        self.variances = {slot(name) for name in system.variances}
-        self.sizes = {
-            name for name in self.state if name in self.variances or name.name in system.carried
-        }
-        self.evaluator.vital = self.variances | {slot(f"{name.name}_next") for name in self.sizes}
         self._start = Program(list(system.start.values()))
-        self._inward = Program([system.inward[name] for name in system.start])
+        self.domain = in_the_state(system, self.formulas)
         constants = [abs(n) for e in self.formulas.values() for n in e.atoms(sp.Rational) if n]
         self.smallest = min(
             [0, *[int(n.p).bit_length() - int(n.q).bit_length() for n in constants]]
         )
+
+    @cached_property
+    def _inward(self) -> Program:
+        gaps = [edge(c) for c, _ in self.domain if c.free_symbols.isdisjoint(self.formulas)]
+        moved = self.system.inward or inward(self.state, [gap for gap in gaps if gap is not None])
+        return Program([moved[name] for name in self.state])
 
     def start(self, parameters: Known) -> Known:
         return parameters | dict(zip(self.state, self._start(self.k, parameters), strict=True))
 
     def carried(self, state: Known) -> Known:
         """What is carried beside the state, computed from it."""
-        found = program(tuple(self.system.carried.values()))(self.k, state)
-        return dict(zip(map(slot, self.system.carried), found, strict=True))
+        formulas = {q.symbol: q.computed_as for q in self.system.having(Role.CARRIED)}
+        return dict(zip(formulas, program(tuple(formulas.values()))(self.k, state), strict=True))
 
     def status(self, values: Mapping[sp.Symbol, Number]) -> str:
-        """Whether a variance has left the range."""
+        """Whether a variance, or a variable of the state, has left the range."""
         large = self.k.exact(LARGEST)
-        for name in self.variances & values.keys():
-            if values[name] - large > 0:
+        for name, value in values.items():
+            is_size = name in self.sizes and self.system.quantities[name].role is not Role.CARRIED
+            if (is_size or name in self.state) and abs(value) - large > 0:
                 return "diverged"
-            if abs(values[name]) * large - self.k.one < 0:
+            is_tiny = is_size and abs(value) * large - self.k.one < 0
+            if is_tiny and (name in self.variances or value > 0):
                 return "collapsed"
         return "ok"
 
-    def row(self, inputs: Inputs, names: Collection[str], accuracy: Accuracy) -> BallRow:
+    def row(self, inputs: Inputs, names: Collection[sp.Symbol], accuracy: Accuracy) -> BallRow:
         """The named values, as far as the first variance that is out of range."""
 
         def goes_on(name: sp.Symbol, known: Known) -> bool:
-            return (
-                name not in self.variances
-                or known[name] > 0
-                and self.status({name: known[name]}) == "ok"
-            )
+            self._check_domain(known, name)
+            if name not in self.variances:
+                return True
+            return known[name] > 0 and self.status({name: known[name]}) == "ok"
 
-        wanted = {*map(slot, names), *self.variances}
+        wanted = {*names, *self.variances, *self._bounded}
         with self.k.precision(accuracy.bits):
             state = inputs()
+            slack = self.k.widened(self.k.one, _STATE_SLACK - accuracy.bits)
+            self._check_domain(state | {name: state[name] * slack for name in self.state})
         failure = None
-        if all(is_signed(state[name]) for name in self.state if name in self.sizes):
+        if all(is_signed(state[name]) for name in self.state if name in self.strict):
             try:
                 known = self.evaluator.settled(inputs, wanted, accuracy, goes_on)
             except Undefined as error:
-                if not self.system.carried:
+                if len(self.state) == 1 and self.variances:
                     raise
                 failure = error  # as at a gain of 0
             else:
                 self.check_signs(known)
                 if not any(known[name].is_zero() for name in self.variances & known.keys()):
-                    return {name.name: known.get(name) for name in wanted}
+                    return {name: known.get(name) for name in wanted}
         sizes = [self.k.middle(x) for x in state.values() if is_signed(x)]
         try:
             return self._limit(inputs, wanted, accuracy, int(min([0, *sizes])) + self.smallest)
         except ComputationError as error:
             raise failure or error from None
 
+    @cached_property
+    def _bounded(self) -> set[sp.Symbol]:
+        return sp.Tuple(*[c for c, _ in self.domain]).free_symbols & self.formulas.keys()
+
+    @cached_property
+    def _tests(self) -> dict[sp.Symbol | None, list[tuple[Program, str]]]:
+        """Each condition, under the last quantity that it needs."""
+        tests: dict[sp.Symbol | None, list[tuple[Program, str]]] = {}
+        for condition, why in self.domain:
+            last = next((name for name in reversed(self.formulas) if condition.has(name)), None)
+            closed = (
+                condition if (gap := edge(condition)) is None else sp.Ge(gap, 0, evaluate=False)
+            )
+            flag = Program([sp.Piecewise((1, closed), (0, True), evaluate=False)])
+            tests.setdefault(last, []).append((flag, why))
+        return tests
+
+    def _check_domain(self, known: Known, last: sp.Symbol | None = None) -> None:
+        for flag, why in self._tests.get(last, ()):
+            if self.k.never(flag(self.k, known)[0]):
+                raise OutsideDomain(f"The recursion leaves its domain. {why}")
+
     def check_signs(self, known: Known) -> None:
         """A variance may pass for 0 only if it is surely out of range."""
-        for name in self.evaluator.vital & known.keys():
+        for name in self._positive & known.keys():
             if known[name] < 0:
                 raise Undefined(f"The variance {name} is negative here. Check the functions.")
             if not known[name] > 0 and self.k.size(known[name]) > -LARGEST.bit_length():
@@ -119,6 +167,7 @@ class Step:
         self, inputs: Inputs, wanted: set[sp.Symbol], accuracy: Accuracy, scale: int
     ) -> BallRow:
         """From far nearer the edge than 2**scale, with no variance left at exactly 0."""
+        floors = self.sizes - set(self.state)
         floored: set[sp.Symbol] = set()
 
         def near(depth: int) -> Known:
@@ -131,13 +180,14 @@ class Step:
                 )
 
             def goes_on(name: sp.Symbol, known: Known) -> bool:
+                self._check_domain(known, name)
                 if name in floored:
                     known[name] = epsilon
-                return name not in self.variances or known[name] > 0
+                return name not in floors or known[name] > 0
 
             while True:
                 known = self.evaluator.settled(moved, wanted, accuracy, goes_on)
-                vanishing = {name for name in self.variances & known.keys() if not known[name] > 0}
+                vanishing = {name for name in floors & known.keys() if not known[name] > 0}
                 self.check_signs({name: known[name] for name in vanishing})
                 if not vanishing:
                     return known
@@ -148,7 +198,7 @@ class Step:
         for name in wanted:
             limit = limit_of(estimate(self.k, far[name]), estimate(self.k, close[name]))
             with self.k.precision(2 * accuracy.bits):
-                row[name.name] = limit and self.k.widened(
+                row[name] = limit and self.k.widened(
                     self.k.from_mpf(limit.value), mpmath.mag(limit.error) if limit.error else -inf
                 )
         return row

@@ -9,7 +9,7 @@ from se_symbolic.expressions.algebra import affine, factor
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.grouping import length, plainest
-from se_symbolic.expressions.symbols import BOUND, NORMALS
+from se_symbolic.expressions.symbols import NORMALS, RANDOM
 from se_symbolic.output.display import Line
 
 
@@ -33,9 +33,11 @@ class Abbreviations:
 
     def _inside(self, node: Expect, lines: list[Line]) -> sp.Expr:
         """With a name for each long Gaussian variable that the integrand repeats."""
+        if node.shown.is_partial or node.shown.integrand.has(Expect):
+            return node  # a name would hide which mean a variable belongs to
         forms = Counter(
             n
-            for n in sp.preorder_traversal(node.shown)
+            for n in sp.preorder_traversal(node.shown.integrand)
             if n.is_Add and n.has(*NORMALS) and length(n) > 6 and affine(n, NORMALS)
         )
         named = {
@@ -43,7 +45,7 @@ class Abbreviations:
             for n, count in forms.items()
             if count > 1 or n in self.names
         }
-        return Expect(node.integrand, node.shown.xreplace(named))
+        return Expect(node.shown.integrand.xreplace(named)) if named else node
 
     def shorten(self, expr: sp.Expr) -> tuple[list[Line], sp.Expr]:
         """The definitions that are new, and the formula in their terms."""
@@ -54,7 +56,9 @@ class Abbreviations:
         if length(expr) <= 36:
             return lines, expr
         nodes = [
-            n for n in sp.preorder_traversal(expr) if n.free_symbols and not n.free_symbols & BOUND
+            n
+            for n in sp.preorder_traversal(expr)
+            if isinstance(n, sp.Expr) and n.free_symbols and not n.free_symbols & RANDOM
         ]
         roots = [
             n for n in nodes if n.is_Pow and n.base.is_Add and n.exp.is_Rational and n.exp.q == 2

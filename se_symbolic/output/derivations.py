@@ -5,13 +5,13 @@ from typing import Any
 
 import sympy as sp
 
+from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.description import Shape
 from se_symbolic.expressions.expectation import Expect, is_closed
 from se_symbolic.expressions.grouping import length
-from se_symbolic.expressions.symbols import NORMALS, X, sigma, tau, x
+from se_symbolic.expressions.symbols import NORMALS, X, eig, noise, t
 from se_symbolic.models.derivation import Derivation
 from se_symbolic.models.model import Model
-from se_symbolic.models.system import Function, quantity, slot
 from se_symbolic.output.abbreviations import Abbreviations
 from se_symbolic.output.display import (
     Line,
@@ -24,9 +24,12 @@ from se_symbolic.output.display import (
 )
 from se_symbolic.output.explanations import steps_json, steps_tex, steps_text
 from se_symbolic.output.layout import notes, paragraphs, wrapped
+from se_symbolic.output.problem_files import statements
 from se_symbolic.results import as_json, as_latex, as_text
-from se_symbolic.syntax.tex import Tex
+from se_symbolic.syntax.tex import Tex, name_in_tex, with_index
 from se_symbolic.syntax.text import text
+from se_symbolic.systems.scope import Scope
+from se_symbolic.systems.system import Function
 
 _LONGEST_DERIVATIVE = 50  # past it a derivative helps no reader; JSON still has it
 
@@ -44,19 +47,22 @@ def _(model: Model) -> str:
     values = [
         f"{name} = {text(value)}" for name, value in model.values.items() if name.name not in given
     ]
-    return wrapped(f"{model.kind.name}: " + "; ".join(keys + values), "", "  ")
+    own = [statement for line in model.lines for statement in statements(line)]
+    return wrapped(f"{model.family.name}: " + "; ".join(keys + own + values), "", "  ")
 
 
-def _function_lines(
-    name: str, function: Function, found: Derivation, in_tex: bool
-) -> Iterator[Line]:
-    hat = sp.Function(f"{name}_hat")(*function.variables)
-    prime = sp.Function(f"{name}_hat'")(x) if function.variables == (x,) else sp.Derivative(hat, x)
+def _function_lines(function: Function, found: Derivation, in_tex: bool) -> Iterator[Line]:
+    hat, x = function(*function.variables), function.input
+    is_first = x == function.variables[0]
+    prime = (
+        sp.Function(f"{function.name}'")(*function.variables) if is_first else sp.Derivative(hat, x)
+    )
     # Where two break points coincide, either neighbouring case serves.
+    moving = [quantity.root or name for name, quantity in found.system.quantities.items()]
     cases = [
         (when, shape)
-        for when, shape in found.functions[name]
-        if not any(tie.has(sigma, tau) for tie in when.atoms(sp.Eq))
+        for when, shape in found.functions[function]
+        if not any(tie.has(*moving) for tie in when.atoms(sp.Eq))
     ]
     if len(cases) > 1 or not function.given.is_Piecewise:
         yield Line((hat, function.given))
@@ -67,18 +73,25 @@ def _function_lines(
             yield Line((hat, shape.pieces), when=when)
         elif function.given.is_Piecewise and len(cases) == 1:
             yield Line((hat, function.given))
-        if length(shape.derivative) <= _LONGEST_DERIVATIVE:
-            yield from _derivative_lines(prime, shape, when, in_tex)
+        if length(shape.derivative) <= _LONGEST_DERIVATIVE and not function.given.has(Binder):
+            yield from _derivative_lines(prime, x, shape, when, in_tex)
     if function.factor is not None:
         number = found.results.get(str(function.divergence))
         free = (
             hat - (number.expr if number and number.expr.is_Rational else function.divergence) * x
         )
         used = free if function.factor == 1 else sp.Mul(function.factor, free, evaluate=False)
-        yield Line((sp.Function(f"{name}_t" if in_tex else name)(*function.variables), used))
+        yield Line(
+            (
+                sp.Function(f"{function.used}_t" if in_tex else function.used)(*function.variables),
+                used,
+            )
+        )
 
 
-def _derivative_lines(prime: sp.Expr, shape: Shape, when: sp.Basic, in_tex: bool) -> Iterator[Line]:
+def _derivative_lines(
+    prime: sp.Expr, x: sp.Symbol, shape: Shape, when: sp.Basic, in_tex: bool
+) -> Iterator[Line]:
     jumps = sp.Add(
         *[height * sp.DiracDelta(x - place, evaluate=False) for place, height in shape.jumps]
     )
@@ -93,40 +106,54 @@ def _derivative_lines(prime: sp.Expr, shape: Shape, when: sp.Basic, in_tex: bool
 def _lines(found: Derivation, in_tex: bool) -> tuple[list[Line], list[Line], list[Line]]:
     """The functions, the random variables, and the recursion."""
     system = found.system
-    functions = [
-        line
-        for name, f in system.functions.items()
-        for line in _function_lines(name, f, found, in_tex)
+    functions = [line for f in found.functions for line in _function_lines(f, found, in_tex)]
+    laws = [
+        Line((v.symbol, v.law), r"\sim" if in_tex else "~")
+        if v.formula is None
+        else Line((v.symbol, v.formula), ":=")
+        for v in system.variables
     ]
-    laws = [Line((slot(name), law), ":=") for name, law in system.laws.items()]
-    names, equations = Abbreviations([name.name for name in found.model.parameters]), []
-    for equation in system.equations:
-        if equation.name in found.results:
-            sides = [] if equation.meaning is None else [equation.meaning]
-            expr = found.results[equation.name].expr
+    names = Abbreviations([*[name.name for name in found.model.parameters], *system.names])
+    equations = []
+    for quantity in system.equations:
+        if quantity.name in found.results:
+            sides = [] if quantity.meaning is None else [quantity.meaning]
+            expr = found.results[quantity.name].expr
             # An integral over X that only spells out its meaning says nothing more.
-            if not (
-                sides and isinstance(expr, Expect) and expr.shown.has(X) and length(expr.shown) > 30
-            ):
+            inside = expr.shown.integrand if isinstance(expr, Expect) else sp.S.Zero
+            if not (sides and inside.has(X) and length(inside) > 30):
                 definitions, expr = names.shorten(expr)
                 equations += definitions
                 sides.append(expr)
-            equations.append(Line((quantity(equation.name), *sides), name=equation.name))
+            equations.append(Line((quantity.written, *sides), name=quantity.name))
     return functions, laws, equations
 
 
-def _normals(laws: list[Line], equations: list[Line]) -> list[sp.Symbol]:
-    sides = sp.Tuple(*[side for line in laws + equations for side in line.sides])
-    used = sides.free_symbols.union(*[node.shown.free_symbols for node in sides.atoms(Expect)])
+def _normals(lines: list[Line]) -> list[sp.Symbol]:
+    """Those that are printed."""
+    used, todo = set(), [side for line in lines for side in line.sides]
+    while todo:
+        node = todo.pop()
+        used.add(node)
+        todo += (
+            [node.shown.integrand]
+            if isinstance(node, Expect)
+            else node.parts
+            if isinstance(node, Binder)
+            else []
+        )
+        todo += node.args
     return [normal for normal in NORMALS if normal in used]
 
 
 def _remarks(found: Derivation) -> list[str]:
     remarks = list(found.system.conventions)
-    for name, cases in found.functions.items():
+    for function, cases in found.functions.items():
         if places := dict.fromkeys(_place(e) for _, shape in cases for e in shape.unlocated):
+            counted = f"div_{function.used}" if function.used else "a mean of its derivative"
             remarks.append(
-                f"{name} may jump where {', or '.join(places)}. Each jump counts in div_{name}."
+                f"{function.used or function.name} may jump where {', or '.join(places)}. "
+                f"Each jump counts in {counted}."
             )
     return [*remarks, *found.model.notes]
 
@@ -142,18 +169,15 @@ def _place(unlocated: sp.Expr) -> str:
 @as_text.register
 def _(found: Derivation) -> str:
     functions, laws, equations = _lines(found, in_tex=False)
-    normals = ", ".join(normal.name for normal in _normals(laws, equations))
-    prior = found.model.settings.get("prior")
-    given = "; ".join(
-        [
-            f"{normals} standard normal",
-            *[f"X ~ {prior}"] * bool(prior),
-            *[f"{text(line.sides[0])} = {text(line.sides[1])}" for line in laws],
-        ]
-    )
+    normals = ", ".join(normal.name for normal in _normals(functions + laws + equations))
+    given = [f"{normals} standard normal"] if normals else []
+    for line in laws:
+        given.append(f"{text(line.sides[0])} {line.relation.lstrip(':')} {text(line.sides[1])}")
+    title = "State evolution" if found.system.state else "Equations"
+    title += f", with {'; '.join(given)}" if given else ""
     return paragraphs(
-        "Functions\n" + as_text_lines(functions),
-        wrapped(f"State evolution, with {given}", "", "  ") + "\n" + as_text_lines(equations),
+        "Functions\n" + as_text_lines(functions) if functions else None,
+        wrapped(title, "", "  ") + "\n" + as_text_lines(equations),
         conditions_text(found.conditions),
         *[steps_text(name, result.cases) for name, result in found.results.items()],
         notes(_remarks(found)),
@@ -161,17 +185,34 @@ def _(found: Derivation) -> str:
 
 
 def _tex(found: Derivation) -> Tex:
-    return Tex([name.name for name in found.model.parameters if name.name != "noise"], indexed=True)
+    """A quantity that changes from step to step has the step as an index."""
+    system, scope = found.system, Scope(found.system.lines)
+    symbols = {noise: r"\mathrm{noise}", eig: r"\mathrm{eig}"} if found.model.settings else {}
+    moving = {t, *[q.root or q.symbol for q in system.state]}
+    for quantity in system.quantities.values():
+        name = quantity.root or quantity.symbol
+        if quantity.tex:
+            symbols[name] = quantity.tex
+        elif quantity in _own(found) and name not in symbols and scope.free_through(name) & moving:
+            symbols[name] = with_index(name_in_tex(name.name), "t")
+        if quantity.next and not quantity.tex:
+            symbols[quantity.next] = with_index(name_in_tex(name.name), "t+1")
+    return Tex([name.name for name in found.model.parameters], symbols)
+
+
+def _own(found: Derivation) -> tuple:
+    """The lines that the user wrote."""
+    return found.system.lines[len(found.system.lines) - len(found.model.lines) :]
 
 
 def _rows(found: Derivation) -> list[tuple[str, bool]]:
     functions, laws, equations = _lines(found, in_tex=True)
     tex = _tex(found)
-    normals = ", ".join(map(tex, _normals(laws, equations)))
+    normals = ", ".join(map(tex, _normals(functions + laws + equations)))
     standard = (rf"{normals} &\sim \mathcal{{N}}(0, 1)", False)
     return [
         *tex_rows(functions, tex),
-        standard,
+        *([standard] if normals else []),
         *tex_rows(laws + equations, tex),
         *conditions_row(found.conditions, tex),
     ]
@@ -186,7 +227,8 @@ def derivation_latex(found: Derivation) -> str:
     tex = _tex(found)
     comments = "\n".join(wrapped(remark, "% ") for remark in _remarks(found))
     steps = [
-        steps_tex(tex(quantity(name)), result.cases, tex) for name, result in found.results.items()
+        steps_tex(tex(found.system.names[name]), result.cases, tex)
+        for name, result in found.results.items()
     ]
     return paragraphs(f"{comments}\n{align(_rows(found))}", *steps)
 
@@ -194,9 +236,9 @@ def derivation_latex(found: Derivation) -> str:
 @as_json.register
 def _(found: Derivation) -> dict[str, Any]:
     functions = {
-        name: {
+        function.used or function.name: {
             "expr": text(function.given),
-            "used": text(function.used(function.given)),
+            "used": text(function.applied(function.given)),
             "cases": [
                 {
                     "when": text(when),
@@ -207,10 +249,10 @@ def _(found: Derivation) -> dict[str, Any]:
                     ],
                     "unlocated": list(map(_place, shape.unlocated)),
                 }
-                for when, shape in found.functions[name]
+                for when, shape in cases
             ],
         }
-        for name, function in found.system.functions.items()
+        for function, cases in found.functions.items()
     }
     equations = [
         {
@@ -222,7 +264,7 @@ def _(found: Derivation) -> dict[str, Any]:
         for name, result in found.results.items()
     ]
     return {
-        "model": found.model.kind.name,
+        "model": found.model.family.name,
         "functions": functions,
         "equations": equations,
         "conditions": list(map(text, found.conditions)),

@@ -30,7 +30,7 @@ Parts = dict[sp.Expr, Expectation]  # by their left sides
 
 def _parts(result: Expectation | Stein) -> Parts:
     if isinstance(result, Expectation):
-        parts = {Mean(result.problem.expr, evaluate=False): result}
+        parts = {Mean.kept(result.problem.expr): result}
     else:
         variables = result.residual.problem.law.variables
         names = [f"slope_{v.name}" if variables[1:] else "slope" for v in variables]

@@ -8,6 +8,7 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from se_symbolic.errors import InputError
 from se_symbolic.numerics.precision import Estimate
 
 Estimates = Mapping[str, Estimate | None]
@@ -43,6 +44,8 @@ def _bound(found: Estimate) -> str:
 def in_json(row: Estimates, digits: int) -> dict[str, Any]:
     values = {name: found and decimal(found.value, digits) for name, found in row.items()}
     bounds = {name: _bound(found) for name, found in row.items() if found and found.bound}
+    if bounds and "bounds" in values:
+        raise InputError("A column is called bounds, as is a field of the result. Rename it.")
     return values | ({"bounds": bounds} if bounds else {})
 
 

@@ -23,6 +23,7 @@ _LABELS = {
     "mse": "MSE",
     "lam": r"$\lambda$",
 }
+_MOST_PANELS = 5
 _BLUE, _RED = "#1f5fa8", "#c8402b"
 
 
@@ -56,15 +57,33 @@ def _steps(axes: Any, name: str, values: np.ndarray) -> None:
 
 @as_figure.register
 def _(run: Trajectory) -> Any:
-    names = [name for name in ("overlap", "sigma2", "v", "tau2", "mse") if name in run.columns]
+    names = [q.name for q in run.system.columns if q.headline] or list(run.columns)
+    if len(names) > _MOST_PANELS:
+        return _profile(run, names)
     figure = _figure(3.2 * len(names), 2.9)
-    for axes, name in zip(figure.subplots(1, len(names)), names, strict=True):
+    for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
         values = _floats(run[name])
-        in_db = run.decibels and name in ("v", "mse")
+        in_db = run.decibels and name in run.errors
         values = 10 * np.log10(np.where(values > 0, values, np.nan)) if in_db else values
         axes.plot(values, "o-", color=_BLUE, markersize=3)
         _steps(axes, name, values)
         axes.set_ylabel(_label(name) + " (dB)" * in_db)
+    return figure
+
+
+def _profile(run: Trajectory, names: Sequence[str]) -> Any:
+    """A long state, as of a coupled chain: a curve along it for each step."""
+    from matplotlib import cm, colors
+
+    figure = _figure(5.6, 3.6)
+    axes, table = figure.subplots(), np.array([_floats(run[name]) for name in names])
+    scale = cm.ScalarMappable(colors.Normalize(0, max(1, table.shape[1] - 1)), "viridis")
+    for t, values in enumerate(table.T):
+        axes.plot(values, color=scale.to_rgba(np.array(t)), linewidth=0.9)
+    ticks = range(0, len(names), -(-len(names) // 8))
+    axes.set_xticks(ticks, [_label(names[i]) for i in ticks])
+    axes.set(yscale="log" if _is_wide(table) else "linear")
+    figure.colorbar(scale, ax=axes, label="step $t$")
     return figure
 
 
@@ -106,7 +125,7 @@ def _(result: Simulation) -> Any:
 
 @as_figure.register
 def _(run: Run) -> Any:
-    return as_figure(run.simulation)
+    return as_figure(run.simulation or run.trajectory)
 
 
 @as_figure.register
@@ -121,7 +140,7 @@ def _(result: Stein) -> Any:
 @as_figure.register
 def _(result: FixedPoints) -> Any:
     figure = _figure(4.6, 4.2)
-    axes, state = figure.subplots(), result.step_map.system.state
+    axes, state = figure.subplots(), [q.name for q in result.step_map.system.state]
     curve, orbit = cobweb(result)
     across, up = state[0], state[0] if curve is not None else state[1]
     if curve is None:

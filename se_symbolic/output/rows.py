@@ -28,7 +28,7 @@ def _(result: FixedPoints) -> str:
         row | {"reached": point is result.reached}
         for point, row in zip(result.fixed_points, as_json(result)["fixed_points"], strict=True)
     ]
-    header = [*result.step_map.system.columns, "multiplier", "stable", "on_edge", "reached"]
+    header = [*result.step_map.system.column_names, "multiplier", "stable", "on_edge", "reached"]
     return csv_text(rows, header)
 
 

@@ -32,16 +32,12 @@ class Run(Result):
 
     derivation: Derivation
     trajectory: Trajectory
-    simulation: Simulation
+    simulation: Simulation | None  # a custom model has no matrices
 
 
 def _in_decibels(run: Trajectory, t: int) -> dict[str, str | None]:
     row = run.estimates[t]
-    return {
-        f"{name}_db": decibels(row[name], run.digits)
-        for name in ("v", "mse")
-        if run.decibels and name in row
-    }
+    return {f"{name}_db": decibels(row[name], run.digits) for name in run.errors if run.decibels}
 
 
 def _trajectory_table(run: Trajectory) -> Table:
@@ -201,6 +197,8 @@ def _(result: Transform) -> dict[str, Any]:
 
 @as_text.register
 def _(run: Run) -> str:
+    if run.simulation is None:
+        return paragraphs(as_text(run.derivation), _trajectory_text(run.trajectory))
     later = [note for note in run.simulation.notes if note not in run.trajectory.notes]
     return paragraphs(
         as_text(run.derivation),
@@ -213,6 +211,5 @@ def _(run: Run) -> str:
 @as_json.register
 def _(run: Run) -> dict[str, Any]:
     parts = {"derive": run.derivation, "evolve": run.trajectory, "simulate": run.simulation}
-    return {name: as_json(part) for name, part in parts.items()} | {
-        "verdict": run.simulation.verdict
-    }
+    found = {name: as_json(part) for name, part in parts.items() if part is not None}
+    return found | {"verdict": run.simulation and run.simulation.verdict}

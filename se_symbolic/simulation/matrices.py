@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from se_symbolic.models.laboratory import Matrix
+from se_symbolic.simulation.measuring import Matrix
 
 Reflection = tuple[np.ndarray, float]
 

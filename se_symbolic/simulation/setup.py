@@ -7,13 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
 from se_symbolic import limits
 from se_symbolic.errors import InputError, suggestion
-from se_symbolic.laws.spectra import Atoms
-from se_symbolic.models.model import Model
-from se_symbolic.models.parameters import require_values
 
 
 @dataclass(frozen=True)
@@ -35,15 +31,6 @@ class Setup:
 
     def generators(self) -> list[np.random.Generator]:
         return np.random.default_rng(self.seed).spawn(self.trials)
-
-
-def model_setup(model: Model, n: Any, trials: Any, seed: Any, matrix: Any) -> Setup:
-    system, _ = model.evaluated().system()
-    delta = system.constants.get("delta", sp.S.One)
-    if isinstance(system.constants.get("spectrum"), Atoms):  # it says all about the shape
-        return make_setup(system.matrices, None, model.steps, n, trials, seed, matrix)
-    require_values(delta.free_symbols)
-    return make_setup(system.matrices, float(delta), model.steps, n, trials, seed, matrix)
 
 
 def make_setup(

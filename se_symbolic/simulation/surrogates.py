@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from se_symbolic.models.laboratory import Row
-from se_symbolic.simulation.bench import Bench
+from se_symbolic.simulation.experiment import Experiment
+from se_symbolic.simulation.measuring import Measured
 from se_symbolic.simulation.scatter import Draws, Summand
 
 Summands = dict[str, np.ndarray]
@@ -17,23 +17,23 @@ Summands = dict[str, np.ndarray]
 class Surrogate:
     """The draws of one half step, and the user's functions at one predicted row."""
 
-    def __init__(self, bench: Bench, row: Row) -> None:
-        self.bench, self.row, self.draws = bench, row, Draws()
-        self.entries = bench.setup.m
+    def __init__(self, experiment: Experiment, row: Measured) -> None:
+        self.experiment, self.row, self.draws = experiment, row, Draws()
+        self.entries = experiment.setup.m
 
     def __getitem__(self, name: str) -> float:
         return self.row[name] if name in self.row else float(self.value(name))
 
     def value(self, name: str, *vectors: np.ndarray) -> np.ndarray:
-        return self.bench.value(name, self.row, *vectors)
+        return self.experiment.value(name, self.row, *vectors)
 
     def normal(self, variance: float) -> np.ndarray:
         return np.sqrt(variance) * self.draws.normal()
 
     def signal(self) -> np.ndarray:
         """A half step that sees the signal has its n entries, and any other has m."""
-        self.entries = self.bench.setup.n
-        return self.bench.signal_at(self.draws.levels(self.entries))
+        self.entries = self.experiment.setup.n
+        return self.experiment.signal_at(self.draws.levels(self.entries))
 
 
 def _recursion_g(at: Surrogate) -> Summands:
@@ -105,14 +105,14 @@ _HALF_STEPS: dict[str, tuple[Callable[[Surrogate], Summands], ...]] = {
 
 
 def summands(
-    kind: str, bench: Bench, rows: list[Row]
+    kind: str, experiment: Experiment, rows: list[Measured]
 ) -> dict[tuple[int, str], tuple[Summand, int]]:
     """By row and column: the summand of that average, and the number of its entries."""
     found = {}
     for t, row in enumerate(rows):
-        bench.t = t
+        experiment.t = t
         for half_step in _HALF_STEPS[kind]:
-            at = Surrogate(bench, row)
+            at = Surrogate(experiment, row)
             with np.errstate(all="ignore"):
                 for name, values in half_step(at).items():
                     cell = t + name.endswith("_next"), name.removesuffix("_next")

@@ -8,10 +8,10 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
-from se_symbolic.models.laboratory import inner, regress
 from se_symbolic.numerics.vectorised import quick_function
 from se_symbolic.results import Result
 from se_symbolic.simulation.matrices import ROTATIONS, explicit
+from se_symbolic.simulation.measuring import inner, regress
 from se_symbolic.simulation.scatter import Draws, Summand
 from se_symbolic.simulation.setup import Setup
 from se_symbolic.simulation.trials import distance, normal_quantiles

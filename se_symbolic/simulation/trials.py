@@ -2,24 +2,24 @@
 
 from collections.abc import Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from se_symbolic.errors import InputError
-from se_symbolic.expressions.symbols import W, t
-from se_symbolic.models.laboratory import Row
+from se_symbolic.expressions.symbols import W
 from se_symbolic.models.model import Model
-from se_symbolic.models.system import System, in_slots, slot
 from se_symbolic.numerics.tasks import results_of
 from se_symbolic.numerics.trajectory import Trajectory
-from se_symbolic.numerics.vectorised import quick_function
 from se_symbolic.results import Progress, Result
-from se_symbolic.simulation.bench import Bench
+from se_symbolic.simulation.experiment import Experiment
+from se_symbolic.simulation.iterations import ITERATIONS
+from se_symbolic.simulation.measuring import Measured
 from se_symbolic.simulation.setup import Setup
 from se_symbolic.simulation.surrogates import summands
 from se_symbolic.simulation.verdict import Comparison, Statistic, verdict
+from se_symbolic.systems.system import Domain, System
 
 _KEPT = 20_000  # entries of a vector that stand for its empirical law
 _RESOLUTION = 1e-22  # a variance this far below its start is rounding error in float64
@@ -45,7 +45,7 @@ class Simulation(Result):
 
 @dataclass(frozen=True)
 class _Trial:
-    rows: list[Row]
+    rows: list[Measured]
     distances: list[dict[str, float]]
     samples: dict[str, tuple[np.ndarray, np.ndarray]]
 
@@ -62,36 +62,38 @@ def distance(sample: np.ndarray, predicted: np.ndarray) -> float:
     )
 
 
-def _trial(model: Model, setup: Setup, prediction: list[Row], rng: np.random.Generator) -> _Trial:
+def _trial(
+    model: Model, setup: Setup, prediction: list[Measured], rng: np.random.Generator
+) -> _Trial:
     """A row that overflows is its last, and has no distances."""
-    system, _ = model.system()
-    bench, trial = Bench(system, setup, rng), _Trial([], [], {})
+    iteration = ITERATIONS[model.family.name]
+    experiment, trial = Experiment(model, setup, rng), _Trial([], [], {})
     with np.errstate(all="ignore"):
-        for predicted, (row, vectors) in zip(prediction, system.iterate(bench), strict=False):
+        for predicted, (row, vectors) in zip(prediction, iteration.run(experiment), strict=False):
             trial.rows.append(row)
             if not np.isfinite(list(row.values())).all():
                 break
-            known = {t: bench.t, **{slot(name): value for name, value in predicted.items()}}
             for name, vector in vectors.items():
                 sample = vector[:_KEPT].copy()
-                law = quick_function(in_slots(system.vectors[name]))(
-                    {**known, W: normal_quantiles(len(sample))}
-                )
+                formula, passed = iteration.vectors[name]
+                if function := experiment.functions.get(passed):
+                    formula = function.applied(function.given).xreplace({function.input: formula})
+                law = experiment.evaluate(formula, predicted, {W: normal_quantiles(len(sample))})
                 trial.samples[name] = sample, law
             trial.distances.append({name: distance(*pair) for name, pair in trial.samples.items()})
-            bench.t += 1
+            experiment.t += 1
     return trial
 
 
-def _measurable(system: System, prediction: Trajectory) -> list[Row]:
+def _measurable(system: System, prediction: Trajectory) -> list[Measured]:
     """The predicted rows, as far as float64 can follow them."""
-    rows: list[Row] = []
+    rows: list[Measured] = []
     largest = 0.0
     for row in prediction.rows:
-        if None in row.values():
+        if any(row[name] is None for name in system.column_names):
             break
-        floats = {name: float(row[name] or 0) for name in system.columns}
-        variances = [floats[name] for name in system.variances if name in floats]
+        floats = {name: float(row[name] or 0) for name in system.column_names}
+        variances = [floats[q.name] for q in system.columns if q.domain is Domain.VARIANCE]
         largest = max(largest, *variances)
         if rows and not _RESOLUTION * largest < min(variances) <= largest < 1e150:
             break
@@ -106,7 +108,7 @@ def simulation(
     executor: Executor | None,
     progress: Progress | None,
 ) -> Simulation:
-    model = model.evaluated()
+    model = replace(model, lines=()).evaluated()  # added columns are not measured
     system, _ = model.system()
     predicted = _measurable(system, prediction)
     if not predicted:
@@ -114,7 +116,7 @@ def simulation(
     tasks = results_of(
         partial(_trial, model, setup, predicted), setup.generators(), executor, progress
     )
-    measured: list[list[Row]] = [[] for _ in predicted]
+    measured: list[list[Measured]] = [[] for _ in predicted]
     apart: list[list[dict[str, float]]] = [[] for _ in predicted]
     samples: dict[str, tuple[np.ndarray, np.ndarray]] = {}
     for trial in tasks:
@@ -125,14 +127,17 @@ def simulation(
                 samples = trial.samples
             apart[i].append(found)
     rows = tuple(
-        {name: Statistic.of(row[name], [trial[name] for trial in found]) for name in system.columns}
+        {
+            name: Statistic.of(row[name], [trial[name] for trial in found])
+            for name in system.column_names
+        }
         for row, found in zip(prediction.rows, measured, strict=False)
     )
     distances = tuple(
         {name: float(np.mean([trial[name] for trial in found] or [np.nan])) for name in samples}
         for found in apart
     )
-    judged = tuple(name for name in system.columns if name in (*system.state, "tau2", "mse"))
+    judged = tuple(quantity.name for quantity in system.columns if quantity.headline)
     comparisons = _comparisons(model, setup, prediction, predicted, measured, judged)
     outcome, unresolved = verdict(comparisons, setup.n, setup.trials)
     failed = setup.trials - len(apart[-1])
@@ -157,22 +162,26 @@ def _comparisons(
     model: Model,
     setup: Setup,
     prediction: Trajectory,
-    predicted: list[Row],
-    measured: list[list[Row]],
+    predicted: list[Measured],
+    measured: list[list[Measured]],
     judged: tuple[str, ...],
 ) -> list[Comparison]:
-    system, _ = model.system()
+    experiment = Experiment(model, setup, setup.generators()[0])
+    scales = ITERATIONS[model.family.name].scales
     known = [
-        _hidden(system, found) | row
+        _hidden(experiment, found) | row
         for row, found in zip(predicted, measured, strict=True)
         if found
     ]
-    averages = summands(model.kind.name, Bench(system, setup, setup.generators()[0]), known)
+    averages = summands(model.family.name, experiment, known)
     floor = _RESOLUTION * max(map(abs, predicted[0].values()))
     comparisons = []
     for i, (row, exact) in enumerate(zip(predicted, prediction.rows, strict=False)):
         for name in judged:
-            scale, scatter = _scale(system, name, row), 0.0
+            scale = (
+                float(experiment.evaluate(scales[name], row, {})) if name in scales else row[name]
+            )
+            scatter = 0.0
             if (i, name) in averages and exact[name]:
                 summand, entries = averages[i, name]
                 scatter = summand.scatter(entries, row[name], scale)
@@ -184,16 +193,9 @@ def _comparisons(
     return comparisons
 
 
-def _hidden(system: System, measured: list[Row]) -> Row:
+def _hidden(experiment: Experiment, measured: list[Measured]) -> Measured:
     """The functions may use a quantity that the prediction does not list. The trials have it."""
     return {
         name: float(np.median(np.nan_to_num([row[name] for row in measured])))
-        for name in measured[0].keys() - system.constants.keys()
+        for name in measured[0].keys() - experiment.constants.keys()
     }
-
-
-def _scale(system: System, name: str, row: Row) -> float:
-    """What an error is set against. A covariance may be near 0."""
-    if name == "overlap":
-        return float(np.sqrt(float(system.constants["rho"]) * row["sigma2"]))
-    return row[name]

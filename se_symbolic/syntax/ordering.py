@@ -5,7 +5,9 @@ from typing import Any
 
 import sympy as sp
 
-from se_symbolic.expressions.expectation import Expect, Late
+from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.symbols import RANDOM
 
 
 def ordered_terms(expr: sp.Expr) -> list[sp.Expr]:
@@ -27,8 +29,9 @@ def sort_key(expr: sp.Basic) -> tuple[Any, ...]:
         return expr.class_key(), (0, ()), (), expr
     coefficient, rest = expr.as_coeff_Mul() if isinstance(expr, sp.Expr) else (1, expr)
     base, exponent = rest.args if rest.is_Pow else (rest, sp.S.One)
-    if isinstance(base, Expect):
-        parts: tuple[Any, ...] = (sort_key(base.shown),)
+    if isinstance(base, Binder):
+        body = base.shown.integrand if isinstance(base, Expect) else base.parts[0]
+        parts: tuple[Any, ...] = (sort_key(body), *map(sort_key, base.outside))
     elif not base.args:
         parts = (str(base),)
     elif base.is_Add or base.is_Mul:
@@ -41,13 +44,13 @@ def sort_key(expr: sp.Basic) -> tuple[Any, ...]:
 def _rank(term: sp.Expr) -> int:
     if term.is_Piecewise:
         return -1
-    if term.has(sp.Function, Expect):
+    if term.has(sp.Function, Binder):
         return 2
     if {symbol.name for symbol in term.free_symbols} & {"x", "X"}:
         return 0
     if term.could_extract_minus_sign():
         return 3
-    return 2 if term.has(Late) else 1
+    return 2 if term.has(*RANDOM) else 1
 
 
 def _by_degree(expr: sp.Expr) -> list[sp.Expr]:

@@ -7,17 +7,19 @@ from typing import Any
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from se_symbolic import limits
 from se_symbolic.errors import InputError, nearest
 from se_symbolic.expressions.building import build
-from se_symbolic.expressions.functions import FUNCTIONS
+from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.implicit import Diff, PosteriorMean, Prox, Root, Slope
 from se_symbolic.expressions.numbers import exact_decimal
-from se_symbolic.expressions.symbols import symbol
-from se_symbolic.syntax.tokens import Token, located, tokenize
+from se_symbolic.expressions.symbols import private, symbol
+from se_symbolic.expressions.vocabulary import FUNCTIONS
+from se_symbolic.syntax.cursor import Cursor
+from se_symbolic.syntax.tokens import Token, tokenize
 
 Calls = Mapping[str, Callable[..., Any]]
 
-_ALIASES = {
+ALIASES = {
     **{"ln": "log", "sgn": "sign", "ceil": "ceiling", "fabs": "abs", "expit": "sigmoid"},
     **{"maximum": "max", "minimum": "min", "arctan": "atan", "arcsin": "asin", "arccos": "acos"},
     # Letter case is free, except where it tells two things apart.
@@ -25,6 +27,8 @@ _ALIASES = {
 }
 _COMPARISONS = {"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge, "==": sp.Eq, "!=": sp.Ne}
 _CONSTANTS = {"pi": sp.pi, "True": sp.true, "true": sp.true, "False": sp.false}
+_MEMBERS = {"e": sp.E, "E": sp.E, "tau": 2 * sp.pi}  # as in np.e, sp.E and math.tau
+_NOT_FINITE = ("inf", "oo", "nan", "infinity")
 _KEYWORDS = ("and", "or", "if", "else")
 _CLOSERS = {"(": ")", "[": "]"}
 
@@ -65,6 +69,25 @@ _FORMS: dict[str, Any] = {
 }
 
 
+def _root(h: Any, u: Any, low: Any = -sp.oo, high: Any = sp.oo) -> sp.Expr:
+    return Root(
+        h.lhs - h.rhs if isinstance(h, sp.Eq) else as_number(h), u, as_number(low), as_number(high)
+    )
+
+
+def _prox(h: Any, u: Any, x: Any) -> sp.Expr:
+    return Prox(as_number(h), u, as_number(x))
+
+
+_BINDERS: dict[str, Callable[..., sp.Expr]] = {
+    "E": lambda h, *variables: Expect(as_number(h), *variables),
+    "root": _root,
+    "prox": _prox,
+    "diff": lambda h, name: Diff(as_number(h), as_number(name)),
+    "posterior_mean": lambda signal, seen: PosteriorMean(as_number(signal), as_number(seen)),
+}
+
+
 def parse(text: str, names: Mapping[str, Any] | None = None, calls: Calls | None = None) -> Any:
     """An expression, a condition, or a list of them.
 
@@ -76,50 +99,32 @@ def parse(text: str, names: Mapping[str, Any] | None = None, calls: Calls | None
     return value
 
 
-class _Parser:
+class _Parser(Cursor):
     def __init__(self, text: str, names: Mapping[str, Any], calls: Calls) -> None:
-        self.text, self.names, self.calls = text, names, calls
-        self.tokens = tokenize(text)
-        self.place = self.depth = 0
-        self.in_bars = False
+        super().__init__(text, tokenize(text))
+        self.names, self.calls, self.in_bars = names, calls, False
+        self.bound: list[tuple[str, int]] = []  # a binder's variable, and where its scope ends
 
-    @property
-    def next(self) -> Token:
-        return self.tokens[self.place]
-
-    def take(self, *texts: str) -> Token | None:
-        token = self.next
-        if token.text not in texts:
-            return None
-        self.place += token.kind != "end"
-        return token
-
-    def error(self, message: str, token: Token | None = None) -> InputError:
-        return located(self.text, (token or self.next).start, message)
-
-    def expect(self, text: str) -> None:
-        if self.take(text):
-            return
+    def missing(self, text: str) -> str:
         found = self.next.text
         if found == ",":
-            raise self.error("Unexpected comma. A decimal is written with a point: 1.5.")
+            return "Unexpected comma. A decimal is written with a point: 1.5."
         if found == "=":
-            raise self.error("Unexpected =. Give the formula alone; equality is written ==.")
+            return "Unexpected =. Give the formula alone; equality is written ==."
+        if found == "'":
+            return "A prime stands between a function's name and its bracket: eta'(u)."
         if text:
-            raise self.error(f"A closing {text} is missing: check the brackets.")
+            return f"A closing {text} is missing: check the brackets."
         if found in (")", "]"):
-            raise self.error(f"This {found} closes no bracket.")
-        raise self.error(f"An operator is missing before {found}.")
+            return f"This {found} closes no bracket."
+        return f"An operator is missing before {found}."
 
     @contextmanager
-    def nested(self, in_bars: bool) -> Iterator[None]:
-        self.depth += 1
-        if self.depth > limits.NESTING:
-            raise self.error(f"The expression nests deeper than the limit of {limits.NESTING}.")
+    def within(self, in_bars: bool) -> Iterator[None]:
         outer, self.in_bars = self.in_bars, in_bars
-        yield
+        with self.nested():
+            yield
         self.in_bars = outer
-        self.depth -= 1
 
     def apply(self, token: Token, make: Callable[[], Any]) -> Any:
         """SymPy's complaints about its arguments become ours, at the token."""
@@ -156,7 +161,7 @@ class _Parser:
 
     def comparison(self) -> Any:
         if token := self.take("not", "~"):
-            with self.nested(self.in_bars):
+            with self.within(self.in_bars):
                 negated = self.comparison()
             return self.apply(token, lambda: _FORMS["Not"](negated))
         left, links = self.sum(), []
@@ -195,25 +200,21 @@ class _Parser:
         token = self.next
         if token.text == "|":
             return not self.in_bars and not is_condition(left)
-        return token.text == "(" or (token.kind == "name" and token.text not in _KEYWORDS)
+        return token.text == "(" or _is_name(token)
 
     def unary(self) -> Any:
         if token := self.take("+", "-"):
-            with self.nested(self.in_bars):
+            with self.within(self.in_bars):
                 return self.signed(token, self.unary())
         base = self.atom()
         if token := self.take("**"):
-            with self.nested(self.in_bars):
+            with self.within(self.in_bars):
                 power = self.unary()
-            caret = self.text[token.start] in "^*"
-            if caret and self.next.kind == "name" and self.next.start == self.last.end:
+            caret = self.source[token.start] in "^*"
+            if caret and _is_name(self.next) and self.next.start == self.last.end:
                 raise self.error("Ambiguous: a^2x may be a^(2*x) or a^2*x. Add brackets or *.")
             return self.numeric(token, sp.Pow, base, power)
         return base
-
-    @property
-    def last(self) -> Token:
-        return self.tokens[self.place - 1]
 
     def atom(self) -> Any:
         token = self.next
@@ -222,10 +223,10 @@ class _Parser:
         self.place += 1
         if token.kind == "number":
             return self.apply(token, lambda: exact_decimal(token.text))
-        if token.kind == "name" and token.text not in _KEYWORDS:
+        if _is_name(token):
             return self.name(token)
         if token.text == "|":
-            with self.nested(in_bars=True):
+            with self.within(in_bars=True):
                 inside = self.sum()
                 self.expect("|")
             return self.numeric(token, sp.Abs, inside)
@@ -237,7 +238,7 @@ class _Parser:
 
     def items(self, closer: str, keywords: bool = False) -> tuple[list[Any], dict[str, Any]]:
         items, named = [], {}
-        with self.nested(in_bars=False):
+        with self.within(in_bars=False):
             while not self.take(closer):
                 key = self.next
                 if keywords and key.kind == "name" and self.tokens[self.place + 1].text == "=":
@@ -251,23 +252,80 @@ class _Parser:
         return items, named
 
     def name(self, token: Token) -> Any:
-        name = token.text
-        function = name if name in FUNCTIONS else _ALIASES.get(name.lower())
-        form = self.calls.get(name) or _FORMS.get(name)
+        name, primes = token.text, 0
+        while self.take("'"):
+            primes += 1
+        function = name if name in FUNCTIONS else ALIASES.get(name.lower())
+        form = self.calls.get(name) or _FORMS.get(name) or _BINDERS.get(name)
         opener = self.take("(", "[") if form else self.take("(")
+        if primes and not (opener and (function or name in self.calls)):
+            raise self.error("A prime stands between a function's name and its bracket.", token)
+        if opener and primes:
+            at, *others = self.items(_CLOSERS[opener.text])[0] or [[]]
+            return self.slope(token, form or FUNCTIONS[str(function)], primes, at, others)
         if opener and form:
-            items, named = self.items(_CLOSERS[opener.text], keywords=name in self.calls)
+            with self.binding(form):
+                items, named = self.items(_CLOSERS[opener.text], keywords=name in self.calls)
             return self.apply(token, lambda: form(*items, **named))
         if opener and function:
             return self.numeric(token, FUNCTIONS[function], *self.items(")")[0])
         if opener:
-            hint = nearest(name, [*FUNCTIONS, *_FORMS, *self.calls]) if len(name) > 1 else ""
+            known = [*FUNCTIONS, *_FORMS, *_BINDERS, *self.calls]
+            hint = nearest(name, known) if len(name) > 1 else ""
             hint = f"{hint} For a product write {name}*(...).".strip()
             raise self.error(f"{name} is not a known function. {hint}", token)
-        if name in self.names or name in _CONSTANTS:
-            return self.names.get(name, _CONSTANTS.get(name))
+        return self.value(token, function)
+
+    def value(self, token: Token, function: str | None) -> Any:
+        name = token.text
+        if name in _CONSTANTS or token.kind == "member" and name in _MEMBERS:
+            return _CONSTANTS.get(name, _MEMBERS.get(name))
+        if any(name == bound and self.place <= end + 1 for bound, end in self.bound):
+            return symbol(name)
+        if name in self.names and (token.kind == "name" or self.names[name] is sp.oo):
+            return self.names[name]
         if function == name or name in _FORMS or name in ("ln", "Abs"):
             raise self.error(f"{name} is not a parameter. A function is written {name}(x).", token)
-        if name.lower() in ("inf", "oo", "nan", "infinity"):
+        if name.lower() in _NOT_FINITE:
             raise self.error(f"{name} is not a finite number.", token)
+        if token.kind == "member":
+            written = self.source[token.start : token.end]
+            raise self.error(f"{written} is not a constant that is known here.", token)
         return symbol(name)
+
+    def slope(
+        self, token: Token, function: Callable[..., Any], order: int, at: Any, others: list[Any]
+    ) -> sp.Expr:
+        if not order:
+            return self.numeric(token, function, at, *others)
+        u = private("u" + "'" * order)
+        return self.apply(
+            token,
+            lambda: Slope(self.slope(token, function, order - 1, u, others), u, as_number(at)),
+        )
+
+    @contextmanager
+    def binding(self, form: Callable[..., Any]) -> Iterator[None]:
+        """In root(h, u, ...) and prox(h, u, x), u is a new name within h, and oo is a value."""
+        outer = self.names
+        if form in (_root, _prox):
+            self.names = {**outer, **dict.fromkeys(("oo", "inf"), sp.oo)}
+            depth, ahead = 0, 0
+            while (found := self.peek(ahead)).text and depth >= 0 and (depth or found.text != ","):
+                depth += (found.text in _CLOSERS) - (found.text in _CLOSERS.values())
+                ahead += 1
+            self.bound.append((self.peek(ahead + 1).text, self.place + ahead + 1))
+        yield
+        if form in (_root, _prox):
+            self.bound.pop()
+        self.names = outer
+
+
+def _is_name(token: Token) -> bool:
+    return token.kind in ("name", "member") and token.text not in _KEYWORDS
+
+
+def is_reserved(name: str, called: bool = False) -> bool:
+    """Whether the language has the name. Some are special only before a bracket."""
+    always = name in (*FUNCTIONS, *_FORMS, *_CONSTANTS, *_KEYWORDS, "not", "ln", "Abs")
+    return always or name.lower() in _NOT_FINITE or called and name in _BINDERS

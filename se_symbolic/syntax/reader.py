@@ -1,7 +1,8 @@
 """Whatever a user gives for a formula, as an exact SymPy expression in our own symbols."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Real
@@ -12,14 +13,30 @@ import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from se_symbolic import limits
 from se_symbolic.errors import InputError
+from se_symbolic.expressions.binders import Binder, atoms, nodes
 from se_symbolic.expressions.building import check_size, substitute
-from se_symbolic.expressions.numbers import exact_decimal, meant_number
-from se_symbolic.expressions.symbols import BOUND, symbol
+from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.implicit import Diff
+from se_symbolic.expressions.numbers import exact_binary, exact_decimal, meant_number
+from se_symbolic.expressions.symbols import NORMALS, RANDOM, symbol, t
 from se_symbolic.syntax.parser import Calls, as_number, is_condition, parse
 from se_symbolic.syntax.tokens import spelled_name
+from se_symbolic.syntax.tracing import traced
 
-_ASSUMPTIONS = {"positive": sp.Gt, "negative": sp.Lt, "nonnegative": sp.Ge, "nonpositive": sp.Le}
+# What a symbol's assumptions say of its value. SymPy has simplified by them before we see it.
+_ASSUMPTIONS: dict[str, Callable[[sp.Expr], sp.Basic]] = {
+    "positive": lambda u: u > 0,
+    "negative": lambda u: u < 0,
+    "nonnegative": lambda u: u >= 0,
+    "nonpositive": lambda u: u <= 0,
+    "nonzero": lambda u: sp.Ne(u, 0),
+    "even": lambda u: sp.Eq(u, 2 * sp.floor(u / 2)),
+    "odd": lambda u: sp.Eq(u, 2 * sp.floor(u / 2) + 1),
+    "integer": lambda u: sp.Eq(u, sp.floor(u)),
+}
+_WHOLE_STEP = sp.Symbol("t", integer=True, nonnegative=True)
 
 
 class Reader:
@@ -27,9 +44,20 @@ class Reader:
 
     def __init__(self, names: Mapping[str, sp.Expr] | None = None) -> None:
         self.names = dict(names or {})  # reserved names and their meanings
+        self.calls: dict[str, Callable[..., Any]] = {}  # functions that the problem defines
         self.originals: dict[sp.Symbol, sp.Symbol] = {}  # our symbol -> the user's
+        self.open_to_assumptions: set[str] = set()  # names whose range the user may narrow
         self.assumed: list[sp.Basic] = []
         self.notes: list[str] = []
+
+    @contextmanager
+    def shadowing(self, variables: Sequence[sp.Symbol]) -> Iterator[None]:
+        """While a function's own variables hide whatever else has their names."""
+        outer, self.names = self.names, self.names | {v.name: v for v in variables}
+        try:
+            yield
+        finally:
+            self.names = outer
 
     def value(self, given: Any, label: str, calls: Calls | None = None) -> Any:
         """An expression, a condition, or nested lists of them."""
@@ -45,10 +73,14 @@ class Reader:
         variables: Sequence[sp.Symbol] = (),
         calls: Calls | None = None,
     ) -> sp.Expr:
-        """One real expression. An `sp.Lambda` is applied to the variables."""
+        """One real expression. An `sp.Lambda` or a Python function is applied to the variables."""
+        if callable(given) and not isinstance(given, sp.Basic):
+            given = traced(given, variables, label)
         if isinstance(given, sp.Lambda):
             if len(given.variables) not in (1, len(variables)) or not variables:
                 raise InputError(f"{label} must be a function of {tuple(variables)}.")
+            for own, variable in zip(given.variables, variables, strict=False):
+                _check_assumptions(own, variable, f"{label}: ")
             given = given(*variables[: len(given.variables)])
         value = self.value(given, label, calls)
         if isinstance(value, list):
@@ -56,11 +88,9 @@ class Reader:
                 f"{label} must be one expression. A decimal is written with a point, not a comma."
             )
         value = as_number(value)
-        if value.has(sp.I, sp.zoo, sp.nan, sp.oo, -sp.oo):
+        if value.has(sp.oo, -sp.oo) or {sp.I, sp.zoo, sp.nan} & set(nodes(value)):
             raise InputError(f"{label} is not a finite real expression: it reads as {value}.")
-        if any(cases.args[-1].cond != sp.true for cases in value.atoms(sp.Piecewise)):
-            value = value.replace(sp.Piecewise, _completed)
-        return value
+        return _with_complete_cases(value)
 
     def number(self, given: Any, label: str) -> sp.Expr:
         value = self.expression(given, label)
@@ -80,7 +110,7 @@ class Reader:
 
     def _value(self, given: Any, calls: Calls | None) -> Any:
         if isinstance(given, str):
-            value = parse(given, self.names, calls)
+            value = parse(given, self.names, {**self.calls, **(calls or {})})
             if isinstance(value, sp.Basic):
                 check_size(value)
             return value
@@ -90,32 +120,57 @@ class Reader:
             return [self._value(item, calls) for item in given]
         if isinstance(given, sp.Basic) and not isinstance(given, sp.Float | sp.Tuple | sp.Set):
             check_size(given)
-            changes = {old: self._symbol(old) for old in given.free_symbols - BOUND}
-            changes |= {old: self._number(old) for old in given.atoms(sp.Float)}
-            return _real_functions(substitute(given, changes))
+            return _real_functions(self._in_our_symbols(given))
         return self._number(given)
 
+    def _in_our_symbols(self, given: sp.Basic) -> sp.Basic:
+        means = {node: self._mean(node) for node in given.atoms(Expect) if node.is_as_stated}
+        stand_ins = {node: sp.Dummy(real=True) for node in means}
+        rest = given.xreplace(stand_ins)
+        changes = {old: self._symbol(old) for old in rest.free_symbols - set(stand_ins.values())}
+        changes |= {old: self._number(old) for old in atoms(rest, sp.Float)}
+        found = substitute(rest, changes).xreplace(
+            {stand_ins[n]: mean for n, mean in means.items()}
+        )
+        return found.replace(sp.Derivative, _as_diff)
+
+    def _mean(self, node: Expect) -> sp.Expr:
+        """Its variables are matched by name too."""
+        return Expect(self._in_our_symbols(node.integrand), *map(self._symbol, node.named()))
+
     def _symbol(self, given: sp.Symbol) -> sp.Expr:
+        if given in RANDOM and (given in NORMALS or self.names.get(given.name, given) == given):
+            return given
         name = spelled_name(given.name.removeprefix("\\"))
         if not re.fullmatch(r"[A-Za-z][\w{}]*", name, re.ASCII):
             raise InputError(f"Name the symbol {given.name!r} with letters, digits and _.")
         ours = self.names.get(name, symbol(name))
         if ours.is_Symbol:
             self.originals.setdefault(ours, given)
-        kind = next((kind for kind in _ASSUMPTIONS if given.assumptions0.get(kind)), None)
-        if kind and name not in self.names:
-            self.assumed.append(_ASSUMPTIONS[kind](ours, 0))
+        if name in self.names and name not in self.open_to_assumptions:
+            _check_assumptions(given, _WHOLE_STEP if ours == t else ours)
+            return ours
+        kinds: dict[str, bool] = {}
+        for kind, condition in _ASSUMPTIONS.items():
+            if given.assumptions0.get(kind) and not sp.Dummy(real=True, **kinds).assumptions0.get(
+                kind
+            ):
+                kinds[kind] = True
+                self.assumed.append(condition(ours))
+        _check_assumptions(given, sp.Dummy(real=True, **kinds))
         return ours
 
     def _number(self, given: Any) -> sp.Expr:
         if isinstance(given, Integral | Fraction) and not isinstance(given, bool):
             return sp.Rational(given)
         if isinstance(given, mpmath.mpf):
-            given = sp.Float(given, precision=max(53, given._mpf_[3]))
+            return exact_binary(given)
         if isinstance(given, sp.Float) and given._prec > 53:
             return exact_decimal(str(given))
+        if isinstance(given, np.floating) and not isinstance(given, float):
+            given = Decimal(str(given))  # the shortest decimal that gives it
         if isinstance(given, Decimal) and given.is_finite():
-            if len(given.as_tuple().digits) not in (16, 17):  # else it is a float, printed
+            if len(given.as_tuple().digits) not in (16, 17):  # else it may be a float, printed
                 return exact_decimal(str(given))
         elif isinstance(given, bool) or not isinstance(given, Real | sp.Float | Decimal):
             raise InputError(
@@ -123,11 +178,41 @@ class Reader:
             )
         number, recognised = meant_number(float(given))
         if not recognised:
-            self.notes.append(f"The float {float(given)!r} is taken exactly as printed.")
+            printed = str(given) if isinstance(given, Decimal) else repr(float(given))
+            self.notes.append(f"The float {printed} is taken exactly as printed.")
+            return exact_decimal(printed)
         return number
 
 
-def _completed(*pairs: sp.Tuple) -> sp.Expr:
+def _check_assumptions(given: sp.Symbol, ours: sp.Expr, label: str = "") -> None:
+    broken = {
+        kind: holds
+        for kind, holds in given.assumptions0.items()
+        if getattr(ours, f"is_{kind}") != holds
+    }
+    if broken:
+        kind = min(broken, key=lambda kind: (not broken[kind], kind not in _ASSUMPTIONS, len(kind)))
+        raise InputError(
+            f"{label}The symbol {given.name} has the assumption {kind}={broken[kind]}, which "
+            "does not hold for it here, and SymPy may have simplified by it. Make it only real."
+        )
+
+
+def _as_diff(h: sp.Expr, *orders: sp.Tuple) -> sp.Expr:
+    for name, order in orders:
+        for _ in range(limits.whole_number("The order of a derivative", order, 0, limits.NESTED)):
+            h = Diff(h, name)
+    return h
+
+
+def _with_complete_cases(expr: sp.Basic) -> sp.Basic:
+    if all(cases.args[-1].cond == sp.true for cases in atoms(expr, sp.Piecewise)):
+        return expr
+    inner = expr.xreplace({node: node.map(_with_complete_cases) for node in expr.atoms(Binder)})
+    return inner.replace(sp.Piecewise, completed)
+
+
+def completed(*pairs: sp.Tuple) -> sp.Expr:
     """Cases without a last `True` must cover the line, up to single points."""
     closed = [c.replace(sp.Lt, sp.Le).replace(sp.Gt, sp.Ge) for _, c in pairs]
     if pairs[-1][1] == sp.true or sp.simplify_logic(_either(closed)) == sp.true:
@@ -149,9 +234,9 @@ def _either(conditions: list[sp.Basic]) -> sp.Basic:
 
 def _real_functions(expr: sp.Basic) -> sp.Basic:
     """Refuse SymPy nodes that are not functions of real numbers."""
-    for node in expr.atoms(sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.DiracDelta, sp.Derivative):
+    for node in atoms(expr, sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.DiracDelta, sp.Subs):
         raise InputError(f"{type(node).__name__} is not supported. Write the function out.")
-    for call in expr.atoms(AppliedUndef):
-        if not re.fullmatch(r"[A-Za-z]\w*", call.name, re.ASCII):
+    for call in atoms(expr, AppliedUndef):
+        if not re.fullmatch(r"[A-Za-z]\w*'*", call.name, re.ASCII):
             raise InputError(f"Name the function {call.name!r} with letters, digits and _.")
     return expr

@@ -1,15 +1,16 @@
 """Formulas as LaTeX, in the field's notation."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter
 
-from se_symbolic.expressions.expectation import LATE, Expect
-from se_symbolic.syntax.ordering import ordered_terms
+from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.expectation import Expect, Law
+from se_symbolic.syntax.ordering import ordered_factors, ordered_terms, sort_key
 from se_symbolic.syntax.text import Ordering, as_chain, is_indicator, varies
 
 GREEK = re.findall(
@@ -17,16 +18,6 @@ GREEK = re.findall(
     """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi rho sigma tau
     upsilon chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Psi Omega""",
 )
-QUANTITIES = {
-    **{name: rf"\{name}_t" for name in ("sigma", "tau")},
-    **{name: rf"\mathrm{{{name}}}_t" for name in ("overlap", "gain", "mse")},
-    **{f"div_{name}": rf"\mathrm{{div}}_{{{name},t}}" for name in "fg"},
-    **{"noise": r"\mathrm{noise}", "var_z": r"\mathrm{var}_{z,t}", "eig": r"\mathrm{eig}"},
-    "sigma2_next": r"\sigma_{t+1}^{2}",
-    "overlap_next": r"\mathrm{overlap}_{t+1}",
-    "v_next": "v_{t+1}",
-    "v": "v_t",
-}
 _OPERATORS = {"asin": r"\arcsin", "acos": r"\arccos", "atan": r"\arctan", "gamma": r"\Gamma"}
 _WORD = r"\\math(?:rm|it)\{\w+\}(?:_\w|_\{[^{}]*\})?(?:\^\{\d\})?"
 _BESIDE_A_WORD = re.compile(rf"{_WORD} (?=[\w\\])(?!\\[lgn]eq|\\text)|(?<=[\w}}]) (?={_WORD})")
@@ -49,14 +40,16 @@ def name_in_tex(name: str) -> str:
 
 
 class Tex(Ordering, LatexPrinter):
-    """`parameters` are the user's own names; with `indexed`, the others belong to a step t."""
+    """`parameters` are the user's own names, and `symbols` gives others a notation."""
 
-    def __init__(self, parameters: Collection[str] = (), indexed: bool = False) -> None:
-        super().__init__({"inv_trig_style": "full", "root_notation": True})
-        self.parameters, self.indexed = parameters, indexed
+    def __init__(
+        self, parameters: Collection[str] = (), symbols: Mapping[sp.Symbol, str] | None = None
+    ) -> None:
+        super().__init__({"inv_trig_style": "full", "root_notation": True, "order": "none"})
+        self.parameters, self.symbols = parameters, symbols or {}
 
     def __call__(self, expr: sp.Basic) -> str:
-        return _BESIDE_A_WORD.sub(r"\g<0>\\, ", self.doprint(sp.S(expr).xreplace(LATE)))
+        return _BESIDE_A_WORD.sub(r"\g<0>\\, ", self.doprint(sp.S(expr)))
 
     def lines(self, expr: sp.Expr, width: int = _WIDTH) -> list[str]:
         """A long sum, broken before a sign."""
@@ -78,7 +71,9 @@ class Tex(Ordering, LatexPrinter):
         whole = self(term)
         if term.is_Add and not alone:
             return [rf"\left({whole}\right)"]
-        groups = [part for part in sp.Mul.make_args(term) if part.is_Add or hasattr(part, "shown")]
+        groups = [
+            part for part in sp.Mul.make_args(term) if part.is_Add or isinstance(part, Expect)
+        ]
         if width_of(whole) <= width or not groups:
             return [whole]
         longest = max(groups, key=lambda part: len(self(part)))
@@ -86,8 +81,8 @@ class Tex(Ordering, LatexPrinter):
         front = {1: "", -1: "-"}.get(
             rest, rf"\left({self(rest)}\right)" if rest.is_Add else self(rest)
         )
-        opener = r"\Bigl[" if longest.is_Add else r"\mathbb{E}\Bigl["
-        inside = self.lines(longest if longest.is_Add else longest.shown, width - 8)
+        opener = r"\Bigl[" if longest.is_Add else longest.head(self) + r"\Bigl["
+        inside = self.lines(longest if longest.is_Add else longest.shown.integrand, width - 8)
         inside[0] = opener + inside[0]
         inside[-1] += r"\Bigr]"
         if width_of(front + inside[0]) > width and width_of(front) > 4:
@@ -96,8 +91,8 @@ class Tex(Ordering, LatexPrinter):
 
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         name = symbol.name
-        if self.indexed and name in QUANTITIES and name not in self.parameters:
-            return QUANTITIES[name]
+        if symbol in self.symbols:
+            return self.symbols[symbol]
         return name_in_tex("lambda" if name == "lam" and "lambda" not in self.parameters else name)
 
     _print_Dummy = _print_Symbol
@@ -112,7 +107,7 @@ class Tex(Ordering, LatexPrinter):
             or sp.denom(scale) == 1
             or any(p.is_Pow and _is_call(1 / p) for p in expr.args)
         ):
-            return super()._print_Mul(expr)
+            return super()._print_Mul(_in_order(expr))
         return f"{self._print(scale)} {self._print(sp.Mul(*calls))}"
 
     def _print_Pow(self, expr: sp.Pow) -> str:
@@ -122,6 +117,19 @@ class Tex(Ordering, LatexPrinter):
         ):
             return rf"\left({self._print(expr.base)}\right)^{{{self._print(expr.exp)}}}"
         return super()._print_Pow(expr)
+
+    def _print_Law(self, law: Law) -> str:
+        def written(argument: sp.Basic) -> str:
+            if isinstance(argument, sp.Tuple):
+                return rf"\left({', '.join(map(written, argument))}\right)"
+            return self._print(argument)
+
+        head = (
+            r"\mathcal{N}"
+            if law.name == "gaussian"
+            else r"\operatorname{" + law.name.replace("_", r"\_") + "}"
+        )
+        return head + (written(sp.Tuple(*law.arguments)) if law.arguments else "")
 
     def _print_exp(self, expr: sp.Expr, exp: str | None = None) -> str:
         call = rf"\exp\left({self._print(expr.args[0])}\right)"
@@ -150,7 +158,7 @@ class Tex(Ordering, LatexPrinter):
     _print_log = _print_gamma = _print_Function
 
     def _print_Max(self, expr: sp.Expr, exp: str | None = None) -> str:
-        args = ", ".join(map(self._print, sorted(expr.args, key=sp.default_sort_key)[::-1]))
+        args = ", ".join(map(self._print, sorted(expr.args, key=sort_key)[::-1]))
         call = rf"\{expr.func.__name__.lower()}\left({args}\right)"
         return f"{call}^{{{exp}}}" if exp else call
 
@@ -212,9 +220,19 @@ class Tex(Ordering, LatexPrinter):
         )
 
 
+def _in_order(product: sp.Expr) -> sp.Expr:
+    return sp.Mul(*ordered_factors(product), evaluate=False)
+
+
+def with_index(tex: str, index: str) -> str:
+    """q_{0} at the step t is q_{0,t}."""
+    head, _, subscript = tex.partition("_{")
+    return f"{head}_{{{subscript[:-1]},{index}}}" if subscript else f"{head}_{{{index}}}"
+
+
 def _is_call(part: sp.Expr) -> bool:
     base = part.base if part.is_Pow and part.exp.is_positive else part
-    return isinstance(base, sp.Function | Expect) and not isinstance(base, sp.Abs | sp.Piecewise)
+    return isinstance(base, sp.Function | Binder) and not isinstance(base, sp.Abs | sp.Piecewise)
 
 
 def width_of(tex: str) -> int:

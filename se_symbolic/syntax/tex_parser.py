@@ -7,11 +7,12 @@ from typing import Any
 import sympy as sp
 
 from se_symbolic.errors import InputError, nearest
+from se_symbolic.expressions.bivariate import Phi2
 from se_symbolic.expressions.building import build
-from se_symbolic.expressions.functions import FUNCTIONS, Phi2
 from se_symbolic.expressions.numbers import exact_decimal
+from se_symbolic.expressions.vocabulary import FUNCTIONS
 from se_symbolic.syntax.cursor import Cursor
-from se_symbolic.syntax.reader import _completed
+from se_symbolic.syntax.reader import completed
 from se_symbolic.syntax.tex import GREEK
 from se_symbolic.syntax.tokens import Token
 
@@ -273,7 +274,7 @@ class TexParser(Cursor):
             self.take(".", ",")
             self.take(r"\\")
         self.advance()
-        return self.made(token, _completed, *pairs)
+        return self.made(token, completed, *pairs)
 
     def script(self) -> list[str]:
         """The words of a subscript."""

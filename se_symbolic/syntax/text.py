@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 from sympy.printing.str import StrPrinter
 
-from se_symbolic.expressions.expectation import LATE, Late
+from se_symbolic.expressions.symbols import RANDOM
 from se_symbolic.syntax.ordering import ordered_factors, ordered_terms, sort_key
 
 
@@ -22,7 +22,7 @@ class Ordering:
 
 def varies(expr: sp.Basic) -> bool:
     """Whether it is a function of a random variable, so that single points do not matter."""
-    return any(isinstance(s, Late) or s.name in ("x", "y", "z", "w") for s in expr.free_symbols)
+    return any(s in RANDOM or s.name in ("x", "y", "z", "w") for s in expr.free_symbols)
 
 
 def as_chain(condition: sp.Basic) -> list[Any] | None:
@@ -81,4 +81,4 @@ class _Printer(Ordering, StrPrinter):
 
 
 def text(expr: sp.Basic) -> str:
-    return _Printer().doprint(sp.S(expr).xreplace(LATE))
+    return _Printer().doprint(sp.S(expr))

@@ -10,6 +10,7 @@ from se_symbolic.errors import InputError
 _SPELLINGS = {
     **dict.fromkeys("−–‐‑", "-"),
     **dict.fromkeys("·⋅×∗∙", "*"),
+    **dict.fromkeys("′’", "'"),
     **{"^": "**", "÷": "/", "≤": "<=", "≥": ">=", "≠": "!=", "&&": "&"},
     **{"π": "pi", "Φ": "Phi", "φ": "phi", "ϕ": "phi", "√": "sqrt", "𝔼": "E", "Γ": "Gamma"},
 }
@@ -17,16 +18,16 @@ _TOKEN = re.compile(
     r"""(?P<space>[\s\ufeff\u200b]+)
       | (?P<number>(?:[0-9]+(?:_[0-9]{3})*\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
       | (?P<power>[⁻⁺]?[⁰¹²³⁴-⁹]+)
-      | (?:(?:np|numpy|sp|sym|sympy|math|mp|mpmath|se)\.)?
+      | (?:(?P<module>np|numpy|sp|sym|sympy|math|mp|mpmath)\.|se\.)?
         (?P<name>[A-Za-z][A-Za-z0-9_]*|[Α-Ωα-ωϕϑϵµ](?:_?[0-9₀-₉]+|_[A-Za-z0-9]+)?|[√𝔼])
-      | (?P<operator>\*\*|<=|>=|==|!=|&&|[-+*/^()\[\],<>&|=~−–‐‑·⋅×∗∙÷≤≥≠])""",
+      | (?P<operator>\*\*|<=|>=|==|!=|&&|[-+*/^()\[\],<>&|=~'′’−–‐‑·⋅×∗∙÷≤≥≠])""",
     re.VERBOSE,
 )
 
 
 @dataclass(frozen=True)
 class Token:
-    kind: str  # number, name, operator or end
+    kind: str  # number, name, member (of a library, as in np.e), operator or end
     text: str
     start: int
     end: int
@@ -67,7 +68,7 @@ def tokenize(text: str) -> list[Token]:
             digits = unicodedata.normalize("NFKC", word).replace("−", "-")
             tokens += [Token("operator", "**", *span), Token("number", digits, *span)]
         elif kind == "name":
-            tokens.append(Token(kind, spelled_name(word), *span))
+            tokens.append(Token("member" if match["module"] else kind, spelled_name(word), *span))
         elif kind != "space":
             tokens.append(Token(kind, _SPELLINGS.get(word, word.replace("−", "-")), *span))
         place = match.end()

@@ -6,7 +6,8 @@ from oracles import assert_digits, function_of, gaussian_mean, value_of
 
 import se_symbolic as se
 from se_symbolic.expressions.expectation import Expect
-from se_symbolic.expressions.functions import FUNCTIONS, Defined
+from se_symbolic.expressions.functions import Defined, Integrated
+from se_symbolic.expressions.vocabulary import FUNCTIONS
 
 a, b, m, r, s = sp.symbols("a b m r s", real=True)
 CORRELATED = {"over": "y,x", "variance": "[[1, r], [r, 1]]"}
@@ -106,7 +107,7 @@ def test_any_sympy_function_with_a_derivative_and_a_value():
     "name", [n for n, f in FUNCTIONS.items() if isinstance(f, type) and issubclass(f, Defined)]
 )
 def test_each_named_function_has_the_slope_of_its_definition(name):
-    if name in ("Phi2", "owens_t"):
+    if issubclass(FUNCTIONS[name], Integrated):
         pytest.skip("closed forms use it; it is no denoiser")
     args = ", ".join(["x", "1/2", "2"][: min(FUNCTIONS[name].nargs)])
     h = function_of(f"{name}({args})", "x")
@@ -141,7 +142,9 @@ def test_every_explained_step_is_an_equality():
     with mp.workdps(17):
         for step in steps:
             sides = [
-                side.replace(lambda e: type(e).__name__ == "Mean", lambda e: integrated(e.args[0]))
+                side.replace(
+                    lambda e: type(e).__name__ == "Mean", lambda e: integrated(e.integrand)
+                )
                 for side in step.sides
             ]
             values = [float(value_of(str(side))) for side in sides]

@@ -1,11 +1,22 @@
 import json
+import pickle
 import re
 import tomllib
 
 import mpmath as mp
+import numpy as np
 import pytest
+import sympy as sp
 from oracles import DATA, assert_digits, value_of
 
+import se_symbolic as se
+
+
+def close(got, right, digits):
+    assert_digits(sp.N(got, digits + 10) if isinstance(got, sp.Basic) else got, right, digits)
+
+
+_PRELUDE = {"pickle": pickle, "mp": mp, "np": np, "sp": sp, "se": se, "close": close}
 PROBLEMS = sorted(DATA.glob("problems/*.toml"))
 
 
@@ -33,9 +44,16 @@ def assert_holds(want, got, digits):
 @pytest.fixture
 def run(command, tmp_path):
     def checked(case):
-        path = tmp_path / "problem.toml"
-        path.write_bytes(case.get("problem", "").encode())
-        result = command(*[path if arg == "{}" else arg for arg in case["args"]], "--json")
+        if "python" in case:
+            return exec(case["python"], dict(_PRELUDE))
+        files = {"{}": tmp_path / "problem.toml", "{document}": tmp_path / "claims.tex"}
+        files["{}"].write_bytes(case.get("problem", "").encode())
+        files["{document}"].write_bytes(case.get("document", "").encode())
+        result = command(*[files.get(arg, arg) for arg in case["args"]], "--json")
+        if case.get("or_refused") and result.status in (2, 3):
+            return result
+        assert all(re.search(words, result.out) for words in case.get("has", []))
+        assert not any(re.search(words, result.out + result.err) for words in case.get("lacks", []))
         allowed = case.get("exit", 0)
         assert result.status in (allowed if isinstance(allowed, list) else [allowed]), result.err
         assert all(
@@ -48,7 +66,9 @@ def run(command, tmp_path):
     return checked
 
 
-@pytest.mark.parametrize("case", cases("spellings", "refusals", "claims", "stein"))
+@pytest.mark.parametrize(
+    "case", cases("spellings", "refusals", "claims", "stein", "faults", "symbolic", "custom")
+)
 def test_command(case, run):
     run(case)
 
@@ -105,3 +125,17 @@ def test_printed_equations_give_the_first_step(name, command):
     for column in first.keys() - {"t"}:
         assert_digits(values[column], first[column], 25)
     assert_digits(values[f"{state}_next"], second[state], 25)
+
+
+@pytest.mark.parametrize("path", PROBLEMS, ids=lambda path: path.stem)
+def test_a_model_printed_as_equations_gives_its_rows(path, command, run):
+    names = re.compile(r"\b(sigma2|tau2|rho|overlap|v|gain|mse|div_[fg])(?=(_next)?\b)")
+    rows = json.loads(path.with_suffix(".json").read_text())["rows"]
+    run(
+        {
+            "problem": names.sub(r"my\1", command("derive", path, "--as-custom").out),
+            "args": ["evolve", "{}", "--digits", 10],
+            "want": {"rows": [{names.sub(r"my\1", k): v for k, v in row.items()} for row in rows]},
+            "digits": 10,
+        }
+    )

@@ -1,17 +1,22 @@
+import re
+
 import mpmath as mp
 import numpy as np
 import pytest
+import sympy as sp
 from oracles import assert_digits
 from scipy import integrate, stats
 from sympy import stats as symbolic
 
 import se_symbolic as se
+from se_symbolic.laws.named import distribution
 from se_symbolic.laws.priors import PRIORS
 
 # Atoms and their weights, and the density of the rest with its support.
 REFERENCES = {
     "rademacher": ({-1: 0.5, 1: 0.5}, None),
     "bernoulli_rademacher(0.3)": ({-1: 0.15, 0: 0.7, 1: 0.15}, None),
+    "bernoulli(0.3)": ({0: 0.7, 1: 0.3}, None),
     "pam(3)": ({-(1.5**0.5): 1 / 3, 0: 1 / 3, 1.5**0.5: 1 / 3}, None),
     "discrete([(0, 0.7), (2, 0.3)])": ({0: 0.7, 2: 0.3}, None),
     "gaussian(1, 2)": ({}, (stats.norm(1, 2**0.5).pdf, -15, 15)),
@@ -69,7 +74,7 @@ def test_a_denoising_step_against_a_grid(prior, f):
 @pytest.mark.parametrize("prior", REFERENCES)
 def test_samples_have_the_priors_power(prior):
     system, _ = se.amp("x", prior=prior).system()
-    law = system.constants["prior"]
+    law = distribution(system.variables[0].law)
     assert np.mean(law.values((np.arange(10**5) + 0.5) / 10**5) ** 2) == pytest.approx(
         float(law.rho), rel=2e-3
     )
@@ -173,3 +178,30 @@ def test_mmse_keeps_its_digits_at_high_signal_to_noise_ratio():
     # The same integral, tilted to where its mass is.
     tilted = mp.quad(lambda u: mp.exp(-u * u / 2000) / mp.cosh(u), [0, 2, 8, 30, 90])
     assert_digits(found, 2 * mp.npdf(mp.sqrt(1000)) / mp.sqrt(1000) * tilted, 20)
+
+
+@pytest.mark.parametrize(
+    ("written", "plain"),
+    [
+        ("discrete([(1, 1/4), (-1, 1/2), (1, 1/4), (7, 0)])", "rademacher"),
+        ("gaussian_mixture([(0.1, 0, 2), (0.8, 0, 0), (0.1, 0, 2)])", "bernoulli_gaussian(0.2, 2)"),
+        ("discrete([(-1, 1/2), (1, 1/4), (a, 1/4)])", "rademacher"),
+        ("uniform(1, a)", "discrete([(1, 1)])"),
+        ("bernoulli_gaussian(a)", "gaussian"),
+    ],
+)
+def test_a_law_is_right_however_it_is_written(written, plain):
+    values = {"a": 1} if re.search(r"\ba\b", written) else {}
+    keys = {"delta": 2, "noise": 0.1, "start": {"v": 1}, "steps": 0}
+    model = se.amp("mmse", prior=written, parameters=values, **keys)
+    expected = se.evolve(se.amp("mmse", prior=plain, **keys))["mse"][0]
+    assert_digits(se.evolve(model)["mse"][0], expected, 20)
+    formula = se.derive(model)["mse"].subs({se.tau: sp.sqrt(sp.Rational(3, 5)), "a": 1})
+    assert_digits(formula.subs(sp.Symbol("a", real=True), 1).evalf(25), expected, 20)
+
+
+def test_a_sweep_passes_a_degenerate_value():
+    keys = {"prior": "rademacher", "delta": 0.7, "noise": 0.1}
+    found = se.sweep(se.oamp("mmse", spectrum="geometric(kappa)", **keys), vary="kappa=1:2:2")
+    reached = se.fixed_points(se.oamp("mmse", spectrum="orthogonal", **keys)).reached
+    assert_digits(found["mse"][0], reached["mse"], 6)

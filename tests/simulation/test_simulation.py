@@ -82,7 +82,7 @@ def test_the_seed_and_not_the_workers_decides():
             steps=2,
         ),
     ],
-    ids=lambda model: model.kind.name,
+    ids=lambda model: model.family.name,
 )
 def test_each_model_agrees_with_its_iteration(model):
     found = se.simulate(model, n=2000)

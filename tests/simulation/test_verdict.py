@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 import se_symbolic as se
-from se_symbolic.simulation.bench import Bench
+from se_symbolic.simulation.experiment import Experiment
+from se_symbolic.simulation.iterations import setup_for
 from se_symbolic.simulation.scatter import Draws
-from se_symbolic.simulation.setup import model_setup
 from se_symbolic.simulation.surrogates import summands
 from se_symbolic.simulation.verdict import Comparison, verdict
 
@@ -43,16 +43,18 @@ def test_a_mean_beyond_the_draws_has_no_finite_scatter():
         se.gamp("soft(x, tau)", "y - x", **SIGNS),
         se.observed("x + soft(x, tau)", "y - x", **SIGNS, c_f=3, c_g=2),
     ],
-    ids=lambda model: model.kind.name,
+    ids=lambda model: model.family.name,
 )
 def test_summands_have_the_means_that_quadrature_gives(model):
     rows = [{k: float(v) for k, v in row.items() if k != "t"} for row in se.evolve(model).rows]
     if "overlap" in rows[0]:
         rows = [row | {"var_z": 1 - row["overlap"] ** 2 / row["sigma2"]} for row in rows]
     system, _ = model.evaluated().system()
-    bench = Bench(system, model_setup(model, 1000, 2, 0, None), np.random.default_rng(0))
-    found = summands(model.kind.name, bench, rows)
-    assert {(1, name) for name in system.state} < found.keys()
+    experiment = Experiment(
+        model.evaluated(), setup_for(model, 1000, 2, 0, None), np.random.default_rng(0)
+    )
+    found = summands(model.family.name, experiment, rows)
+    assert {(1, quantity.name) for quantity in system.state} < found.keys()
     for (t, name), (summand, _) in found.items():
         if t < len(rows):
             assert summand.mean == pytest.approx(rows[t][name], rel=0.12), (t, name)

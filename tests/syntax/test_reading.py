@@ -74,7 +74,7 @@ def test_spelling(typed, meant):
         ("x+" * 20_000 + "x", "limit"),
         ("-" * 100 + "x", "nests"),
         (r"\tanh(x)", "LaTeX"),
-        (lambda u: u, "SymPy expression"),
+        (object(), "SymPy expression"),
     ],
     ids=lambda value: str(value)[:20] if isinstance(value, str) else "function",
 )

@@ -8,7 +8,7 @@ import sympy as sp
 from se_symbolic.errors import InputError, nearest, suggestion
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.symbols import symbol
-from se_symbolic.laws.choices import Requirement
+from se_symbolic.laws.protocol import Requirement
 from se_symbolic.syntax.reader import Reader
 from se_symbolic.syntax.tokens import spelled_name
 
@@ -41,15 +41,13 @@ def reserved_message(name: str) -> str:
     return f"{name} is reserved{meaning}, so it cannot be a parameter. Choose another name."
 
 
-def require_values(missing: Iterable[sp.Symbol], known: Iterable[str] = ()) -> None:
-    """Numbers need a value for every parameter."""
+def require_values(
+    missing: Iterable[sp.Symbol], known: Iterable[str] = (), keys: Collection[str] = ()
+) -> None:
+    """Numbers need a value for every parameter. `keys` are those that have a flag of their own."""
     for name in sorted(s.name for s in missing):
         hint = nearest(name, known) if len(name) > 2 else ""
-        how = (
-            f"--{name} VALUE"
-            if name in ("delta", "noise")
-            else f"--set {name}=VALUE, or under parameters"
-        )
+        how = f"--{name} VALUE" if name in keys else f"--set {name}=VALUE, or under parameters"
         raise InputError(f"{name} has no value. Give it with {how}. {hint}".strip())
 
 
@@ -57,5 +55,10 @@ def check_requirements(
     requirements: Iterable[Requirement], values: Mapping[sp.Symbol, sp.Expr]
 ) -> None:
     for condition, message in requirements:
-        if substitute(sp.S(condition), values).doit() == sp.false:
+        if not holds_at(condition, values):
             raise InputError(message)
+
+
+def holds_at(condition: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> bool:
+    """False only if the values break it."""
+    return substitute(sp.S(condition), values).doit() != sp.false

@@ -16,15 +16,26 @@ from typing import Any
 
 import sympy as sp
 
-from se_symbolic.expressions.functions import Named
-from se_symbolic.expressions.symbols import U
+from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.functions import Integrated, Named
+from se_symbolic.expressions.symbols import U, unused, unused_normals
 
 
-def information_integrand(r: sp.Expr) -> sp.Expr:
-    """Its integral over U is T times the information."""
-    stretch = sp.cosh(2 * U)
-    b = sp.sqrt(1 + r * stretch**2)
-    return 16 / sp.pi * (1 / ((b + 1) * (b + 3) * stretch) - r * stretch * LaterTerms(b))
+class MagnitudeInformation(Integrated):
+    """magnitude_information(s): the mean Fisher information that |m + W2| has about m = s*W."""
+
+    name, nargs, is_nonnegative = "magnitude_information", 1, True
+
+    @staticmethod
+    def definition(*args: sp.Expr) -> sp.Expr:
+        (s,), normals = args, unused_normals(args[0].free_symbols)
+        first, second, angle = next(normals), next(normals), unused(U, s.free_symbols)
+        m, u = s * first, s * first + second
+        shown = Expect.gaussian((u * sp.tanh(u * m) - m) ** 2, first, second)
+        stretch = sp.cosh(2 * angle)
+        b = sp.sqrt(1 + (stretch / s) ** 2)
+        integrand = 1 / ((b + 1) * (b + 3) * stretch) - stretch * LaterTerms(b) / s**2
+        return Expect.integral(16 / sp.pi * integrand, shown, angle)
 
 
 class LaterTerms(Named):

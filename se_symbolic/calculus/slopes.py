@@ -1,0 +1,151 @@
+"""Gaussian means of expressions that hold derivatives, whose jumps count."""
+
+from collections.abc import Sequence
+
+import sympy as sp
+
+from se_symbolic.calculus.conditioning import in_one_variable
+from se_symbolic.calculus.gaussian import Gaussian
+from se_symbolic.calculus.means import mean, on_jumps, slope
+from se_symbolic.calculus.steps import Context
+from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.algebra import affine, monomials
+from se_symbolic.expressions.derivatives import derivative, distributional, unfolded
+from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.implicit import Slope
+
+
+def gaussian_mean(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
+    """E[expr]. A slope that does not depend on the variables is left in the result."""
+    slopes = [node for node in outermost_slopes(expr) if node.has(*law.variables)]
+    total, rest = sp.S.Zero, expr
+    terms = _polynomial(expr, slopes) if slopes else None
+    for powers, weight in (terms or {}).items():
+        node = slopes[powers.index(1)] if sum(powers) == 1 else None
+        if node and (found := _by_stein(weight, node, law, context)) is not None:
+            total += found
+            rest = _without(rest, slopes, powers)
+    if rest.has(*slopes):
+        return total + _with_impulses(rest, slopes, law, context)
+    return total + mean(in_one_variable(rest, law, context), law, context)
+
+
+def outermost_slopes(expr: sp.Basic) -> list[Slope]:
+    found = expr.atoms(Slope)
+    inner = {node for outer in found for at in outer.outside for node in at.atoms(Slope)}
+    return sorted(found - inner, key=sp.default_sort_key)
+
+
+def _polynomial(expr: sp.Expr, nodes: Sequence[sp.Expr]) -> dict[tuple[int, ...], sp.Expr] | None:
+    names = {node: sp.Dummy(real=True) for node in nodes}
+    return monomials(expr.xreplace(names), names.values())
+
+
+def _without(expr: sp.Expr, nodes: Sequence[sp.Expr], powers: tuple[int, ...]) -> sp.Expr:
+    terms = {k: c for k, c in (_polynomial(expr, nodes) or {}).items() if k != powers}
+    return sp.Add(*[c * sp.prod(map(sp.Pow, nodes, k)) for k, c in terms.items()])
+
+
+def _by_stein(weight: sp.Expr, node: Slope, law: Gaussian, context: Context) -> sp.Expr | None:
+    """E[weight * node] as the slope along one variable, which passes cusps and staircases too."""
+    (u,), (h,), (at,) = node.variables, node.parts, node.outside
+    line = affine(at, law.variables)
+    if line is None or h.has(Slope):
+        return None
+    held = h.free_symbols - {u} | weight.free_symbols
+    for variable, rate in reversed(list(zip(law.variables, line[0], strict=True))):
+        if variable not in held and 0 not in context.facts.possible(rate):
+            return slope(weight * h.xreplace({u: at}), variable, law, context) / rate
+    return None
+
+
+def _with_impulses(
+    expr: sp.Expr, slopes: Sequence[Slope], law: Gaussian, context: Context
+) -> sp.Expr:
+    """Each slope as its smooth part plus a Dirac delta for each jump."""
+    impulses: dict[sp.Expr, sp.Symbol] = {}
+    written = {}
+    for node in slopes:
+        written[node], jumps = _split(node, law.variables, context.facts)
+        for form, height in jumps.items() if context.jumps else ():
+            written[node] += height * impulses.setdefault(form, sp.Dummy(real=True))
+    terms = monomials(expr.xreplace(written), impulses.values())
+    if terms is None or not all(affine(form, law.variables) for form in impulses):
+        raise ComputationError(
+            "The derivative of a jump may be only a factor, at a point that is linear in the "
+            f"Gaussian variables. It is not so in E({expr})."
+        )
+    total = sp.S.Zero
+    for powers, height in terms.items():
+        forms = [form for form, power in zip(impulses, powers, strict=True) for _ in range(power)]
+        if forms:
+            total += on_jumps(height, forms, law, context)
+            _check_continuous(height, forms, law, context.facts)
+        else:
+            total += mean(in_one_variable(height, law, context), law, context)
+    return total
+
+
+def _check_continuous(
+    height: sp.Expr, forms: Sequence[sp.Expr], law: Gaussian, facts: Facts
+) -> None:
+    for form in forms:
+        variable = next((v for v in law.variables if form.has(v)), None)
+        if variable is None or law.variance(form) == 0:
+            continue
+        own, there = (
+            distributional(unfolded(height), variable, law.variables, facts),
+            law.given(form),
+        )
+        if own is None or any(there.variance(f) == there.mean(f) == 0 for f in own.jumps):
+            raise ComputationError(
+                "The derivative of a jump is multiplied by something that may jump at the same "
+                "point, and such a product has no value. Differentiate the whole product instead."
+            )
+
+
+def _split(
+    node: Slope, variables: Sequence[sp.Symbol], facts: Facts
+) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
+    """Its smooth part, and the height of each jump by the form that is 0 there."""
+    (at,), u = node.outside, sp.Dummy(real=True)
+    if at == node.variables[0] and at not in variables:
+        u = at  # a parameter or a quantity, of which the facts may speak
+    h = unfolded(node.parts[0].xreplace({node.variables[0]: u}))
+    along = [u] if at.has(*variables) else []
+    along += [variable for variable in variables if variable in h.free_symbols]
+    h = without_jumps(h, list(dict.fromkeys([u, *along])), facts)
+    found = distributional(h, u, along, facts)
+    if found is None:
+        raise ComputationError(
+            f"The jumps of {node} have no formula. Take its mean alone, with no other factor."
+        )
+    smooth = found.smooth if found.jumps else derivative(h, u, facts)
+    jumps = {
+        form.xreplace({u: at}): height.xreplace({u: at}) for form, height in found.jumps.items()
+    }
+    return smooth.xreplace({u: at}), jumps
+
+
+def without_jumps(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> sp.Expr:
+    """With its slopes in the variables written out, where a jump could not be counted."""
+    for node in outermost_slopes(expr):
+        if node.has(*variables):
+            smooth, jumps = _split(node, variables, facts)
+            if jumps:
+                raise ComputationError(
+                    f"{node} has jumps. They are counted only in a first derivative, at a point "
+                    "with Gaussian noise."
+                )
+            expr = expr.xreplace({node: smooth})
+    return expr
+
+
+def pointwise(expr: sp.Expr, facts: Facts) -> sp.Expr:
+    """With each slope taken between its jumps, as it is where nothing is random."""
+
+    def value(node: Slope) -> sp.Expr:
+        (u,), (h,), (at,) = node.variables, node.parts, node.outside
+        return derivative(pointwise(h, facts), u, facts).xreplace({u: pointwise(at, facts)})
+
+    return expr.xreplace({node: value(node) for node in outermost_slopes(expr)})

@@ -1,0 +1,245 @@
+"""Taking the means in a formula, over any laws, and solving its roots and proximal maps."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from math import prod
+
+import sympy as sp
+
+from se_symbolic import limits
+from se_symbolic.calculus.gaussian import NO_VARIABLES, Gaussian
+from se_symbolic.calculus.proximal import solved
+from se_symbolic.calculus.slopes import gaussian_mean, outermost_slopes, pointwise, without_jumps
+from se_symbolic.calculus.steps import Context
+from se_symbolic.errors import InputError
+from se_symbolic.expressions.algebra import affine, factor, monomials
+from se_symbolic.expressions.binders import Binder, NoDerivative
+from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.cases import branches, joined
+from se_symbolic.expressions.derivatives import derivative
+from se_symbolic.expressions.expectation import DECLARED, NORMAL, POINT, Binding, Expect, Law
+from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.growth import linear_forms, with_forms
+from se_symbolic.expressions.implicit import Prox, Root, Slope
+from se_symbolic.expressions.magnitude import MagnitudeInformation
+from se_symbolic.expressions.normal_form import polished, root
+from se_symbolic.expressions.ranges import signs
+from se_symbolic.expressions.switches import is_smooth
+from se_symbolic.expressions.symbols import symbol, unused, unused_normals
+from se_symbolic.laws import exponential_pieces as slabs
+from se_symbolic.laws.mixture import Mixture
+from se_symbolic.laws.named import distribution
+from se_symbolic.laws.protocol import Observation
+
+
+def taken(expr: sp.Expr, context: Context) -> sp.Expr:
+    """The formula with its means closed, or reduced to integrals over standard normals."""
+    return pointwise(_resolved(expr, context), context.facts)
+
+
+def _resolved(expr: sp.Basic, context: Context) -> sp.Basic:
+    """It leaves slopes, since their jumps belong to whichever mean encloses them."""
+    if not expr.has(Binder, MagnitudeInformation):
+        return expr
+    if isinstance(expr, Expect):
+        return expr if expr.is_settled else mean_over(expr.integrand, expr.bindings, context)
+    if isinstance(expr, Root):
+        return _root(expr, context)
+    if isinstance(expr, Slope):
+        return _slope(expr, context)
+    if isinstance(expr, Prox):
+        (u, _), (at,) = expr.variables, expr.outside
+        h = _inner(expr.parts[0], [u], context, complete=True)
+        return solved(Prox(h, u, _resolved(at, context)), context.facts)
+    rebuilt = expr.func(*[_resolved(arg, context) for arg in expr.args])
+    return rebuilt.unfold() if isinstance(rebuilt, MagnitudeInformation) else rebuilt
+
+
+def _inner(
+    expr: sp.Expr, variables: Collection[sp.Symbol], context: Context, complete: bool = False
+) -> sp.Expr:
+    """A function of variables that something around it binds, so with its own cases."""
+    if not expr.has(Binder, MagnitudeInformation):
+        return expr
+    return _by_cases(partial(taken if complete else _resolved, expr), variables, context)
+
+
+def _by_cases(formula: partial, variables: Collection[sp.Symbol], context: Context) -> sp.Expr:
+    def compute(known: Facts) -> sp.Expr:
+        return formula(replace(context, facts=known, steps=None))
+
+    facts = context.facts.copy()
+    facts.values = {name: value for name, value in facts.values.items() if name not in variables}
+    found = branches(compute, facts)
+    context.facts.conditions += [c for c in facts.conditions if not c.has(*variables)]
+    # A formula for one value of a variable adds nothing to a mean, and has no derivative.
+    ranges = [case for case in found if not any(c.has(*variables) for c in case[0].atoms(sp.Eq))]
+    return joined(ranges)
+
+
+def _slope(node: Slope, context: Context) -> sp.Expr:
+    (u,), (h,), at = node.variables, node.parts, _resolved(node.outside[0], context)
+    # Under the name of the point, if that is free to use, so that the facts speak of it.
+    name = at if at.is_Symbol and at not in h.free_symbols - {u} else sp.Dummy(real=True)
+    return Slope(_inner(h.xreplace({u: name}), [name], context), name, at)
+
+
+def _root(node: Root, context: Context) -> sp.Expr:
+    (u,), (h, low, high) = node.variables, node.parts[:3]
+    if node.direction:
+        return node
+    low, high, inside = taken(low, context), taken(high, context), context.facts.copy()
+    for side in (u - low, high - u):
+        inside = inside if side.has(sp.oo) else inside.given(side, frozenset({1}))
+    h = _inner(h, [u], replace(context, facts=inside), complete=True)
+    h = polished(h, inside) if node.parts[0].has(Binder) else h
+    context.facts.conditions += inside.conditions
+    if not h.has(u):
+        raise InputError(f"The equation of {node} does not depend on {u}.")
+    line = affine(h, [u])
+    if line and (low, high) == (-sp.oo, sp.oo):
+        return factor(-line[1] / line[0][0])
+    return Root(h, u, low, high, _direction(h, u, inside))
+
+
+def _direction(h: sp.Expr, u: sp.Symbol, facts: Facts) -> int:
+    """1 or -1 if h has no break and its derivative keeps that sign."""
+    try:
+        found = signs(derivative(h, u, facts), facts) if _is_unbroken(h, u, facts) else {0}
+    except NoDerivative:
+        return 0
+    return min(found) if len(found) == 1 else 0
+
+
+def _is_unbroken(h: sp.Expr, u: sp.Symbol, facts: Facts) -> bool:
+    """Whether it plainly has no jump and no pole in u."""
+    poles = [p.base for p in h.atoms(sp.Pow) if p.base.has(u) and not p.exp.is_positive]
+    return is_smooth(h) and not h.has(sp.tan, Prox) and all(0 not in signs(b, facts) for b in poles)
+
+
+def mean_over(
+    h: sp.Expr, bindings: Sequence[Binding], context: Context, law: Gaussian = NO_VARIABLES
+) -> sp.Expr:
+    """E[h] over the variables of a Gaussian law, and then over those of the bindings."""
+    for variable, declared in bindings:
+        if declared == DECLARED:
+            raise InputError(f"{variable.name} has no law here. Declare it with ~.")
+    laws = [distribution(declared) for _, declared in bindings if declared.name != POINT]
+    count = prod(len(found.components) for found in laws if isinstance(found, Mixture))
+    limits.whole_number("The number of components in one mean", count, 1, limits.PRODUCTS)
+    return _over(*_with_named_input(h, tuple(bindings), law), context, law)
+
+
+def _with_named_input(
+    h: sp.Expr, bindings: tuple[Binding, ...], law: Gaussian
+) -> tuple[sp.Expr, tuple[Binding, ...]]:
+    """If its functions take one sum of variables, such as X + tau*W, that sum as a variable."""
+    variables = [*law.variables, *[variable for variable, _ in bindings]]
+    curved = [call for call in h.atoms(sp.Function, Binder) if call.has(*variables)]
+    forms = linear_forms(sp.Tuple(*curved), variables)
+    slopes = {form: (affine(form, variables) or ((), 0))[0] for form in forms}
+    first = sp.Add(*map(sp.Mul, slopes[forms[0]], variables)) if forms else sp.S.Zero
+    if len(first.free_symbols & set(variables)) < 2 or any(b.name == POINT for _, b in bindings):
+        return h, bindings
+    name, renamed = unused(symbol("R"), h.free_symbols | first.free_symbols), {}
+    for form in forms:
+        constant = form.xreplace(dict.fromkeys(variables, sp.S.Zero))
+        ratio = factor((form - constant) / first)
+        if ratio.has(*variables):
+            return h, bindings
+        renamed[form] = ratio * name + constant
+    named = {call: with_forms(call, variables, renamed.__getitem__) for call in curved}
+    return h.xreplace(named), (*bindings, (name, Law(POINT, first)))
+
+
+def _over(h: sp.Expr, bindings: Sequence[Binding], context: Context, law: Gaussian) -> sp.Expr:
+    if not bindings:
+        return _gaussian(_inner(h, law.variables, context), law, context)
+    (variable, declared), *rest = bindings
+    if declared.name == POINT:
+        return _given(h, variable, declared.arguments[0], sp.S.Zero, rest, context, law)
+    found, total = distribution(declared), sp.S.Zero
+    if isinstance(found, Mixture):
+        for weight, mean, variance in found.components:
+            outside, inside = weight.as_independent(*law.variables, as_Add=False)
+            total += outside * _given(inside * h, variable, mean, variance, rest, context, law)
+        return total
+    if not law.variables and isinstance(found, slabs.ExponentialPieces):
+        observed = _observed(h, variable, found, rest, context)
+        if observed is not None:
+            return observed
+    if declared.has(*law.variables):  # its mean is then a function of the Gaussian variables
+        alone = partial(_over, h, bindings, law=NO_VARIABLES)
+        return gaussian_mean(_by_cases(alone, law.variables, context), law, context)
+    given = _by_cases(partial(_over, h, rest, law=law), [variable], context)
+    return found.mean(without_jumps(given, [variable], context.facts), variable, context)
+
+
+def _gaussian(h: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
+    """A slope at a point that is not random is taken at a symbol, whose cases can be told apart."""
+    for node in outermost_slopes(h):
+        (u,), (at,) = node.variables, node.outside
+        if node.has(*law.variables) and not at.has(*law.variables) and at != u:
+            point = sp.Dummy(real=True)
+            moved = h.xreplace({node: Slope(node.parts[0].xreplace({u: point}), point, point)})
+            known = replace(context, facts=context.facts.given(point, context.facts.possible(at)))
+            found = _by_cases(partial(_gaussian, moved, law), [point], known)
+            context.facts.conditions += known.facts.conditions
+            return substitute(found, {point: at})
+    return gaussian_mean(h, law, context)
+
+
+def _given(
+    h: sp.Expr,
+    variable: sp.Symbol,
+    mean: sp.Expr,
+    variance: sp.Expr,
+    rest: Sequence[Binding],
+    context: Context,
+    law: Gaussian,
+) -> sp.Expr:
+    """Where it is normal given the earlier variables, or with no variance a formula in them."""
+    plain = affine(mean, law.variables) and not sp.Tuple(variance, mean).has(Binder)
+    if plain and not variance.has(*law.variables) and (variance != 0 or mean.has(*law.variables)):
+        return _over(h, rest, context, law.beside(variable, mean, variance))
+    if variance != 0:
+        taken_names = sp.Tuple(h, mean, variance, *[part for pair in rest for part in pair])
+        normal = next(unused_normals(taken_names.free_symbols | law.symbols))
+        mean, law = mean + sp.sqrt(variance) * normal, law.beside(normal)
+    rest = [(name, substitute(declared, {variable: mean})) for name, declared in rest]
+    return _over(substitute(h, {variable: mean}), rest, context, law)
+
+
+def _observed(
+    h: sp.Expr,
+    signal: sp.Symbol,
+    law: slabs.ExponentialPieces,
+    rest: Sequence[Binding],
+    context: Context,
+) -> sp.Expr | None:
+    """For h = polynomial(X) * function(R) with R = gain*X + Gaussian noise, or its slope in R."""
+    if not rest or rest[-1][1].name != POINT or any(b != NORMAL for _, b in rest[:-1]):
+        return None
+    (r, formula), normals = rest[-1], [name for name, _ in rest[:-1]]
+    line = affine(formula.arguments[0], [signal, *normals])
+    if line is None or line[0][0] == 0 or not normals or h.has(*normals):
+        return None
+    (gain, *spreads), shift = line
+    seen = Observation(gain, root(sp.Add(*[s**2 for s in spreads]), context.facts))
+    h, stand_in = _inner(h, [signal, r], context), sp.Dummy(real=True)
+    slopes = [node for node in outermost_slopes(h) if node.has(signal, r)]
+    if any(node.outside != (r,) or node.has(signal) for node in slopes) or len(slopes) > 1:
+        return None
+    terms = monomials(h.xreplace(dict.fromkeys(slopes, stand_in)), [signal, stand_in], 2)
+    if terms is None or any(k > 1 or k and c.has(r) for (_, k), c in terms.items()):
+        return None
+    total = sp.S.Zero
+    for (degree, sloped), function in terms.items():
+        weight = slabs.X**degree
+        if sloped:  # Stein's lemma in the noise
+            weight *= slabs.NOISE / seen.spread
+            function *= slopes[0].parts[0].xreplace({slopes[0].variables[0]: r})
+        shifted = sp.Lambda(r, function.xreplace({r: r + shift}))
+        total += law.observed_mean(weight, shifted, seen, signal, context)
+    return total

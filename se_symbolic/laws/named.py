@@ -1,0 +1,100 @@
+"""Laws by name: reading one as data, and making its distribution."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any
+
+import sympy as sp
+
+from se_symbolic.errors import InputError, suggestion
+from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.expectation import Law
+from se_symbolic.laws.priors import PRIORS
+from se_symbolic.laws.protocol import Table
+from se_symbolic.laws.spectra import SPECTRA, Spectrum
+from se_symbolic.syntax.reader import Reader
+
+Makers = Mapping[str, Callable[..., Any]]
+
+
+def spectrum(kind: Law, delta: sp.Expr) -> Spectrum:
+    law = SPECTRA[kind.name](*kind.arguments, delta=delta)
+    needs = (sp.Gt(delta, 0), "delta = m/n must be positive.")
+    return replace(law, requirements=(needs, *law.requirements))
+
+
+LAWS: Makers = {**PRIORS, "spectrum": spectrum}
+
+
+@lru_cache(maxsize=500)
+def distribution(law: Law) -> Any:
+    return LAWS[law.name](*law.arguments)
+
+
+def generic_at(law: Law, values: Mapping[sp.Symbol, sp.Expr]) -> Law:
+    """With the values written in at which its general formulas would fail."""
+    failing = [c for c in distribution(law).generic if substitute(c, values) == sp.false]
+    special = sp.Tuple(*failing).free_symbols
+    return substitute(law, {name: value for name, value in values.items() if name in special})
+
+
+def read_law(given: Any, label: str, makers: Makers, reader: Reader, calls: Any = None) -> Law:
+    """From text, or from a finite or normal `sympy.stats` variable."""
+    if isinstance(given, sp.Expr):
+        return _from_sympy(given, partial(reader.expression, label=label), label)
+    if not isinstance(given, str) or not given.strip():
+        raise InputError(f"{label} must be a name in quotes. {suggestion('', makers)}")
+    head, bracket, rest = given.strip().partition("(")
+    name = "_".join(head.lower().replace("-", " ").split())
+    if name not in makers:
+        raise InputError(f"{label}: {head.strip()!r} is not known. {suggestion(name, makers)}")
+    inner = {**SPECTRA} if name == "spectrum" else {}
+    forms = {
+        key: partial(_called, maker, reader) for key, maker in {**inner, name: makers[name]}.items()
+    }
+    law = reader.value(f"{name}({rest if bracket else ')'}", label, {**(calls or {}), **forms})
+    if not isinstance(law, Law):
+        raise InputError(f"{label} must be one law, such as {name}(...).")
+    return law
+
+
+def _called(maker: Callable[..., Any], reader: Reader, /, *args: Any, **named: Any) -> Law:
+    name = maker.__name__
+    own = [p for p in inspect.signature(maker).parameters.values() if p.kind != p.KEYWORD_ONLY]
+    usage = InputError(f"Write {name}({', '.join(p.name for p in own)}).")
+    try:
+        bound = inspect.Signature(own).bind(*args, **named)
+    except TypeError:
+        raise usage from None
+    bound.apply_defaults()
+
+    def read(value: Any, kind: Any = None) -> Any:
+        if kind is Law:
+            if isinstance(value, sp.Symbol) and value.name.lower() in SPECTRA:
+                return _called(SPECTRA[value.name.lower()], reader)
+            if not isinstance(value, Law) or value.name not in SPECTRA:
+                raise InputError(f"The spectrum is not known. {suggestion(str(value), SPECTRA)}")
+            return value
+        if kind is not None and isinstance(value, list) != (kind is Table):
+            raise usage
+        return [*map(read, value)] if isinstance(value, list) else reader.expression(value, name)
+
+    return Law(name, *map(read, bound.args, [p.annotation for p in own]))
+
+
+def _from_sympy(given: sp.Expr, exact: Callable[[sp.Expr], sp.Expr], label: str) -> Law:
+    from sympy import stats
+    from sympy.stats.crv_types import NormalDistribution
+
+    space = stats.pspace(given) if stats.rv.is_random(given) else None
+    if space is not None and space.is_Finite:
+        atoms = stats.density(given)
+        return Law(
+            "discrete", [[*map(exact, row)] for row in getattr(atoms, "dict", atoms).items()]
+        )
+    law = getattr(space, "distribution", None)
+    if given.is_symbol and isinstance(law, NormalDistribution):
+        return Law("gaussian", exact(law.mean), exact(law.std) ** 2)
+    raise InputError(f"{label}: a sympy.stats variable must be finite or normal. Or name a law.")

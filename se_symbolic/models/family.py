@@ -1,0 +1,17 @@
+"""What a problem may say of one of the models."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import sympy as sp
+
+from se_symbolic.systems.system import System
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    build: Callable[..., System]  # of the facts, and of each key by name
+    defaults: Mapping[str, object]  # every key; None where it must be given
+    order: tuple[str, ...]  # keys and quantities; a key may use the quantities before it
+    variables: Mapping[str, tuple[sp.Symbol, ...]]  # of each key that is a function

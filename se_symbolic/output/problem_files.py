@@ -1,0 +1,84 @@
+"""Any model as a problem file of a user's own equations."""
+
+import json
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from se_symbolic.errors import InputError
+from se_symbolic.expressions.binders import atoms
+from se_symbolic.expressions.symbols import NORMALS
+from se_symbolic.models.model import Model
+from se_symbolic.output.layout import wrapped
+from se_symbolic.syntax.text import text
+from se_symbolic.systems.system import Function, Line, Quantity, Role, Variable
+
+
+def problem_file(model: Model) -> str:
+    for name in {s.name for s in model.parameters} & {normal.name for normal in NORMALS}:
+        raise InputError(f"In equations {name} is a standard normal. Rename the parameter.")
+    system, _ = model.system()
+    system = system.map(system.without_roots)
+    calls = {
+        call.name
+        for line in system.lines
+        for part in line.parts
+        for call in atoms(part, AppliedUndef)
+    }
+    if calls - {function.name for function in system.functions}:
+        raise InputError("An undefined function cannot stand in a problem file. Give its formula.")
+    lines = [statement for line in system.lines for statement in statements(line)]
+    known = sp.Tuple(*[part for line in system.lines for part in line.parts]).free_symbols
+    used = [name for name in model.parameters if name in known]
+    assumed = [*model.assumed, *[c for c, _ in system.requirements]]
+    own = dict.fromkeys(
+        part
+        for condition in assumed
+        for part in sp.And.make_args(condition)
+        if part.free_symbols and {s.name for s in part.free_symbols} <= {s.name for s in known}
+    )
+    conditions = [
+        *map(text, own),
+        *[f"{q.name} >= 0" for q in system.state if q.symbol.is_positive],
+    ]
+    tables = {
+        "start": {q.name: q.formula for q in system.state},
+        "parameters": {name.name: model.values[name] for name in used if name in model.values},
+    }
+    return "\n".join(
+        [
+            *[wrapped(remark, "# ") for remark in system.conventions],
+            'model = "custom"',
+            'equations = """',
+            *lines,
+            '"""',
+            f"assume = {json.dumps(conditions)}",
+            f"steps = {model.steps}",
+            *[
+                row
+                for title, table in tables.items()
+                if table
+                for row in ("", f"[{title}]", *[f'{k} = "{text(v)}"' for k, v in table.items()])
+            ],
+        ]
+    )
+
+
+def statements(line: Line) -> list[str]:
+    if isinstance(line, Function):
+        definition = line.stable or line.definition
+        return [f"{line.name}({', '.join(map(text, line.variables))}) = {text(definition.expr)}"]
+    if isinstance(line, Variable):
+        is_law = line.formula is None
+        return [
+            f"{line.name} ~ {text(line.law)}" if is_law else f"{line.name} = {text(line.formula)}"
+        ]
+    if line.role in (Role.STATE, Role.CARRIED, Role.HIDDEN):
+        return []
+    return [f"{line.name} = {text(line.formula)}{_remark(line)}"]
+
+
+def _remark(quantity: Quantity) -> str:
+    """Where a formula rests on an identity, what it stands for, in case that is to be changed."""
+    same = quantity.meaning is None or quantity.meaning == quantity.formula
+    return "" if same else f"  # {text(quantity.meaning)}"

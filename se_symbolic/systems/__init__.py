@@ -1,0 +1,1 @@
+"""A recursion as data, and the passes that read, expand and derive it."""

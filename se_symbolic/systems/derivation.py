@@ -1,0 +1,142 @@
+"""The pass that takes the means in a system's equations."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from se_symbolic.calculus.steps import Context, RuleUse
+from se_symbolic.errors import Error
+from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.cases import TooManyCases, branches, joined
+from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.implicit import Diff, PosteriorMean
+from se_symbolic.expressions.magnitude import MagnitudeInformation
+from se_symbolic.expressions.normal_form import polished
+from se_symbolic.expressions.ranges import signs
+from se_symbolic.expressions.symbols import RANDOM, t
+from se_symbolic.laws.means import taken
+from se_symbolic.systems.scope import Scope
+from se_symbolic.systems.system import Domain, Function, Quantity, Role, System
+
+
+@dataclass(frozen=True)
+class Derived:
+    expr: sp.Expr
+    conditions: tuple[sp.Basic, ...]  # what the given values decided, or what must not be 0
+    cases: tuple[
+        tuple[sp.Basic, tuple[RuleUse, ...]], ...
+    ] = ()  # the derivation, if it was asked for
+
+
+def derived(
+    formula: Callable[[Context], sp.Expr], facts: Facts, explain: bool = False, jumps: bool = True
+) -> Derived:
+    """One formula, in every case that the facts leave open."""
+    facts, steps = facts.copy(), {}
+
+    def compute(known: Facts, termwise: bool = False) -> sp.Expr:
+        context = Context(known, [] if explain else None, jumps, termwise)
+        result = polished(formula(context), known)
+        steps[result] = tuple(context.steps or ())
+        return result
+
+    try:
+        found = branches(compute, facts)
+    except TooManyCases:
+        found = branches(partial(compute, termwise=True), facts)
+    conditions = tuple(c for c in facts.conditions if c.free_symbols.isdisjoint(RANDOM))
+    cases = tuple((condition, steps[result]) for condition, result in found if steps[result])
+    return Derived(joined(found), conditions, cases)
+
+
+def derived_formula(
+    expr: sp.Expr, facts: Facts, explain: bool = False, jumps: bool = True
+) -> Derived:
+    """One that is written out. With nothing to take, it stays as it was written."""
+    if not expr.has(Binder, MagnitudeInformation):
+        return Derived(expr, ())
+    return derived(partial(taken, expr), facts, explain, jumps)
+
+
+def derived_equations(
+    system: System, facts: Facts, explain: bool = False, jumps: bool = True, at_zero: bool = False
+) -> dict[sp.Symbol, Derived]:
+    """In order. `at_zero` adds a case for each quantity that a formula needs to differ from 0."""
+    results: dict[sp.Symbol, Derived] = {}
+    numbers: dict[sp.Expr, sp.Expr] = {}
+    scope, facts = Scope(), facts.copy()
+    lines = [scope.add(line) for line in system.lines]
+    in_means = set().union(
+        *[n.free_symbols for f in scope.formulas.values() for n in f.atoms(Binder)]
+    )
+    for line in lines:
+        if not isinstance(line, Quantity) or line.role in (Role.STATE, Role.CARRIED):
+            continue
+        formula = _with(numbers, line.formula)
+        result = derived_formula(formula, facts.about(formula.free_symbols), explain, jumps)
+        if at_zero:
+            result = _with_zeros(result, formula, system, facts)
+        results[line.symbol] = result
+        if line.domain is Domain.REAL and not line.symbol.is_positive:
+            if result.expr.is_Rational:  # as parity makes many
+                numbers[line.symbol] = result.expr
+            elif line.symbol in in_means:
+                known = signs(formula, facts.about(formula.free_symbols))
+                facts = facts.given(line.symbol, known) if len(known) < 3 else facts
+    return results
+
+
+def derived_functions(system: System, facts: Facts) -> list[Function]:
+    """Each with its own means, roots and proximal maps taken. `facts` gains the conditions."""
+    scope, found = Scope(), []
+
+    def solved(body: sp.Expr) -> sp.Expr:
+        if not body.has(Binder, Diff, PosteriorMean, AppliedUndef):
+            return body
+        written = scope.written_out(body)
+        if scope.random(written):  # only a mean around it can take its parts
+            return body
+        result = derived_formula(written, facts)
+        facts.conditions += [c for c in result.conditions if c.free_symbols <= scope.symbols]
+        return result.expr
+
+    for line in system.lines:
+        scope.add(line)
+        if isinstance(line, Function):
+            found.append(line.map(solved))
+    return found
+
+
+def _with(numbers: Mapping[sp.Expr, sp.Expr], expr: sp.Expr) -> sp.Expr:
+    """Where the numbers make it 0/0, the symbols stay, and evaluation takes the limit."""
+    changed = expr.xreplace(numbers)
+    return expr if changed.has(sp.nan, sp.zoo) else changed
+
+
+def _with_zeros(result: Derived, formula: sp.Expr, system: System, facts: Facts) -> Derived:
+    """E f(m*W) is derived for m != 0, and m may be 0 in some row."""
+    cases, left = [], []
+    for condition in result.conditions:
+        if isinstance(condition, sp.Ne) and not condition.free_symbols.isdisjoint(
+            {t, *system.quantities}
+        ):
+            cases.append((_where_equal(formula, condition, system, facts), sp.Not(condition)))
+        else:
+            left.append(condition)
+    expr = sp.Piecewise(*cases, (result.expr, True), evaluate=False) if cases else result.expr
+    return replace(result, expr=expr, conditions=tuple(left))
+
+
+def _where_equal(formula: sp.Expr, condition: sp.Ne, system: System, facts: Facts) -> sp.Expr:
+    """nan where it has no value, so that evaluation takes the limit or refuses."""
+    known = facts.about(formula.free_symbols).given(condition.lhs - condition.rhs, frozenset({0}))
+    try:
+        if condition.lhs.is_Symbol:
+            formula = substitute(formula, {condition.lhs: condition.rhs})
+        return _with_zeros(derived_formula(formula, known), formula, system, known).expr
+    except (Error, ZeroDivisionError):
+        return sp.nan

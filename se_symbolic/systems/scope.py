@@ -1,0 +1,201 @@
+"""Writing out a formula: its functions applied, its means given their laws, and its derivatives
+passed through the earlier lines."""
+
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from se_symbolic import limits
+from se_symbolic.errors import InputError
+from se_symbolic.expressions.algebra import affine
+from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.building import check_written_out, substitute
+from se_symbolic.expressions.expectation import NORMAL, POINT, Binding, Expect, Law
+from se_symbolic.expressions.implicit import Diff, PosteriorMean, Slope
+from se_symbolic.expressions.symbols import NORMALS, private
+from se_symbolic.laws.named import distribution
+from se_symbolic.laws.priors import PRIORS, Prior
+from se_symbolic.laws.protocol import Observation
+from se_symbolic.systems.system import Function, Line, Role, Variable
+
+_OBSERVED = private("observed")
+
+
+class Scope:
+    """What the lines so far define."""
+
+    def __init__(self, lines: Iterable[Line] = ()) -> None:
+        self.laws: dict[sp.Symbol, Law] = dict.fromkeys(NORMALS, NORMAL)
+        self.functions: dict[str, sp.Lambda] = {}
+        self.formulas: dict[sp.Symbol, sp.Expr] = {}  # of the quantities, by their roots if any
+        self.symbols: set[sp.Symbol] = set()  # all that writing out may bring into a formula
+        for line in lines:
+            self.add(line)
+
+    def add(self, line: Line) -> Line:
+        """Define it. A quantity or a variable is returned written out."""
+        if isinstance(line, Function):
+            own = {name: private(f"{name.name} of {line.name}") for name in line.variables}
+            body = self.written_out((line.stable or line.definition).expr.xreplace(own))
+            self.functions[line.name] = sp.Lambda(tuple(own.values()), body)
+            self.symbols |= body.free_symbols
+            return line
+        if isinstance(line, Variable):
+            self.laws[line.symbol] = law = self.written_out(line.law)
+            self.symbols |= law.free_symbols | {line.symbol}
+            return Variable(line.symbol, law)
+        formula = self.written_out(line.formula)
+        if line.role not in (Role.STATE, Role.CARRIED):
+            self.formulas[line.root or line.symbol] = sp.sqrt(formula) if line.root else formula
+            self.symbols |= formula.free_symbols | {line.root or line.symbol}
+        return line.equal_to(formula)
+
+    def random(self, expr: sp.Basic) -> list[sp.Symbol]:
+        """The random variables that it depends on, directly or through their laws, in order."""
+        needed = set(expr.free_symbols)
+        for name, law in reversed(self.laws.items()):
+            needed |= law.free_symbols if name in needed else set()
+        return [name for name in self.laws if name in needed]
+
+    def bindings(self, expr: sp.Basic) -> list[Binding]:
+        """Those with laws of their own first, so that the noise is averaged given the signal."""
+        names = self.random(expr)
+        first = [n for n in names if n not in NORMALS and not self.random(self.laws[n])]
+        return [(name, self.laws[name]) for name in dict.fromkeys(first + names)]
+
+    def written_out(self, expr: sp.Basic) -> sp.Basic:
+        @cache
+        def visit(node: sp.Basic) -> sp.Basic:
+            if isinstance(node, Expect):
+                return self._mean(node, visit) if node.is_as_stated else node
+            if isinstance(node, Binder):
+                return node.map(visit, self.symbols | self.laws.keys())
+            args = tuple(map(visit, node.args))
+            if isinstance(node, Diff):
+                return self._derivative(*args)
+            if isinstance(node, PosteriorMean):
+                prior, seen, at = self._observation(*args)
+                return prior.posterior_mean(seen, _OBSERVED)[1].xreplace({_OBSERVED: at})
+            if isinstance(node, AppliedUndef) and node.name in self.functions:
+                return check_written_out(self._call(node.name, *args))
+            return node if args == node.args else node.func(*args)
+
+        found = check_written_out(visit(expr))
+        if _depth(found) > limits.NESTED:
+            raise InputError(
+                f"Means, roots and proximal maps nest deeper than the limit of {limits.NESTED}."
+            )
+        return found
+
+    def _call(self, name: str, *args: sp.Expr) -> sp.Expr:
+        function = self.functions[name]
+        return substitute(function.expr, dict(zip(function.variables, args, strict=True)))
+
+    def _mean(self, node: Expect, visit: Callable[[sp.Basic], sp.Basic]) -> sp.Expr:
+        if not node.is_partial and (error := self._posterior_variance(node.integrand)) is not None:
+            return error
+        h = visit(node.integrand)
+        if not node.is_partial:
+            return Expect.of(h, self.bindings(h), partial=True)
+        named = set()
+        for name in node.variables:
+            if name not in self.laws and dict(node.bindings)[name] == NORMAL:
+                return node  # written out already, under a name of its own
+            if name not in self.laws:
+                raise InputError(f"E cannot average over {name.name}: it is not random.")
+            named |= self._sources(name)
+        averaged: list[Binding] = []
+        for name, law in self.bindings(h):
+            if name in named or not law.free_symbols.isdisjoint(dict(averaged)):
+                if name not in named and law.name != POINT:
+                    raise InputError(
+                        f"The law of {name.name} depends on what E averages. Name it there too."
+                    )
+                averaged.append((name, law))
+        return Expect.of(h, averaged, partial=True)
+
+    def _sources(self, name: sp.Symbol) -> set[sp.Symbol]:
+        """A variable itself, or those of the formula that a name stands for."""
+        law = self.laws[name]
+        inner = law.free_symbols & self.laws.keys()
+        return set().union(*map(self._sources, inner)) if law.name == POINT else {name}
+
+    def _posterior_variance(self, integrand: sp.Expr) -> sp.Expr | None:
+        """E (posterior_mean(X, R) - X)**2 has a form with no cancellation."""
+        for node in integrand.atoms(PosteriorMean):
+            signal = node.args[0]
+            if integrand in ((node - signal) ** 2, (signal - node) ** 2):
+                prior, seen, _ = self._observation(signal, self.written_out(node.args[1]))
+                return prior.mmse(seen, signal)
+        return None
+
+    def _observation(self, signal: sp.Expr, r: sp.Expr) -> tuple[Prior, Observation, sp.Expr]:
+        """The prior, how it is seen, and R less its constant."""
+        usage = "posterior_mean(X, R) needs R = gain*X + Gaussian noise"
+        law = self.laws.get(signal)
+        if law is None or law.name not in PRIORS or self.random(law):
+            raise InputError(f"{usage}, and an X that ~ declares with a law of its own.")
+        formula = self.through(r, self.laws.keys())
+        others = [name for name in self.random(formula) if name != signal]
+        line, laws = affine(formula, [signal, *others]), [self.laws[name] for name in others]
+        if not line or not laws or any(law.name != NORMAL.name or self.random(law) for law in laws):
+            raise InputError(f"{usage}, and here R is {formula}.")
+        (gain, *slopes), constant = line
+        moments = [
+            [s * law.arguments[0], s**2 * law.arguments[1]]
+            for s, law in zip(slopes, laws, strict=True)
+        ]
+        shift, variance = (sp.Add(*column) for column in zip(*moments, strict=True))
+        return distribution(law), Observation(gain, sp.sqrt(variance)), r - constant - shift
+
+    def through(self, expr: sp.Expr, sources: Iterable[sp.Symbol]) -> sp.Expr:
+        """With the formulas of those random names that depend on the sources."""
+        moving, formulas = set(sources), dict[sp.Symbol, sp.Expr]()
+        for name, law in self.laws.items():
+            if law.name == POINT and not law.free_symbols.isdisjoint(moving):
+                formulas[name] = check_written_out(law.arguments[0].xreplace(formulas))
+                moving.add(name)
+        return expr.xreplace(formulas)
+
+    def _derivative(self, h: sp.Expr, name: sp.Expr) -> sp.Expr:
+        """By the chain rule, through each earlier quantity and random name that depends on it."""
+        if name.is_Pow and name.exp == 2 and name.base.is_Symbol:  # tau2 is written tau**2
+            return self._derivative(h, name.base) / (2 * name.base)
+        if not name.is_Symbol:
+            raise InputError(f"Write diff(h, name): {name} is not a name.")
+        rates = {name: sp.S.One}
+
+        def total(expr: sp.Expr) -> sp.Expr:
+            inside = self.through(expr, rates)
+            terms = [rate * Slope(inside, s, s) for s, rate in rates.items() if inside.has(s)]
+            return check_written_out(sp.Add(*terms))
+
+        needed = self.free_through(h)
+        for other, formula in self.formulas.items():
+            if other in needed and other != name and (rate := total(formula)) != 0:
+                rates[other] = rate
+        for other in self.random(self.through(h, rates)):
+            if self.laws[other].name != POINT and self.laws[other].has(*rates):
+                raise InputError(
+                    f"The law of {other.name} depends on {name.name}, so {other.name} has no "
+                    "derivative in it. Write diff(E(...), name), or a formula in W."
+                )
+        return total(h)
+
+    def free_through(self, expr: sp.Basic) -> set[sp.Symbol]:
+        """Every symbol that it depends on, through the lines too."""
+        definitions, found, todo = self.formulas | self.laws, set(), set(expr.free_symbols)
+        while todo:
+            found.add(name := todo.pop())
+            todo |= definitions.get(name, name).free_symbols - found
+        return found
+
+
+@lru_cache(maxsize=10_000)
+def _depth(expr: sp.Basic) -> int:
+    if not isinstance(expr, Binder):
+        return max(map(_depth, expr.args), default=0)
+    inside = max(map(_depth, expr.parts[:2])) + (not isinstance(expr, Slope))
+    return max([inside, *map(_depth, expr.outside)])
