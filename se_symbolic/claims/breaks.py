@@ -29,6 +29,7 @@ _GRID = np.concatenate([-_SCALES[::-1], _SCALES])
 _LARGEST = 10**300  # of a root, so that a float holds it
 _MOST_ROOTS = 4  # of one break along one line; a wave has no end of them
 _STAIRS = (-1, 0, 1, 2)  # the steps of a floor that are visited
+_PERIODS = (-1, 0, 1)  # those of a wave
 _FACTORABLE = 80  # a longer break is kept whole
 
 
@@ -134,9 +135,22 @@ def _solved(expr: sp.Expr, variable: sp.Symbol, others: Values) -> list[sp.Expr]
         return []
     with suppress(Error, TypeError, ValueError):
         left, roots = invert_real(substitute(expr, others), 0, variable)
-        if left == variable and isinstance(roots, sp.FiniteSet):
-            return [root for root in roots if root.is_real and abs(root) < _LARGEST]
+        if left == variable and (listed := _listed(roots)) is not None:
+            return [root for root in listed if root.is_real and abs(root) < _LARGEST]
     return None
+
+
+def _listed(roots: sp.Set) -> list[sp.Expr] | None:
+    """All of a finite set, and those of a wave in the periods about 0."""
+    found: list[sp.Expr] = []
+    for part in roots.args if isinstance(roots, sp.Union) else [roots]:
+        if isinstance(part, sp.FiniteSet):
+            found += part.args
+        elif isinstance(part, sp.ImageSet) and part.base_sets == (sp.S.Integers,):
+            found += map(part.lamda, _PERIODS)
+        else:
+            return None
+    return found
 
 
 def _decades_from_one(bracket: np.ndarray) -> float:

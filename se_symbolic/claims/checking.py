@@ -102,23 +102,22 @@ def _undecided(name: str, left: sp.Expr, right: sp.Expr, reason: str) -> Judgeme
 
 def _as_meant(vocabulary: Vocabulary, reference: Reference, claim: Claim) -> Judgement:
     """A counterexample counts only if it is one to what the author meant."""
-    resolved = replace(claim, left=reference.resolved(claim.left))
-    if claim.arguments and resolved.left == reference.resolved(claim.right):
+    if claim.arguments and reference.resolved(claim.left) == reference.resolved(claim.right):
         return Judgement(claim.name, claim.left, claim.right, "proved", 0, 0, reference.kept)
     reference = replace(
         reference,
         variables=(*reference.variables, *claim.arguments),
         domain=(*reference.domain, *claim.domain),
     )
-    found = judged(reference, resolved)
+    found = judged(reference, claim)
     if found.verdict == "differs" and (unclaimed := _unclaimed(claim)) != sp.false:
         elsewhere = sp.Piecewise((claim.left, unclaimed), (claim.right, True))
-        found = replace(judged(reference, replace(resolved, right=elsewhere)), diagnosis=None)
-    found = replace(found, left=claim.left, read_as=claim.right)
+        found = replace(judged(reference, replace(claim, right=elsewhere)), diagnosis=None)
+    found = replace(found, read_as=claim.right)
     if found.verdict != "differs":
         return found
     doubt = claim.doubt
-    if not doubt and not claim.stepped and may_be_stationary(vocabulary, reference, resolved):
+    if not doubt and not claim.stepped and may_be_stationary(vocabulary, reference, claim):
         doubt = _STATIONARY
     if not doubt:
         return found

@@ -24,18 +24,21 @@ from se_symbolic.numerics.vectorised import Vectorised
 _TRUTH, _CLAIM = sp.Dummy("the true value"), sp.Dummy("the claim")
 _GAP = sp.Dummy("the difference")
 _GAP_BITS = 40  # enough for the digits of it that are shown
+_GAMMA_DIGITS = 300  # mpmath takes seconds to prepare Gamma for 1,000
 
 
 @dataclass(frozen=True)
 class Evaluation:
     """`true` is None where a mean diverges, and `claimed` where the claim has no real value.
-    `gap` is the true value less the claim, where both have one and they differ."""
+    `gap` is the true value less the claim, where both have one and they differ. At an `excused`
+    point neither the claim nor our general formula has a value, and that counts as a match."""
 
     point: Sample
     matches: bool
     true: Estimate | None
     claimed: Estimate | None
     gap: Estimate | None = None
+    excused: bool = False
 
 
 class Comparison:
@@ -52,6 +55,7 @@ class Comparison:
     ) -> None:
         self.reference, self.jumps = reference, jumps
         self.formulas = self._formulas({_TRUTH: truth, _CLAIM: claim})
+        self.truth, self.claim = self.formulas[_TRUTH], self.formulas[_CLAIM]
         needed = sp.Tuple(*self.formulas.values()).free_symbols
         self.variables = [variable for variable in reference.variables if variable in needed]
         self.evaluator = _evaluator(self.formulas)
@@ -62,8 +66,9 @@ class Comparison:
         forms = (self._formulas({_GAP: gap}) for gap in reversed(gaps))
         closed = next((f for f in forms if not takes_integral(sp.Tuple(*f.values()))), None)
         self._gap = Evaluator(closed) if closed else None
-        if self._gap:
-            self._gap.most_extra = _bits(limits.DIGITS)
+        if self._gap and closed:
+            has_gamma = sp.Tuple(*closed.values()).has(sp.gamma)
+            self._gap.most_extra = _bits(_GAMMA_DIGITS if has_gamma else limits.DIGITS)
 
     def _formulas(self, exprs: dict[sp.Symbol, sp.Expr]) -> dict[sp.Symbol, sp.Expr]:
         exprs = {name: self.reference.in_slots(expr) for name, expr in exprs.items()}

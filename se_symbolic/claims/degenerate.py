@@ -37,9 +37,24 @@ def at_degenerate(
     trial = comparison.at(point, digits)
     if trial is None or trial.true is None or trial.claimed is not None:
         return trial
-    if general.true(point, _DIGITS) is None:
-        return None  # our own general formula has no value here either
-    return replace(trial, matches=_tends_to(trial.true, general, point))
+    if _tends_to(trial.true, _in_its_case(general, point), point):
+        return replace(trial, matches=True)
+    # Where our own formula is 0/0 too the truth may be a convention, as an optimal c_f of 0 is.
+    excused = general.true(point, _DIGITS) is None
+    return replace(trial, matches=excused, excused=excused)
+
+
+def _in_its_case(general: Comparison, point: Sample) -> Comparison:
+    """A claim may have a case for this very point, which no limit from beside it would see."""
+    claimed = general.claim
+    cases = {}
+    for node in claimed.atoms(sp.Eq, sp.Ne, sp.sign, sp.Heaviside):
+        with suppress(Error, ZeroDivisionError, TypeError, ValueError):
+            if (value := substitute(node, point.values)).is_Atom and not value.has(*_NOT_REAL):
+                cases[node] = value
+    if not cases:
+        return general
+    return Comparison(general.reference, general.truth, claimed.xreplace(cases))
 
 
 def _resolved(reference: Reference, side: sp.Expr) -> sp.Expr:

@@ -7,6 +7,7 @@ import sympy as sp
 from se_symbolic.syntax.tex_source import Place
 
 MEAN = "a mean"  # the name of a claim whose left side is an expectation
+RELATION = "a relation"  # and of one whose left side is any other formula in the quantities
 
 
 @dataclass(frozen=True)

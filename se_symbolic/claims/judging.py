@@ -1,9 +1,10 @@
 """Verdicts on claims."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
+import mpmath
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
@@ -16,11 +17,18 @@ from se_symbolic.claims.proving import remainders
 from se_symbolic.claims.reference import Reference
 from se_symbolic.claims.slips import diagnosis
 from se_symbolic.expressions.binders import atoms
+from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.constants import takes_integral
+from se_symbolic.expressions.expectation import Expect
 from se_symbolic.syntax.tex_source import Place
+from se_symbolic.syntax.text import text
+from se_symbolic.systems.derivation import derived_formula
 
 _POINTS = (120, 40, 8)  # by numerical dimensions
 _DIGITS = (30, 30, 20)
 _CLOSER_DIGITS = 100  # at one point, where the difference keeps a single integral
+_CLOSEST_DIGITS = 400  # there, to see a term as small as Q(40); more would take many seconds
+_SEEN_DIGITS = 10  # of such a term
 
 
 @dataclass(frozen=True)
@@ -42,11 +50,11 @@ class Judgement:
 
 
 def judged(reference: Reference, claim: Claim) -> Judgement:
-    right, equations = reference.resolved(claim.right), reference.equations(True)
+    """The claim's sides are as they were written, so that a break can derive their means anew."""
+    left, right = reference.resolved(claim.left), reference.resolved(claim.right)
+    equations = reference.equations(True)
     finite = not right.has(sp.nan, sp.zoo)
-    gaps = (
-        remainders(claim.left - right, reference.substitutions(), reference.facts) if finite else []
-    )
+    gaps = remainders(left - right, reference.substitutions(), reference.facts) if finite else []
     proved = 0 in gaps
 
     def judgement(verdict: str, points: int = 0, digits: int = 0, **more: Any) -> Judgement:
@@ -56,20 +64,20 @@ def judged(reference: Reference, claim: Claim) -> Judgement:
 
     if atoms(sp.Tuple(*equations.values()), AppliedUndef):
         return judgement("proved" if proved else "undecided")
-    comparison = Comparison(reference, claim.left, right, gaps=[] if proved else gaps)
+    comparison = Comparison(reference, left, right, gaps=[] if proved else gaps)
     dimensions = min(comparison.dimensions, 2)
     count, digits = _POINTS[dimensions] // (4 if proved else 1), _DIGITS[dimensions]
-    points = coverage(reference, comparison, count)
+    points = coverage(_with_its_conditions(reference, claim), comparison, count)
     trials = _trials(comparison, claim, points.regular, digits)
     if not proved and dimensions == 1 and all(trial.matches for trial in trials):
-        trials = _with_a_closer_look(comparison, trials)
+        trials = _with_a_closer_look(comparison, trials, gaps)
     enough = 2 * len(trials) >= len(points.regular) > 0
     for point in points.degenerate:
         if not all(trial.matches for trial in trials):
             break
         if trial := at_degenerate(comparison, claim, point, digits):
             trials.append(trial)
-    matched = sum(trial.matches for trial in trials)
+    matched = sum(trial.matches and not trial.excused for trial in trials)
     if wrong := [trial for trial in trials if not trial.matches]:
         plain = next((trial for trial in wrong if _is_plain(trial)), wrong[0])
         return judgement(
@@ -77,10 +85,10 @@ def judged(reference: Reference, claim: Claim) -> Judgement:
             matched,
             digits,
             counterexample=plain,
-            diagnosis=diagnosis(reference, claim, right, trials, digits),
+            diagnosis=diagnosis(reference, replace(claim, left=left), right, trials, digits),
         )
     if matched and proved:
-        return judgement("proved", matched, digits)
+        return judgement("proved", matched, digits, diagnosis=_left_out(trials))
     if points.unexplored or not enough:
         why = (
             "One of the claim's cases was never met."
@@ -88,7 +96,28 @@ def judged(reference: Reference, claim: Claim) -> Judgement:
             else "Too few points of the domain could be evaluated."
         )
         return judgement("undecided", matched, digits, diagnosis=why)
-    return judgement("agrees", matched, digits)
+    return judgement("agrees", matched, digits, diagnosis=_left_out(trials))
+
+
+def _left_out(trials: list[Evaluation]) -> str | None:
+    trial = next((trial for trial in trials if trial.excused), None)
+    if trial is None or trial.true is None:
+        return None
+    at = ", ".join(f"{name} = {text(value)}" for name, value in trial.point.values.items())
+    return (
+        f"That leaves out degenerate points such as {at}. There neither the claim nor the "
+        f"general formula has a value, and the true one is {mpmath.nstr(trial.true.value, 10)}."
+    )
+
+
+def _with_its_conditions(reference: Reference, claim: Claim) -> Reference:
+    """The claim's own means take things for granted too, such as that a variance is not 0."""
+    sides = reference.scope.written_out(
+        substitute(sp.Tuple(claim.left, claim.right), reference.kept)
+    )
+    means = [mean for mean in sides.atoms(Expect) if mean.free_symbols]
+    own = [c for mean in means for c in derived_formula(mean, reference.facts).conditions]
+    return replace(reference, conditions=lambda: [*reference.conditions(), *own])
 
 
 def _trials(
@@ -107,9 +136,27 @@ def _trials(
     return trials
 
 
-def _with_a_closer_look(comparison: Comparison, trials: list[Evaluation]) -> list[Evaluation]:
-    closer = trials and comparison.at(trials[0].point, _CLOSER_DIGITS)
-    return [closer, *trials[1:]] if closer else trials
+def _with_a_closer_look(
+    comparison: Comparison, trials: list[Evaluation], gaps: list[sp.Expr]
+) -> list[Evaluation]:
+    if not trials:
+        return trials
+    first = trials[0]
+    deepest = max(_depths(comparison.reference, gaps[-1:], first), default=0)
+    for digits in sorted({_CLOSER_DIGITS, min(deepest + _SEEN_DIGITS, _CLOSEST_DIGITS)}):
+        if digits >= _CLOSER_DIGITS and first.matches:
+            first = comparison.at(first.point, digits) or first
+    return [first, *trials[1:]]
+
+
+def _depths(reference: Reference, gaps: list[sp.Expr], trial: Evaluation) -> Iterator[int]:
+    """How many digits below the true value each closed term of the difference lies."""
+    scale = abs(trial.true.value) if trial.true and trial.true.value else 1
+    for term in [term for gap in gaps for term in sp.Add.make_args(gap)]:
+        if not takes_integral(term):
+            size = Comparison(reference, term, term).true(trial.point, _SEEN_DIGITS)
+            if size and size.value:
+                yield int(mpmath.log10(scale / abs(size.value)))
 
 
 def _is_plain(trial: Evaluation) -> bool:

@@ -1,9 +1,11 @@
 """What a left side looks like, which must be told even if it cannot be read."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from se_symbolic.claims.entries import MEAN
+from se_symbolic.expressions.vocabulary import FUNCTIONS
+from se_symbolic.syntax.tex import GREEK
 from se_symbolic.syntax.tokens import Token
 
 _OPENERS = ("(", "[", "{", r"\{")
@@ -33,6 +35,33 @@ def looks_claimed(tokens: Sequence[Token], quantities: Collection[str]) -> str |
         del bare[0]
     name = "".join(bare).removeprefix("\\")
     return name if name in stems or name in quantities else None
+
+
+def looks_related(
+    tokens: Sequence[Token], quantities: Collection[str], parameters: Collection[str]
+) -> bool:
+    """Whether it names a quantity, and nothing but quantities and parameters, with any index."""
+    if _OF_VECTORS.search(" ".join(token.text for token in tokens) + " "):
+        return False
+    names = {
+        token.text.removeprefix("\\")
+        for token in _on_the_line(tokens)
+        if token.kind in ("letter", "word") or token.text[1:] in GREEK
+    }
+    others = names - {name.partition("_")[0] for name in quantities}
+    known = {"lambda" if name == "lam" else name.partition("_")[0] for name in parameters}
+    return others != names and others <= {*known, *FUNCTIONS}
+
+
+def _on_the_line(tokens: Sequence[Token]) -> Iterator[Token]:
+    """All but subscripts and powers."""
+    depth, last = 0, ""
+    for token in tokens:
+        if depth or last in ("_", "^"):
+            depth += {"{": 1, "}": -1}.get(token.text, 0)
+        else:
+            yield token
+        last = token.text
 
 
 def _without_scripts(texts: Sequence[str]) -> list[str]:

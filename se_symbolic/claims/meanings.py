@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import sympy as sp
 
-from se_symbolic.claims.entries import MEAN
+from se_symbolic.claims.entries import MEAN, RELATION
 from se_symbolic.claims.reference import Vocabulary
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.building import check_size, substitute
@@ -48,7 +48,12 @@ class Meanings:
     def claimed(self, left: sp.Expr) -> str | None:
         """The name of a claim with this left side, if that can be one."""
         names = [n for n, q in self.vocabulary.quantities.items() if q in (left, left**2)]
-        return names[0] if names else MEAN if left.atoms(Expect) else None
+        if names or left.atoms(Expect):
+            return names[0] if names else MEAN
+        return RELATION if self.has_quantity(left) and not self.random(left) else None
+
+    def has_quantity(self, expr: sp.Expr) -> bool:
+        return expr.has(*sp.Tuple(*self.vocabulary.quantities.values()).free_symbols)
 
     def behind(self, names: Iterable[str]) -> set[str]:
         return {used for name in names for used in (name, *self.uses.get(name, ()))}

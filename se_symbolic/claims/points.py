@@ -16,6 +16,7 @@ from se_symbolic.numerics.vectorised import holds
 Values = Mapping[sp.Symbol, sp.Expr]
 _SIMPLE = ("1", "2", "1/2", "-1", "3", "0", "-2", "1/10", "10", "-1/2")
 _DRAWS = 3_000
+_LARGEST_MARK = 10**150  # so that a float holds its square
 _LATE = 500  # later steps only if a number or a break points there: 2**t slows an integral
 
 
@@ -32,7 +33,8 @@ def samples(
     """Many, within the domain. `constants` are the numbers near which something may happen."""
     tied = _tied(variables, domain)
     free = [variable for variable in variables if variable not in tied]
-    marks = sorted(constants | {n for condition in domain for n in condition.atoms(sp.Rational)})
+    constants = constants | {n for condition in domain for n in condition.atoms(sp.Rational)}
+    marks = sorted(n for n in constants if abs(n) < _LARGEST_MARK)
     rng = np.random.default_rng(0)
     simple = [sp.Rational(text) for text in _SIMPLE] + [n for n in marks if abs(n) > 3][:6]
     ranks = sorted(

@@ -14,6 +14,7 @@ from se_symbolic.expressions.normal_form import tidy
 from se_symbolic.expressions.switches import If, as_if
 
 _LONGEST = 2_500
+_MOST_STEPS = 12  # of Gamma's recurrence; each is a factor to multiply out
 
 
 def reduced(expr: sp.Expr, facts: Facts) -> sp.Expr:
@@ -26,9 +27,18 @@ def reduced(expr: sp.Expr, facts: Facts) -> sp.Expr:
             return plain(yes if facts.positive(plain(guard)) else no)
         if isinstance(node, Defined) and not isinstance(node, phi | Integrated):
             return plain(node.unfold())
+        if node.func is sp.gamma:  # Gamma(u + 1) = u*Gamma(u)
+            return _stepped_down(sp.expand(plain(node.args[0])))
         return in_fewer_functions(node, list(map(plain, node.args))) if node.args else node
 
     return tidy(plain(expr), facts)
+
+
+def _stepped_down(u: sp.Expr) -> sp.Expr:
+    """Gamma(u), with the constant term of its argument brought below 1."""
+    constant = u.as_coeff_Add()[0]
+    steps = int(constant) if 0 < constant < _MOST_STEPS and not u.is_number else 0
+    return sp.Mul(*[u - k for k in range(1, steps + 1)], sp.gamma(u - steps))
 
 
 def _remainder(expr: sp.Expr, facts: Facts) -> sp.Expr:

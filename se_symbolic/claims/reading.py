@@ -22,6 +22,18 @@ from se_symbolic.syntax.tex_tokens import tokenize
 from se_symbolic.text_files import read_text
 
 _MARKDOWN = (".md", ".markdown")
+_DEPTH = {"(": 1, "[": 1, "if": 1, ")": -1, "]": -1, "else": -1}
+
+
+def _sides(line: str) -> Iterator[str]:
+    """An equality in brackets, or between `if` and `else`, is a condition and splits nothing."""
+    start = depth = 0
+    for mark in re.finditer(r"[()\[\]]|\b(?:if|else)\b|[<>=!]?=", line):
+        depth += _DEPTH.get(mark[0], 0)
+        if depth <= 0 and mark[0] in ("=", "=="):
+            yield line[start : mark.start()]
+            start = mark.end()
+    yield line[start:]
 
 
 class ClaimReader:
@@ -61,7 +73,7 @@ class ClaimReader:
                 self.equation(line)
 
     def file(self, path: Path, latex: bool) -> None:
-        text, suffix = read_text(path), path.suffix.lower()
+        text, suffix = read_text(path, limits.DOCUMENT_CHARACTERS), path.suffix.lower()
         if latex or suffix in (".tex", *_MARKDOWN):
             self.document(read_document(text, path.parent, suffix in _MARKDOWN), strict=False)
         else:
@@ -86,11 +98,7 @@ class ClaimReader:
         if ":=" in line:
             name, _, value = line.partition(":=")
             return self.meanings.define(name.strip(), self.side(value, False))
-        sides = [
-            self.side(side, False)
-            for side in re.split(r"(?<![<>=!])==?(?![^()]*\))", line.rstrip(" ,;"))
-        ]
-        return self.chain(sides)
+        return self.chain([self.side(side, False) for side in _sides(line.rstrip(" ,;"))])
 
     def side(self, given: Any, latex: bool) -> sp.Expr:
         scope = self.meanings.scope

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import combinations, islice
 
@@ -11,6 +12,7 @@ import sympy as sp
 from se_symbolic import limits
 from se_symbolic.claims.comparing import Comparison, Evaluation
 from se_symbolic.claims.coverage import coverage
+from se_symbolic.claims.degenerate import at_degenerate
 from se_symbolic.claims.entries import Claim
 from se_symbolic.claims.proving import reduced, remainders, unfolded
 from se_symbolic.claims.reference import Reference
@@ -30,7 +32,7 @@ _DIGITS = 12
 def diagnosis(
     reference: Reference, claim: Claim, right: sp.Expr, trials: Sequence[Evaluation], digits: int
 ) -> str | None:
-    """`right` is the claim's right side, resolved. The trials were made to `digits`."""
+    """The claim's left side is resolved, and so is `right`. The trials were made to `digits`."""
     wrong = [trial for trial in trials if not trial.matches]
     if wrong[0].point.kind == "degenerate":
         elsewhere = trials[0].point.kind != "degenerate"
@@ -60,7 +62,12 @@ def diagnosis(
         own = coverage(reference, comparison, 1)
         points = [trial.point for trial in trials] + own.regular
         everywhere = (comparison.at(point, digits) for point in points)
-        return not own.unexplored and all(found.matches for found in everywhere if found)
+        if own.unexplored or not all(found.matches for found in everywhere if found):
+            return False
+        mended = replace(claim, left=truth, right=other)
+        breaks = own.degenerate if jumps else []  # what is derived anew has its jumps
+        on_breaks = (at_degenerate(comparison, mended, point, digits) for point in breaks)
+        return all(found.matches for found in on_breaks if found)
 
     shared, gap = min(map(_shared_digits, wrong)), wrong[0].gap
     constant = len({t.true and mpmath.nstr(t.true.value, digits - 2) for t in trials}) == 1

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import sympy as sp
 
-from se_symbolic.claims.entries import MEAN, Claim, Definition, Entry, Skipped, Unread
-from se_symbolic.claims.left_sides import looks_claimed
+from se_symbolic.claims.entries import MEAN, RELATION, Claim, Definition, Entry, Skipped, Unread
+from se_symbolic.claims.left_sides import looks_claimed, looks_related
 from se_symbolic.claims.meanings import Meanings
 from se_symbolic.claims.reference import EXPECTATION
 from se_symbolic.errors import InputError
@@ -105,13 +105,21 @@ class StatementReader:
     def claimed(self, side: Side) -> str | None:
         """The name of the claims that have this left side, if it makes claims."""
         meanings, left = self.meanings, self.readable(side)
+        head = self.head(side)
         if left is not None and (name := meanings.claimed(left)):
-            head = self.head(side)
-            is_renamed = head and head.name not in meanings.quantity_names and self.declares
+            defines = self.declares
+            if name == RELATION and head:
+                defines = defines or self.statement.explains or bool(head.arguments)
+            is_renamed = head and head.name not in meanings.quantity_names and defines
             return None if is_renamed else name
-        name = looks_claimed(side.tokens, meanings.quantity_names)
-        is_parameter = left is not None and left.free_symbols & meanings.parameters
-        return None if is_parameter else name
+        if left is not None and left.free_symbols & meanings.parameters:
+            return None
+        if name := looks_claimed(side.tokens, meanings.quantity_names):
+            return name
+        parameters = [parameter.name for parameter in meanings.parameters]
+        is_formula = left is None and head is None
+        related = is_formula and looks_related(side.tokens, meanings.quantity_names, parameters)
+        return RELATION if related else None
 
     @property
     def declares(self) -> bool:
@@ -155,10 +163,13 @@ class StatementReader:
             yield self.claim(EXPECTATION, None, side)
 
     def chain(self, sides: list[Side], partial: bool) -> Iterator[Entry]:
-        """Claims begin at the first side that is a quantity or a mean."""
+        """Claims begin at the first side that holds a quantity or a mean. If a formula without
+        either stands before that, as in 0 = ..., the two change places."""
         named = sides.pop() if sides[-1].relation == "=:" else None
-        names = [self.claimed(side) for side in sides[:-1]]
-        first = next((at for at, name in enumerate(names) if name), None)
+        names = [self.claimed(side) for side in sides]
+        if sides[1:] and names[1] and not names[0] and self.is_formula(sides[0]):
+            sides[:2], names[:2] = sides[1::-1], names[1::-1]
+        first = next((at for at, name in enumerate(names[:-1]) if name), None)
         claims = []
         if first is not None:
             claims = [self.claim(str(names[first]), sides[first], s) for s in sides[first + 1 :]]
@@ -167,6 +178,11 @@ class StatementReader:
         elif first != 0:
             yield self.definition(sides[0], sides[1:], partial)
         yield from claims
+
+    def is_formula(self, side: Side) -> bool:
+        """Whether it is a number that can be read, and no name that the text may be setting."""
+        value = None if self.head(side) else self.readable(side)
+        return value is not None and not self.meanings.random(value)
 
     def claim(self, name: str, left: Side | None, right: Side) -> Claim | Unread:
         meanings, place = self.meanings, self.place(right.start)
@@ -186,9 +202,18 @@ class StatementReader:
             doubts.append("It may be meant only in a special case.")
         if left and (head := self.head(left)) and head.name in meanings.uses:
             doubts.append(f"It may give {head.name} a new meaning. Use := for that.")
+        if name == RELATION:
+            doubts += self.other_readings(about)
         return Claim(
             name, sides[0], sides[1], place, doubt=next(iter(doubts), None), stepped="t" in used
         )
+
+    def other_readings(self, relation: sp.Expr) -> Iterator[str]:
+        if relation.has(*self.meanings.parameters):
+            yield "It may be a condition that sets a parameter."
+        for name, quantity in self.meanings.vocabulary.quantities.items():
+            if quantity.is_Symbol and relation in (quantity**2, quantity**-2):
+                yield f"The text may write {name}**2 for what is {name} here."
 
     def definition(self, left: Side, rights: list[Side], partial: bool) -> Entry:
         meanings, head = self.meanings, self.head(left)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from se_symbolic.claims.entries import MEAN, Claim
+from se_symbolic.claims.entries import MEAN, RELATION, Claim
 from se_symbolic.claims.judging import judged
 from se_symbolic.claims.reference import Reference, Vocabulary
 
@@ -23,12 +23,12 @@ def may_be_stationary(vocabulary: Vocabulary, reference: Reference, claim: Claim
                 symbols = symbols | equations.get(name, sp.S.Zero).free_symbols
         return names
 
-    left, right = rests_on(claim.left), rests_on(claim.right)
+    left, right = rests_on(reference.resolved(claim.left)), rests_on(claim.right)
     if (left | right).isdisjoint(state):
         return False
     if claim.place or left.isdisjoint(state) or right.isdisjoint(state):
         return True
-    if claim.name != MEAN and (claim.name in right or claim.name in state):
+    if claim.name not in (MEAN, RELATION) and (claim.name in right or claim.name in state):
         return True
     later = claim.right
     for name in reversed(equations):

@@ -6,7 +6,7 @@ from typing import Any
 import mpmath
 
 from se_symbolic.claims.checking import Check
-from se_symbolic.claims.entries import MEAN, Definition
+from se_symbolic.claims.entries import MEAN, RELATION, Definition
 from se_symbolic.claims.judging import Judgement
 from se_symbolic.claims.reference import EXPECTATION
 from se_symbolic.output.display import Line, as_text_lines, conditions_text
@@ -17,6 +17,7 @@ from se_symbolic.syntax.tex_source import Place
 from se_symbolic.syntax.text import text
 
 _EXCERPT = 60  # characters of a skipped formula
+_VARIANCES = ("tau**2", "sigma**2")  # shown by their names
 
 
 def _counterexample(claim: Judgement) -> dict[str, Any] | None:
@@ -77,7 +78,7 @@ def _claim_text(number: int, claim: Judgement) -> str:
     left = None
     if claim.name == EXPECTATION:
         left = "claim"
-    elif claim.name != MEAN and text(claim.left) in (claim.name, "tau**2", "sigma**2"):
+    elif claim.name not in (MEAN, RELATION) and text(claim.left) in (claim.name, *_VARIANCES):
         left = claim.name
     read = as_text_lines([Line((claim.left, claim.read_as), name=left)])
     return "\n".join([f"{title}, read as", read, *[wrapped(s, "  ") for s in _sentences(claim)]])

@@ -383,6 +383,9 @@ class TexParser(Cursor):
         """What a name means unless the problem or the text gives it a meaning."""
         if name == "E":
             return self.expectation(token)
+        if name in ("Var", "var"):
+            mean = self.scope.mean
+            return self.call(token, lambda h: mean(h**2) - mean(h) ** 2)
         if name == "e" and self.take("^"):
             return self.made(token, sp.exp, self.argument())
         if function := standard_function(name):

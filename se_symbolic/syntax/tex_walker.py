@@ -179,7 +179,8 @@ class Walker:
             path = None
         if path:
             file = path.relative_to(self.folder).as_posix()
-            self.push([*lexemes(read_text(path), file), Lexeme(_END_OF_FILE, place)])
+            text = read_text(path, limits.DOCUMENT_CHARACTERS)
+            self.push([*lexemes(text, file), Lexeme(_END_OF_FILE, place)])
         elif self.in_preamble:  # it may be part of the TeX installation, and holds no display
             self.notes.append(f"The preamble inputs {name}, which is not in the document's folder.")
         else:

@@ -293,3 +293,39 @@ def test_any_display_is_accounted_for_or_refused(rows):
         assert str(error)
     else:
         assert len(found) > 1
+
+
+@pytest.mark.parametrize(
+    ("formula", "verdict"),
+    [
+        (r"\frac{1}{\tau_t^2} = \frac{1}{9\sigma_t^2}", "proved"),
+        (r"\tau_t^2 - 3\sigma_t^2 = 0", "differs"),
+        (r"0 = \tau_t^2 - 3\sigma_t^2", "differs"),
+        (r"\operatorname{Var}(2W + 1) = 4", "proved"),
+        (r"1/\tau^2 = 1/(3\sigma^2)", "undecided"),
+        (r"\lambda/\tau_t = 2", "undecided"),
+        (r"\gamma_t := 1/\tau_t^2 \] \[ \gamma_t = 1/\sigma_t^2", "undecided"),
+        (r"\frac{1}{\tau_{t+1}^2} = 1", "undecided"),
+        (r"(\tau_t^2, \mathrm{div}_g) = (3\sigma_t^2, 0)", "undecided"),
+    ],
+)
+def test_any_equation_in_the_quantities_is_a_claim(formula, verdict):
+    assert verdicts(rf"\[{formula}\]") == [verdict]
+
+
+@pytest.mark.parametrize("formula", [r"R/\tau_t = W", r"\lambda = 2\tau_t", r"\|r\|^2/\tau_t = n"])
+def test_other_equations_that_name_a_quantity_are_skipped(formula):
+    assert outline(rf"\[{formula}\]") == ["Skipped"]
+
+
+def test_a_square_may_be_the_name_of_a_variance():
+    assert verdicts(r"\[v_t^2 = 2\tau_t^2 - 1/5\]", AMP) == ["undecided"]
+
+
+def test_a_paper_may_be_longer_than_a_problem_file(tmp_path):
+    path = tmp_path / "paper.tex"
+    path.write_text("% a remark\n" * 25_000 + r"\[\tau_t^2 = 9\sigma_t^2\]")
+    assert se.check(MODEL, path).verdict == "proved"
+    path.write_text("% a remark\n" * 100_000)
+    with pytest.raises(se.InputError, match="1,000,000"):
+        se.check(MODEL, path)

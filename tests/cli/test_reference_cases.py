@@ -56,9 +56,8 @@ def run(command, tmp_path):
         assert not any(re.search(words, result.out + result.err) for words in case.get("lacks", []))
         allowed = case.get("exit", 0)
         assert result.status in (allowed if isinstance(allowed, list) else [allowed]), result.err
-        assert all(
-            re.search(words, result.err, re.IGNORECASE) for words in case.get("mentions", [])
-        )
+        unwrapped = " ".join(result.err.split())  # where a line breaks depends on tmp_path
+        assert all(re.search(words, unwrapped, re.IGNORECASE) for words in case.get("mentions", []))
         if "want" in case:
             assert_holds(case["want"], result.json(), case.get("digits", 20))
         return result
