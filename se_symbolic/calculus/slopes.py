@@ -1,6 +1,6 @@
 """Gaussian means of expressions that hold derivatives, whose jumps count."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import sympy as sp
 
@@ -9,10 +9,17 @@ from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.means import mean, on_jumps, slope
 from se_symbolic.calculus.steps import Context
 from se_symbolic.errors import ComputationError
-from se_symbolic.expressions.algebra import affine, monomials
+from se_symbolic.expressions.algebra import affine, factor, monomials
 from se_symbolic.expressions.derivatives import derivative, distributional, unfolded
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.implicit import Slope
+from se_symbolic.expressions.pieces import ordered_pieces, rough_nodes
+from se_symbolic.expressions.switches import If, is_smooth
+
+_NO_PRODUCT = (
+    "The derivative of a jump is multiplied by a function or a density that may jump at the same "
+    "point, and such a product has no value. Differentiate the whole product instead."
+)
 
 
 def gaussian_mean(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
@@ -62,28 +69,74 @@ def _by_stein(weight: sp.Expr, node: Slope, law: Gaussian, context: Context) -> 
 def _with_impulses(
     expr: sp.Expr, slopes: Sequence[Slope], law: Gaussian, context: Context
 ) -> sp.Expr:
-    """Each slope as its smooth part plus a Dirac delta for each jump."""
-    impulses: dict[sp.Expr, sp.Symbol] = {}
-    written = {}
-    for node in slopes:
-        written[node], jumps = _split(node, law.variables, context.facts)
-        for form, height in jumps.items() if context.jumps else ():
-            written[node] += height * impulses.setdefault(form, sp.Dummy(real=True))
-    terms = monomials(expr.xreplace(written), impulses.values())
-    if terms is None or not all(affine(form, law.variables) for form in impulses):
-        raise ComputationError(
-            "The derivative of a jump may be only a factor, at a point that is linear in the "
-            f"Gaussian variables. It is not so in E({expr})."
-        )
     total = sp.S.Zero
-    for powers, height in terms.items():
-        forms = [form for form, power in zip(impulses, powers, strict=True) for _ in range(power)]
+    for forms, height in _by_impulses(expr, slopes, law.variables, context):
         if forms:
             total += on_jumps(height, forms, law, context)
             _check_continuous(height, forms, law, context.facts)
         else:
             total += mean(in_one_variable(height, law, context), law, context)
     return total
+
+
+def _by_impulses(
+    expr: sp.Expr, slopes: Sequence[Slope], variables: Sequence[sp.Symbol], context: Context
+) -> list[tuple[list[sp.Expr], sp.Expr]]:
+    """As a sum of terms: a Dirac delta at each of some forms, times a height."""
+    impulses: dict[sp.Expr, sp.Symbol] = {}
+    written = {}
+    for node in slopes:
+        written[node], jumps = _split(node, variables, context.facts)
+        for form, height in jumps.items() if context.jumps else ():
+            written[node] += height * impulses.setdefault(form, sp.Dummy(real=True))
+    terms = monomials(expr.xreplace(written), impulses.values())
+    if terms is None or not all(affine(form, variables) for form in impulses):
+        raise ComputationError(
+            "The derivative of a jump may be only a factor, at a point that is linear in the "
+            f"random variables. It is not so in E({expr})."
+        )
+    return [
+        ([form for form, n in zip(impulses, powers, strict=True) for _ in range(n)], height)
+        for powers, height in terms.items()
+    ]
+
+
+def under_a_density(
+    expr: sp.Expr, variable: sp.Symbol, density: Callable[[sp.Expr], sp.Expr], context: Context
+) -> tuple[sp.Expr, sp.Expr]:
+    """It with its slopes taken between their jumps, and what those jumps add to its mean."""
+    slopes = [node for node in outermost_slopes(expr) if node.has(variable)]
+    if not slopes:
+        return expr, sp.S.Zero
+    smooth, jumps, facts = sp.S.Zero, sp.S.Zero, context.facts
+    for forms, height in _by_impulses(expr, slopes, [variable], context):
+        if not forms:
+            smooth += height
+            continue
+        if len(forms) > 1:
+            raise ComputationError("A jump is squared, or multiplied by another, in one variable.")
+        rate = forms[0].diff(variable)
+        point = factor(variable - forms[0] / rate)
+        weighted = unfolded(height) * density(variable)
+        left, right = _sides(weighted, variable, point, facts)
+        if facts.sign(factor(left - right)):
+            raise ComputationError(_NO_PRODUCT)
+        jumps += left / abs(rate)
+    return smooth, jumps
+
+
+def _sides(
+    h: sp.Expr, variable: sp.Symbol, point: sp.Expr, facts: Facts
+) -> tuple[sp.Expr, sp.Expr]:
+    """Its limits from the left and from the right."""
+    away = sp.Dummy(real=True)
+    left, right = (
+        ordered_pieces(If(side * (variable - point), h, away), variable, facts)[::side][1].expr
+        for side in (-1, 1)
+    )
+    if any(rough_nodes(left + 2 * right)):
+        raise ComputationError(_NO_PRODUCT)
+    return left.xreplace({variable: point}), right.xreplace({variable: point})
 
 
 def _check_continuous(
@@ -98,10 +151,7 @@ def _check_continuous(
             law.given(form),
         )
         if own is None or any(there.variance(f) == there.mean(f) == 0 for f in own.jumps):
-            raise ComputationError(
-                "The derivative of a jump is multiplied by something that may jump at the same "
-                "point, and such a product has no value. Differentiate the whole product instead."
-            )
+            raise ComputationError(_NO_PRODUCT)
 
 
 def _split(
@@ -134,8 +184,8 @@ def without_jumps(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -
             smooth, jumps = _split(node, variables, facts)
             if jumps:
                 raise ComputationError(
-                    f"{node} has jumps. They are counted only in a first derivative, at a point "
-                    "with Gaussian noise."
+                    "A jump is counted only in a first derivative, at a point with Gaussian, "
+                    "uniform or Laplace noise."
                 )
             expr = expr.xreplace({node: smooth})
     return expr
@@ -146,6 +196,11 @@ def pointwise(expr: sp.Expr, facts: Facts) -> sp.Expr:
 
     def value(node: Slope) -> sp.Expr:
         (u,), (h,), (at,) = node.variables, node.parts, node.outside
-        return derivative(pointwise(h, facts), u, facts).xreplace({u: pointwise(at, facts)})
+        h, at = pointwise(h, facts), pointwise(at, facts)
+        if at.is_number and h.free_symbols == {u} and not is_smooth(h):
+            found = distributional(h, u, [u], facts)
+            if found and any(form.xreplace({u: at}) == 0 for form in found.jumps):
+                raise ComputationError(f"{node} is infinite: its point sits on a jump.")
+        return derivative(h, u, facts).xreplace({u: at})
 
     return expr.xreplace({node: value(node) for node in outermost_slopes(expr)})

@@ -123,6 +123,8 @@ class Binder(sp.Expr):
         return self.map(lambda part: part._subs(old, new), new.free_symbols)
 
     def _eval_rewrite(self, rule: Any, args: Any, **hints: Any) -> sp.Expr:
+        if hints.get("limitvar") in self.free_symbols:  # `limit` then stays unevaluated
+            raise sp.PoleError(f"No limit of {self} can be derived.")
         return self.map(lambda part: part.rewrite(rule, **hints))
 
     def _eval_evalf(self, prec: int) -> sp.Expr | None:

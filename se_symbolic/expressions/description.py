@@ -64,7 +64,8 @@ def _shape(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Shape:
         jumps += [(place, height)] if height != 0 else []
     slopes = [Piece(piece.cell, sp.powsimp(derivative(piece.expr, variable))) for piece in found]
     rough = _unlocated([piece.expr for piece in found], variable)
-    return Shape(expr if len(found) == 1 else _cases(found), _cases(slopes), tuple(jumps), rough)
+    as_given = len(found) == 1 and (rough or not expr.is_Piecewise)
+    return Shape(expr if as_given else _cases(found), _cases(slopes), tuple(jumps), rough)
 
 
 def _cases(found: list[Piece]) -> sp.Expr:

@@ -1,5 +1,6 @@
 """What is known about signs. Assumptions decide, else the given values do, else cases split."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from functools import lru_cache
@@ -17,6 +18,8 @@ Inequality = tuple[
 ANY: Signs = frozenset({-1, 0, 1})
 ALLOWED = {">": {1}, ">=": {0, 1}, "<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}}
 _OPERATORS = {frozenset(signs): operator for operator, signs in ALLOWED.items()}
+# A coupled chain has a fact for each link, and reasoning with all at once is cubic in its length.
+_MANY_FACTS, _NEAR_FACTS = 16, 4
 
 
 class Undecided(Exception):
@@ -118,6 +121,9 @@ class Facts:
 
     def _linear_signs(self, expr: sp.Expr) -> Signs:
         """Linear reasoning, with each monomial as an unknown of its own."""
+        joint = [fact for fact in self._known if fact.is_Add or fact.is_Mul]
+        if len(joint) > _MANY_FACTS:
+            return self._nearest(expr, joint)._linear_signs(expr)
         target = _linear(expr)
         known = [(_linear(fact), signs) for fact, signs in self._known.items()]
         terms = {term for row in (target, *[row for row, _ in known]) for term in row} - {sp.S.One}
@@ -127,6 +133,16 @@ class Facts:
             known.append(({term: Fraction(1)}, signs))
         rows = [row for form, signs in known for row in _rows(form, signs)]
         return frozenset(s for s in ANY if _feasible(rows + _rows(target, frozenset({s}))))
+
+    def _nearest(self, expr: sp.Expr, joint: list[sp.Expr]) -> "Facts":
+        """Of the joint facts, only those that share most symbols with it. Fewer facts prove less,
+        and nothing false."""
+        own = _symbols(expr)
+        joint = sorted(joint, key=lambda fact: -len(own & _symbols(fact)))
+        far, other = set(joint[_NEAR_FACTS:]), Facts()
+        own = own.union(*map(_symbols, joint[:_NEAR_FACTS]))
+        other._known = {f: s for f, s in self._known.items() if f not in far and _symbols(f) <= own}
+        return other
 
     def _record(self, expr: sp.Expr, signs: Iterable[int]) -> None:
         self.conditions.append(relation(expr, frozenset(signs)))
@@ -206,10 +222,10 @@ class Facts:
         while linked := {
             expr: signs
             for expr, signs in self._known.items()
-            if expr not in other._known and not reached.isdisjoint(expr.free_symbols)
+            if expr not in other._known and not reached.isdisjoint(_symbols(expr))
         }:
             other._known |= linked
-            reached.update(*[expr.free_symbols for expr in linked])
+            reached.update(*map(_symbols, linked))
         other._known = {expr: signs for expr, signs in self._known.items() if expr in other._known}
         return other
 
@@ -240,6 +256,11 @@ def _number_signs(number: sp.Expr) -> Signs:
 
 
 @lru_cache(maxsize=10_000)
+def _symbols(expr: sp.Expr) -> frozenset[sp.Symbol]:
+    return frozenset(expr.free_symbols)
+
+
+@lru_cache(maxsize=10_000)
 def _linear(expr: sp.Expr) -> dict[sp.Expr, Fraction]:
     terms = sp.expand(expr, power_base=False, power_exp=False, log=False).as_coefficients_dict()
     return {term: Fraction(int(c.p), int(c.q)) for term, c in terms.items()}
@@ -252,10 +273,15 @@ def _rows(form: dict[sp.Expr, Fraction], signs: Signs) -> list[Inequality]:
 
 def _feasible(rows: list[Inequality]) -> bool:
     """Fourier-Motzkin elimination. If it grows too large, the rows may be feasible."""
-    while terms := {term for form, _ in rows for term in form} - {sp.S.One}:
+    while uses := Counter(term for form, _ in rows for term in form if term is not sp.S.One):
+        sides = {(term, c > 0) for form, _ in rows for term, c in form.items()}
+        # A term that is bounded on one side only can meet all of its rows.
+        if loose := {t for t in uses if (t, True) not in sides or (t, False) not in sides}:
+            rows = [row for row in rows if loose.isdisjoint(row[0])]
+            continue
         if len(rows) > 500:
             return True
-        term = min(terms, key=lambda t: (sum(t in form for form, _ in rows), t.sort_key()))
+        term = min(uses, key=lambda t: (uses[t], t.sort_key()))
         above = [row for row in rows if row[0].get(term, 0) > 0]
         below = [row for row in rows if row[0].get(term, 0) < 0]
         rows = [row for row in rows if term not in row[0]]

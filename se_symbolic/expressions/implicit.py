@@ -48,6 +48,12 @@ class Root(Binder):
     def is_clamped(self) -> bool:
         return bool(self.parts[4])
 
+    def _eval_is_extended_nonnegative(self) -> bool | None:
+        return self.parts[1].is_extended_nonnegative or None
+
+    def _eval_is_extended_nonpositive(self) -> bool | None:
+        return self.parts[2].is_extended_nonpositive or None
+
     def derivative(self, variable: sp.Symbol, facts: Facts | None = None) -> sp.Expr:
         (u,), h = self.variables, self.parts[0]
         slope = -derivative(h, variable, facts) / derivative(h, u, facts)

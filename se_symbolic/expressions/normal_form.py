@@ -154,6 +154,8 @@ class _Collector:
             return self.split(self.tidy(base) ** self.tidy(power))
         if power < 0 and base.has(*RANDOM) and base.has(Phi):
             return None  # in an integrand's divisor, 1 - Phi(u) for Phi(-u) would lose the tail
+        if self.polish and power.q > 1 and base.has(phi):  # multiplied out, it would lose its phi
+            return self.split(self.tidy(base) ** power)
         terms = self.collected(base)
         plain = factor(sp.Add(*[product * c for product, c in terms.items()]))
         if power.q == 2:

@@ -75,6 +75,16 @@ class ExponentialPieces(Distribution):
     def rho(self) -> sp.Expr:
         return factor(sp.Add(*[slab.integral(X**2) for slab in self.slabs]))
 
+    def supports(self) -> list[tuple[sp.Expr | None, sp.Expr | None]]:
+        return [(slab.low, slab.high) for slab in self.slabs]
+
+    def density(self, at: sp.Expr) -> sp.Expr:
+        total = sp.S.Zero
+        for height, rate, low, high in self.slabs:
+            sides = [sign * (at - end) for end, sign in ((low, 1), (high, -1)) if end is not None]
+            total += height * sp.exp(rate * at) * sp.Mul(*map(sp.Heaviside, sides))
+        return total
+
     def mean(self, h: sp.Expr, variable: sp.Symbol, context: Context) -> sp.Expr:
         """E h(variable)."""
         total = sp.S.Zero
@@ -88,11 +98,8 @@ class ExponentialPieces(Distribution):
             return total
         u = unused(U, h.free_symbols | self.scale.free_symbols)
         at = self.centre + self.scale * u
-        for height, rate, low, high in self.slabs:
-            sides = [sign * (at - end) for end, sign in ((low, 1), (high, -1)) if end is not None]
-            total += height * sp.exp(rate * at) * sp.Mul(*map(sp.Heaviside, sides))
-        shown = Expect.of(h, [(variable, DECLARED)])
-        return Expect.integral(self.scale * total * h.xreplace({variable: at}), shown, u)
+        integrand = self.scale * self.density(at) * h.xreplace({variable: at})
+        return Expect.integral(integrand, Expect.of(h, [(variable, DECLARED)]), u)
 
     def observed_mean(
         self, weight: sp.Expr, h: sp.Lambda, seen: Observation, signal: sp.Symbol, context: Context

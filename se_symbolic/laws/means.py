@@ -10,7 +10,13 @@ import sympy as sp
 from se_symbolic import limits
 from se_symbolic.calculus.gaussian import NO_VARIABLES, Gaussian
 from se_symbolic.calculus.proximal import solved
-from se_symbolic.calculus.slopes import gaussian_mean, outermost_slopes, pointwise, without_jumps
+from se_symbolic.calculus.slopes import (
+    gaussian_mean,
+    outermost_slopes,
+    pointwise,
+    under_a_density,
+    without_jumps,
+)
 from se_symbolic.calculus.steps import Context
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import affine, factor, monomials
@@ -173,6 +179,9 @@ def _over(h: sp.Expr, bindings: Sequence[Binding], context: Context, law: Gaussi
         alone = partial(_over, h, bindings, law=NO_VARIABLES)
         return gaussian_mean(_by_cases(alone, law.variables, context), law, context)
     given = _by_cases(partial(_over, h, rest, law=law), [variable], context)
+    if isinstance(found, slabs.ExponentialPieces):
+        smooth, jumps = under_a_density(given, variable, found.density, context)
+        return found.mean(smooth, variable, context) + jumps
     return found.mean(without_jumps(given, [variable], context.facts), variable, context)
 
 

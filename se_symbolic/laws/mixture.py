@@ -50,6 +50,9 @@ class Mixture(Distribution):
     def is_gaussian(self) -> bool:
         return len(self.components) == 1
 
+    def supports(self) -> list[tuple[sp.Expr | None, sp.Expr | None]]:
+        return [(c.mean, c.mean) if c.variance == 0 else (None, None) for c in self.components]
+
     def posterior_mean(self, seen: Observation, r: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """E[X | R = r] as it is best read, and as it is best computed: with no 0/0 in the tails."""
         parts = self.components

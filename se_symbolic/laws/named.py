@@ -48,6 +48,8 @@ def read_law(given: Any, label: str, makers: Makers, reader: Reader, calls: Any 
         raise InputError(f"{label} must be a name in quotes. {suggestion('', makers)}")
     head, bracket, rest = given.strip().partition("(")
     name = "_".join(head.lower().replace("-", " ").split())
+    if name in ("n", "normal") and "gaussian" in makers:  # whose second argument varies by author
+        raise InputError(f"{label}: write gaussian(mean, variance).")
     if name not in makers:
         raise InputError(f"{label}: {head.strip()!r} is not known. {suggestion(name, makers)}")
     inner = {**SPECTRA} if name == "spectrum" else {}

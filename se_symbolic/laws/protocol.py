@@ -22,6 +22,10 @@ class Distribution:
     requirements: tuple[Requirement, ...] = ()
     generic: tuple[sp.Basic, ...] = field(default=())
 
+    def supports(self) -> list[tuple[sp.Expr | None, sp.Expr | None]]:
+        """Closed ranges that hold all of its values. None is an open end."""
+        raise NotImplementedError
+
     def values(self, levels: np.ndarray) -> np.ndarray:
         """Entries with this law, from levels that are uniform on (0, 1)."""
         raise NotImplementedError

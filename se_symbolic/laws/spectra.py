@@ -36,6 +36,9 @@ class Spectrum(Distribution):
             return total.xreplace({_RANK: sp.S.One})
         return total.xreplace({_RANK: self.rank(facts)}) if total.has(_RANK) else total
 
+    def supports(self) -> list[tuple[sp.Expr | None, sp.Expr | None]]:
+        return [(sp.S.Zero, None)]
+
     def rank(self, facts: Facts) -> sp.Expr:
         return self.delta if facts.positive(1 - self.delta) else sp.S.One
 

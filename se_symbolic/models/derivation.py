@@ -11,7 +11,12 @@ from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.description import Description, described
 from se_symbolic.models.model import Model
 from se_symbolic.results import Result
-from se_symbolic.systems.derivation import Derived, derived_equations, derived_functions
+from se_symbolic.systems.derivation import (
+    Derived,
+    derived_equations,
+    derived_functions,
+    with_signs_of_columns,
+)
 from se_symbolic.systems.system import Function, Role, System
 
 
@@ -55,6 +60,7 @@ def derivation(model: Model, explain: bool = False) -> Derivation:
     system, facts = model.system()
     results = derived_equations(system, facts, explain)
     shown = {q.name: results[q.symbol] for q in system.equations if q.role is not Role.HIDDEN}
+    facts = with_signs_of_columns(system, facts)
     functions = {f: described(f.given, f.input, facts) for f in derived_functions(system, facts)}
     decided = [c for found in shown.values() for c in found.conditions]
     conditions = tuple(dict.fromkeys([*model.assumed, *facts.conditions, *decided]))

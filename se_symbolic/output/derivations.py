@@ -65,14 +65,10 @@ def _function_lines(function: Function, found: Derivation, in_tex: bool) -> Iter
         if not any(tie.has(*moving) for tie in when.atoms(sp.Eq))
     ]
     if len(cases) > 1 or not function.given.is_Piecewise:
-        yield Line((hat, function.given))
+        yield Line((hat, _heading(function, found)))
     for when, shape in cases:
-        if shape.pieces.is_Piecewise and (
-            len(shape.pieces.args) > 2 or function.given.is_Piecewise
-        ):
+        if function.given.is_Piecewise or shape.pieces.is_Piecewise and len(shape.pieces.args) > 2:
             yield Line((hat, shape.pieces), when=when)
-        elif function.given.is_Piecewise and len(cases) == 1:
-            yield Line((hat, function.given))
         if length(shape.derivative) <= _LONGEST_DERIVATIVE and not function.given.has(Binder):
             yield from _derivative_lines(prime, x, shape, when, in_tex)
     if function.factor is not None:
@@ -87,6 +83,14 @@ def _function_lines(function: Function, found: Derivation, in_tex: bool) -> Iter
                 used,
             )
         )
+
+
+def _heading(function: Function, found: Derivation) -> sp.Expr:
+    """A proximal map as it was stated, if its solution has cases within cases."""
+    (stated,) = [f.given for f in found.system.functions if f.name == function.name]
+    inner = [value for node in function.given.atoms(sp.Piecewise) for value, _ in node.args]
+    is_nested = any(value.has(sp.Piecewise) for value in inner)
+    return stated if is_nested and stated.has(Binder) else function.given
 
 
 def _derivative_lines(
@@ -149,7 +153,8 @@ def _normals(lines: list[Line]) -> list[sp.Symbol]:
 def _remarks(found: Derivation) -> list[str]:
     remarks = list(found.system.conventions)
     for function, cases in found.functions.items():
-        if places := dict.fromkeys(_place(e) for _, shape in cases for e in shape.unlocated):
+        places = dict.fromkeys(_place(e) for _, shape in cases for e in shape.unlocated)
+        if places and _heading(function, found) == function.given:
             counted = f"div_{function.used}" if function.used else "a mean of its derivative"
             remarks.append(
                 f"{function.used or function.name} may jump where {', or '.join(places)}. "

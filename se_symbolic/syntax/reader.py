@@ -18,9 +18,9 @@ from se_symbolic.errors import InputError
 from se_symbolic.expressions.binders import Binder, atoms, nodes
 from se_symbolic.expressions.building import check_size, substitute
 from se_symbolic.expressions.expectation import Expect
-from se_symbolic.expressions.implicit import Diff
+from se_symbolic.expressions.implicit import Diff, Slope
 from se_symbolic.expressions.numbers import exact_binary, exact_decimal, meant_number
-from se_symbolic.expressions.symbols import NORMALS, RANDOM, symbol, t
+from se_symbolic.expressions.symbols import NORMALS, RANDOM, private, symbol, t
 from se_symbolic.syntax.parser import Calls, as_number, is_condition, parse
 from se_symbolic.syntax.tokens import spelled_name
 from se_symbolic.syntax.tracing import traced
@@ -124,6 +124,7 @@ class Reader:
         return self._number(given)
 
     def _in_our_symbols(self, given: sp.Basic) -> sp.Basic:
+        given = given.replace(sp.Subs, _as_slope)
         means = {node: self._mean(node) for node in given.atoms(Expect) if node.is_as_stated}
         stand_ins = {node: sp.Dummy(real=True) for node in means}
         rest = given.xreplace(stand_ins)
@@ -203,6 +204,17 @@ def _as_diff(h: sp.Expr, *orders: sp.Tuple) -> sp.Expr:
         for _ in range(limits.whole_number("The order of a derivative", order, 0, limits.NESTED)):
             h = Diff(h, name)
     return h
+
+
+def _as_slope(h: sp.Expr, names: sp.Tuple, points: sp.Tuple) -> sp.Expr:
+    """SymPy holds g'(2*x) as a derivative and a substitution."""
+    if not isinstance(h, sp.Derivative) or len(names) > 1 or set(h.variables) != set(names):
+        return sp.Subs(h, names, points)
+    u, found = private("u'"), h.expr
+    order = limits.whole_number("The order of a derivative", h.derivative_count, 1, limits.NESTED)
+    for point in [*[u] * (order - 1), *points]:
+        found = Slope(found.xreplace({names[0]: u}), u, point)
+    return found
 
 
 def _with_complete_cases(expr: sp.Basic) -> sp.Basic:

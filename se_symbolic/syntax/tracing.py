@@ -24,6 +24,8 @@ _ARITHMETIC: dict[str, Callable[..., sp.Expr]] = {
     **{"equal": sp.Eq, "not_equal": sp.Ne, "fmax": sp.Max, "fmin": sp.Min},
     **{"arcsinh": sp.asinh, "arctanh": sp.atanh, "ndtr": FUNCTIONS["Phi"]},
     "square": lambda u: u**2,
+    "cbrt": lambda u: sp.sign(u) * abs(u) ** sp.Rational(1, 3),
+    "copysign": lambda a, b: abs(a) * sp.Piecewise((-1, b < 0), (1, True)),
     "reciprocal": lambda u: 1 / u,
     "log1p": lambda u: sp.log(1 + u),
     "expm1": lambda u: sp.exp(u) - 1,

@@ -85,9 +85,25 @@ def derived_equations(
             if result.expr.is_Rational:  # as parity makes many
                 numbers[line.symbol] = result.expr
             elif line.symbol in in_means:
-                known = signs(formula, facts.about(formula.free_symbols))
-                facts = facts.given(line.symbol, known) if len(known) < 3 else facts
+                facts = _with_sign(line.symbol, formula, facts)
     return results
+
+
+def _with_sign(name: sp.Symbol, formula: sp.Expr, facts: Facts) -> Facts:
+    known = signs(formula, facts.about(formula.free_symbols))
+    return facts.given(name, known) if len(known) < 3 else facts
+
+
+def with_signs_of_columns(system: System, facts: Facts) -> Facts:
+    """Of those that the functions use, such as tau = sqrt(noise + v/delta)."""
+    scope = Scope(system.lines)
+    used = scope.free_through(sp.Tuple(*[f.given for f in system.functions]))
+    conditions = facts.conditions
+    for name, formula in scope.formulas.items():
+        if name in used and not name.is_positive:
+            facts = _with_sign(name, formula, facts)
+    facts.conditions = conditions
+    return facts
 
 
 def derived_functions(system: System, facts: Facts) -> list[Function]:

@@ -9,6 +9,7 @@ from se_symbolic.errors import InputError
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.building import check_written_out
 from se_symbolic.expressions.derivatives import derivative
+from se_symbolic.expressions.expectation import POINT
 from se_symbolic.expressions.facts import ALLOWED, Facts
 from se_symbolic.expressions.ranges import signs
 from se_symbolic.expressions.symbols import t
@@ -30,7 +31,10 @@ def with_needs(
     lines = [_generic(line, facts.values) for line in lines]
     system, scope = base.then(*lines), Scope(base.lines if lines else ())
     found = [*assumed, *[need for line in lines for need in _needs(scope.add(line), scope)]]
-    needs = {part: why for c, why in found for part in sp.And.make_args(c) if part != sp.true}
+    needs: dict[sp.Basic, str] = {}
+    for condition, why in found:
+        for part in sp.And.make_args(condition) if condition != sp.true else ():
+            needs.setdefault(part, why)
     random = {c: why for c, why in needs.items() if scope.random(c)}
     of_rows = {t, *system.quantities, *[q.root for q in system.quantities.values()]}
     domain = {c: why for c, why in needs.items() if c not in random and c.free_symbols & of_rows}
@@ -45,7 +49,7 @@ def with_needs(
     for condition in [c for c, _ in (*base.requirements, *requirements)] + generic:
         facts.assume(condition)
     for condition, why in random.items():
-        _check_surely(scope.through(condition, scope.laws), why, facts, domain)
+        _check_surely(scope.through(condition, scope.laws), why, facts, domain, scope)
     system = replace(
         system,
         domain=(*base.domain, *[(system.without_roots(c), why) for c, why in domain.items()]),
@@ -83,16 +87,30 @@ def _radicands(expr: sp.Basic) -> Iterator[sp.Expr]:
             yield from _radicands(arg)
 
 
-def _check_surely(condition: sp.Basic, why: str, facts: Facts, domain: Mapping) -> None:
+def _check_surely(
+    condition: sp.Basic, why: str, facts: Facts, domain: Mapping, scope: Scope
+) -> None:
     """What speaks of random variables cannot be tested at values, so it must be evident."""
     facts = facts.copy()
     for known in domain:
         facts.assume(known)
+    for name in scope.random(condition):
+        if scope.laws[name].name != POINT:
+            facts = _within(name, distribution(scope.laws[name]).supports(), facts)
     if condition != sp.true and not (
         condition.is_Relational
         and signs(condition.lhs - condition.rhs, facts) <= ALLOWED[condition.rel_op]
     ):
         raise InputError(f"{why} It cannot be shown that {text(condition)} always holds.")
+
+
+def _within(name: sp.Symbol, supports: Sequence[tuple], facts: Facts) -> Facts:
+    """With each bound that holds in all of a variable's ranges."""
+    for ends, side in zip(zip(*supports, strict=True), (1, -1), strict=True):
+        for bound in (*ends, sp.S.Zero) if None not in ends else ():
+            if all(-1 not in signs(side * (end - bound), facts) for end in ends):
+                facts = facts.given(side * (name - bound), frozenset({0, 1}))
+    return facts
 
 
 def _with_signs(system: System, lines: Sequence[Line]) -> System:

@@ -12,6 +12,7 @@ from sympy.core.function import AppliedUndef
 from se_symbolic import limits
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.expectation import Law
+from se_symbolic.expressions.implicit import Diff
 from se_symbolic.expressions.symbols import NORMALS, symbol, t
 from se_symbolic.laws.named import LAWS, read_law
 from se_symbolic.syntax.parser import is_reserved
@@ -23,7 +24,10 @@ from se_symbolic.systems.system import Definition, Function, Line, Quantity, Rol
 RESERVED = {name.name: name for name in (t, *NORMALS)}
 _NEXT = "_next"
 _HEAD = re.compile(r"\s*([^\W\d]\w*)\s*(?:\(([^()]*)\))?\s*(~|∼|:?=(?!=))(.*)", re.DOTALL)
-_FORMS = "Write NAME = FORMULA, NAME(ARGUMENTS) = FORMULA or NAME ~ LAW."
+_FORMS = (
+    "Write NAME = FORMULA, NAME(ARGUMENTS) = FORMULA, NAME ~ LAW, or NAME_next = FORMULA for the "
+    "state at the next step."
+)
 
 
 @dataclass(frozen=True)
@@ -171,6 +175,10 @@ def _line(
             _too_early(later[other])
         if other in reader.calls and symbol(other) in used:
             raise InputError(f"{other} is a function. Write {other}(...).")
+    known = {*arguments, *scope.symbols, *sp.Tuple(*reader.names.values()).free_symbols}
+    for h, by in (node.args for node in right.atoms(Diff)):
+        if by.is_Symbol and by not in known | h.free_symbols:
+            raise InputError(f"diff is taken in {by}, which nothing so far defines or uses.")
     if isinstance(right, Law):
         return Variable(symbol(name), right)
     if arguments:

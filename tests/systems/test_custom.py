@@ -56,6 +56,14 @@ MEANS = {
     "a = E(relu''(W - 1))": lambda: mp.npdf(1),
     "a = E(floor'(W/10))": lambda: 10 * mp.nsum(lambda k: mp.npdf(10 * k), [-3, 3]),
     "X ~ uniform(-1, 1); a = E(sign'(X + W))": lambda: 2 * mp.ncdf(1) - 1,
+    "X ~ laplace(2); a = E(sign'(X))": lambda: 0.5,
+    "X ~ laplace(1); a = E(hard'(X + 1/2, 1))": lambda: mp.exp(-0.5) + mp.exp(-1.5),
+    "X ~ uniform(0, 4); a = E(X*sign'(3 - 2*X))": lambda: mp.mpf(3) / 8,
+    "X ~ uniform(0, 1); a = 1 + E(sign'(X - 2))": lambda: 1,
+    "X ~ uniform(0, 1); Y ~ uniform(0, X); a = E(Y > 1/2)": lambda: (1 - mp.log(2)) / 2,
+    "S ~ uniform(1, 2); X ~ gaussian(0, S); a = E(X**4)": lambda: 7,
+    "S ~ bernoulli(1/3); X ~ gaussian(S, 1 + S); a = E(X**2)": lambda: mp.mpf(5) / 3,
+    "P ~ uniform(0, 1); Y ~ bernoulli(P); a = E(P*Y)": lambda: mp.mpf(1) / 3,
     "c = 2; b = c**3; a = diff(b*c, c)": lambda: 32,
     "c = 1/2; R = c*W; a = E(diff(R > 1, c))": lambda: 4 * mp.npdf(2),
     "c = 1/2; a = diff(E(tanh(W)*(W > c)), c)": lambda: -mp.tanh(0.5) * mp.npdf(0.5),
@@ -97,6 +105,10 @@ PENALTIES = {
     "sqrt(1 + u**2)": lambda u: mp.sqrt(1 + u * u),
     "3*(1 - exp(-u**2))": lambda u: 3 * (1 - mp.exp(-u * u)),
     "u**4": lambda u: u**4,
+    "-log(u)": lambda u: -mp.log(u) if u > 0 else mp.inf,
+    "u*log(u)": lambda u: u * mp.log(u) if u > 0 else mp.inf,
+    "-log(1 - u**2)": lambda u: -mp.log(1 - u * u) if abs(u) < 1 else mp.inf,
+    "1/u**2": lambda u: 1 / u**2 if u else mp.inf,
 }
 
 
@@ -109,6 +121,71 @@ def test_a_proximal_map_is_the_global_minimum(penalty):
             return PENALTIES[penalty](mp.mpf(u)) + (mp.mpf(u) - x) ** 2 / 2
 
         assert cost(u) <= min(map(cost, [*grid, 0, u - 1e-6, u + 1e-6])) + 1e-20
+
+
+MCP = "where(abs(u) <= g*s, s*abs(u) - u**2/(2*g), g*s**2/2)"
+
+
+@pytest.mark.parametrize(
+    ("penalty", "known"),
+    [
+        (MCP.replace("g", "3"), "where(abs(x) < 3*s, 3*soft(x, s)/2, x)"),
+        (MCP.replace("g", "(1/4)"), "hard(x, s/2)"),
+    ],
+)
+def test_a_penalty_that_changes_with_the_state(penalty, known):
+    lines = "s = sqrt(v); g(x) = {}; a = E(g'(W)) + E(g(W)**2); v_next = a"
+    given, written = (
+        se.evolve(se.custom(lines.format(f).split(";"), start={"v": 2}), steps=2)["a"][2]
+        for f in (f"prox({penalty}, u, x)", known)
+    )
+    assert_digits(given, written, 20)
+
+
+def test_a_bridge_penalty_with_a_symbolic_weight_jumps_at_the_half_threshold():
+    """The threshold of c*sqrt(|u|) is 3*c**(2/3)/2, and the map jumps to two thirds of it."""
+    found = se.lambdify("prox(c*sqrt(abs(u)), u, x)")(c=8, x=[6 - 1e-9, 6 + 1e-9])
+    assert list(found) == pytest.approx([0, 4])
+
+
+def test_a_root_has_the_sign_of_its_range():
+    lines = [
+        "rho(u) = where(abs(u) <= 3, u**2/2, 3*abs(u) - 9/2)",
+        "Psi(z, c) = z - prox(c*rho(u), u, z)",
+        "b = root(E(Psi'(2*W, c)) - 1/5, c, 0, oo)",
+        "a = sqrt(E(Psi(2*W, b)**2))",
+    ]
+    found = se.derive(se.custom(lines))
+    assert not found["a"].has(sp.Piecewise, sp.exp)
+    assert "Psi(z, c) = z - prox(" in str(found)
+    with mp.workdps(25):
+        b = mp.findroot(lambda b: 5 * b / (1 + b) * (2 * mp.ncdf(1.5 * (1 + b)) - 1) - 1, 0.3)
+    assert_digits(se.evolve(se.custom(lines))["b"][0], b, 20)
+
+
+def test_a_function_has_no_case_for_a_sign_that_its_column_cannot_have():
+    lines = ["tau = sqrt(v + 1)", "eta(u) = soft(u, tau)", "v_next = E(eta(W)**2)"]
+    assert "when" not in str(se.derive(se.custom(lines, start={"v": 1})))
+
+
+def test_a_chain_with_a_condition_for_each_link():
+    lines = [f"s{i} = sqrt(1 + (v{i} + v{(i + 1) % 20})/delta)" for i in range(20)]
+    lines += [f"v{i}_next = E(abs(s{i}*W))" for i in range(20)]
+    found = se.derive(se.custom(lines, start={f"v{i}": 1 for i in range(20)}))["v7_next"]
+    (s,) = found.free_symbols
+    assert found == s * sp.sqrt(2 / sp.pi)
+
+
+def test_a_derivative_at_a_point_as_sympy_writes_it():
+    g, (x, a, w) = sp.Function("g"), sp.symbols("x a W")
+    lines = [sp.Eq(g(x), sp.Abs(x)), sp.Eq(a, se.E(g(x).diff(x, 2).subs(x, 2 * w)))]
+    with mp.workdps(25):
+        assert_digits(se.evolve(se.custom(lines))["a"][0], mp.npdf(0), 20)
+
+
+def test_a_limit_with_no_rule_stays_unevaluated():
+    a = sp.Symbol("a", positive=True)
+    assert isinstance(sp.limit(se.expect(sp.tanh(a + se.x)).expr, a, sp.oo), sp.Limit)
 
 
 def test_a_piecewise_linear_map_closes_in_its_parameters():
@@ -160,6 +237,16 @@ def test_a_built_in_model_takes_a_penalty():
         ("a = root(1/(u - 1/3), u, 0, 1)", {}, "no root"),
         ("a = root((u - 1)*(u - 3)*(u - 3.001), u, 0, oo)", {}, "several roots"),
         ("a = prox(-u**2, u, 1)", {}, "no minimum"),
+        ("a = prox(log(u), u, 1)", {}, "no minimum"),
+        ("a = prox(1/u, u, 1)", {}, "no minimum"),
+        ("a = prox(2*cos(u), u, 1)", {}, "no formula"),
+        ("a = prox(v*u**2, u, 1); v_next = a", {"start": {"v": 1}}, "values of v.*assume"),
+        ("X ~ bernoulli_gaussian(1/2); a = E(sign'(X))", {}, "sits on a jump"),
+        ("X ~ uniform(0, 1); a = E(sign'(X))", {}, "same"),
+        ("X ~ rademacher; Y ~ gaussian(0, X); a = E(Y**2)", {}, "cannot be shown"),
+        ("X ~ N(0, 2); a = E(X)", {}, r"gaussian\(mean, variance\)"),
+        ("v_{t+1} = v_t/2", {}, "NAME_next"),
+        ("c = 2; a = diff(c**2, cc)", {}, "line 2: diff is taken in cc"),
         ("P = sqrt(q)*W; q_next = E(P**2) - 2", {"start": {"q": 1}}, "t = 1.*negative"),
         ("m_next = 2*m", {"start": {"m": 0.4}, "assume": "m <= 1"}, "t = 2.*m <= 1"),
         ("a = __import__('os')", {}, "no meaning"),
