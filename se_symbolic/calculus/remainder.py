@@ -9,6 +9,7 @@ from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import Terms, expanded, gathered, is_tame, total
 from se_symbolic.expressions.algebra import coefficients, factor
+from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Phi, sigmoid
@@ -41,7 +42,9 @@ def integral(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
     (x,), (mean,) = law.variables, law.means
     w = next(unused_normals((expr.free_symbols | law.symbols) - {x}))
     spread = root(law.variance(x), context.facts)
-    # W and -W give the same integral; always taking the same one lets equal integrals meet.
+    # W and -W give the same integral, so the spread may have either sign. Always taking the same
+    # one lets equal integrals meet.
+    spread = sp.Mul(*[p.args[0] if p.func is sp.Abs else p for p in sp.Mul.make_args(spread)])
     choices = [
         expr.xreplace({x: mean + s * spread * w}).as_independent(w, as_Add=False) for s in (1, -1)
     ]
@@ -53,7 +56,8 @@ def integral(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
 
 def _awkwardness(expr: sp.Expr, w: sp.Symbol) -> tuple:
     """Its minus signs, those on W, and then SymPy's order, so that mirror images never tie."""
-    nodes = list(sp.preorder_traversal(expr))
+    inner = [node.parts[0] for node in expr.atoms(Binder)]
+    nodes = list(sp.preorder_traversal(sp.Tuple(expr, *inner)))
     signs = sum(bool(node.is_Number and node < 0) for node in nodes)
     on_w = sum(node.is_Mul and w in node.args and node.could_extract_minus_sign() for node in nodes)
     return signs, on_w, sp.default_sort_key(expr)

@@ -20,7 +20,7 @@ from se_symbolic.calculus.slopes import (
 from se_symbolic.calculus.steps import Context
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import affine, factor, monomials
-from se_symbolic.expressions.binders import Binder, NoDerivative
+from se_symbolic.expressions.binders import Binder, NoDerivative, atoms
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.cases import branches, joined
 from se_symbolic.expressions.derivatives import derivative
@@ -88,6 +88,8 @@ def _slope(node: Slope, context: Context) -> sp.Expr:
     (u,), (h,), at = node.variables, node.parts, _resolved(node.outside[0], context)
     # Under the name of the point, if that is free to use, so that the facts speak of it.
     name = at if at.is_Symbol and at not in h.free_symbols - {u} else sp.Dummy(real=True)
+    if atoms(h, Prox) and context.facts.values.get(name, 0) != 0:
+        context.facts.sign(name)  # it holds nearby too, and the other sign may leave no minimum
     return Slope(_inner(h.xreplace({u: name}), [name], context), name, at)
 
 

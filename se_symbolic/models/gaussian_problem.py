@@ -25,6 +25,8 @@ from se_symbolic.systems.parameters import check_requirements, read_values
 from se_symbolic.systems.scope import Scope
 from se_symbolic.systems.system import Function, Line, System, Variable
 
+_NORMALS = {normal.name: normal for normal in NORMALS}
+
 
 @dataclass(frozen=True)
 class GaussianProblem:
@@ -142,6 +144,9 @@ def read_gaussian_problem(
     reader.names, reader.assumed = {v.name: v for v in variables}, []
     lines = _lines(equations, reader) if equations else ()
     function = reader.expression(expr, "expression", variables)
+    if function.has(Expect) and not lines:  # a mean within it needs something to average over
+        reader.names = _NORMALS | reader.names
+        function = reader.expression(expr, "expression", variables)
     law = Gaussian(tuple(variables), *_moments(reader, len(variables), mean, variance))
     if sp.Tuple(law.means, law.covariance).has(
         *variables, *[line.symbol for line in lines if not isinstance(line, Function)]
@@ -172,7 +177,7 @@ def read_gaussian_problem(
 
 
 def _lines(equations: Any, reader: Reader) -> tuple[Line, ...]:
-    reader.names = {normal.name: normal for normal in NORMALS} | reader.names
+    reader.names = _NORMALS | reader.names
     lines = read_lines(equations, reader)
     if System(lines).state:
         raise InputError("equations: one expectation has no state, so no line for NAME_next.")

@@ -9,6 +9,7 @@ from se_symbolic.expressions.algebra import affine, factor
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.grouping import length, plainest
+from se_symbolic.expressions.implicit import Prox, Root
 from se_symbolic.expressions.symbols import NORMALS, RANDOM
 from se_symbolic.output.display import Line
 
@@ -32,13 +33,14 @@ class Abbreviations:
         return self.names[value]
 
     def _inside(self, node: Expect, lines: list[Line]) -> sp.Expr:
-        """With a name for each long Gaussian variable that the integrand repeats."""
+        """With a name for each long Gaussian variable, root or proximal map that it repeats."""
         if node.shown.is_partial or node.shown.integrand.has(Expect):
             return node  # a name would hide which mean a variable belongs to
         forms = Counter(
             n
             for n in sp.preorder_traversal(node.shown.integrand)
-            if n.is_Add and n.has(*NORMALS) and length(n) > 6 and affine(n, NORMALS)
+            if n.has(*NORMALS)
+            and (isinstance(n, Prox | Root) or n.is_Add and length(n) > 6 and affine(n, NORMALS))
         )
         named = {
             n: self._name("V", n, lines)

@@ -29,7 +29,7 @@ from se_symbolic.results import as_json, as_latex, as_text
 from se_symbolic.syntax.tex import Tex, name_in_tex, with_index
 from se_symbolic.syntax.text import text
 from se_symbolic.systems.scope import Scope
-from se_symbolic.systems.system import Function
+from se_symbolic.systems.system import Function, Variable
 
 _LONGEST_DERIVATIVE = 50  # past it a derivative helps no reader; JSON still has it
 
@@ -64,9 +64,12 @@ def _function_lines(function: Function, found: Derivation, in_tex: bool) -> Iter
         for when, shape in found.functions[function]
         if not any(tie.has(*moving) for tie in when.atoms(sp.Eq))
     ]
-    if len(cases) > 1 or not function.given.is_Piecewise:
-        yield Line((hat, _heading(function, found)))
+    heading = _heading(function, found)
+    if len(cases) > 1 or not heading.is_Piecewise:
+        yield Line((hat, heading))
     for when, shape in cases:
+        if shape.unlocated and heading != function.given:
+            continue
         if function.given.is_Piecewise or shape.pieces.is_Piecewise and len(shape.pieces.args) > 2:
             yield Line((hat, shape.pieces), when=when)
         if length(shape.derivative) <= _LONGEST_DERIVATIVE and not function.given.has(Binder):
@@ -107,16 +110,17 @@ def _derivative_lines(
         yield Line((prime, shape.derivative + jumps), when=when)
 
 
+def law_line(variable: Variable, in_tex: bool) -> Line:
+    if variable.formula is None:
+        return Line((variable.symbol, variable.law), r"\sim" if in_tex else "~")
+    return Line((variable.symbol, variable.formula), ":=")
+
+
 def _lines(found: Derivation, in_tex: bool) -> tuple[list[Line], list[Line], list[Line]]:
     """The functions, the random variables, and the recursion."""
     system = found.system
     functions = [line for f in found.functions for line in _function_lines(f, found, in_tex)]
-    laws = [
-        Line((v.symbol, v.law), r"\sim" if in_tex else "~")
-        if v.formula is None
-        else Line((v.symbol, v.formula), ":=")
-        for v in system.variables
-    ]
+    laws = [law_line(variable, in_tex) for variable in system.variables]
     names = Abbreviations([*[name.name for name in found.model.parameters], *system.names])
     equations = []
     for quantity in system.equations:

@@ -9,6 +9,7 @@ from se_symbolic.errors import InputError
 from se_symbolic.expressions.symbols import NORMALS, symbol
 from se_symbolic.numerics.expectations import Expectation, Stein
 from se_symbolic.output.abbreviations import Abbreviations
+from se_symbolic.output.derivations import law_line
 from se_symbolic.output.display import (
     Line,
     align,
@@ -21,9 +22,11 @@ from se_symbolic.output.display import (
 from se_symbolic.output.explanations import law_tex, law_text, steps_json, steps_tex, steps_text
 from se_symbolic.output.layout import notes, paragraphs, wrapped
 from se_symbolic.output.numbers import in_json, in_tex, shown
+from se_symbolic.output.problem_files import statements
 from se_symbolic.results import as_json, as_latex, as_text
 from se_symbolic.syntax.tex import Tex
 from se_symbolic.syntax.text import text
+from se_symbolic.systems.system import Variable
 
 Parts = dict[sp.Expr, Expectation]  # by their left sides
 
@@ -59,6 +62,12 @@ def _lines(parts: Parts) -> list[list[Line]]:
     return lines
 
 
+def _declared(parts: Parts) -> list[Variable]:
+    """The random variables that the equations add."""
+    problem = next(iter(parts.values())).problem
+    return [line for line in problem.lines if isinstance(line, Variable)]
+
+
 def _conditions(parts: Parts) -> list[sp.Basic]:
     return list(dict.fromkeys(c for part in parts.values() for c in part.derived.conditions))
 
@@ -86,7 +95,12 @@ def _(result: Expectation | Stein) -> str:
             [
                 wrapped(
                     what
-                    + law_text(problem.law)
+                    + "; ".join(
+                        [
+                            law_text(problem.law),
+                            *[s for v in _declared(parts) for s in statements(v)],
+                        ]
+                    )
                     + (f", with the value at {values}" if values else ""),
                     "",
                     "  ",
@@ -110,6 +124,7 @@ def _rows(parts: Parts) -> list[tuple[str, bool]]:
     rows = [
         (law_tex(next(iter(parts.values())).problem.law, tex).replace(r"\sim", r"&\sim", 1), False)
     ]
+    rows += tex_rows([law_line(variable, in_tex=True) for variable in _declared(parts)], tex)
     for lines, part in zip(_lines(parts), parts.values(), strict=True):
         rows += tex_rows(lines, tex)
         if part.estimate and not part.derived.expr.is_Integer:

@@ -183,6 +183,27 @@ def test_a_derivative_at_a_point_as_sympy_writes_it():
         assert_digits(se.evolve(se.custom(lines))["a"][0], mp.npdf(0), 20)
 
 
+def test_a_derivative_in_the_weight_of_a_penalty():
+    """The map is x/(1 + c)."""
+    found = value("a = E(prox(c*u**2/2, u, W)**2); d = diff(a, c)", parameters={"c": 1})
+    assert_digits(found, -0.25, 15)
+
+
+def test_a_mean_inside_an_expectation():
+    assert se.expect("E((x + W)**2, W)**2").expr == 6
+
+
+def test_an_expectation_shows_the_laws_that_it_uses():
+    found = se.expect("tanh(x + N)**2", equations=["N ~ rademacher"], digits=3)
+    assert "N ~ rademacher" in str(found)
+    assert r"N &\sim" in str(se.latex(found))
+
+
+def test_a_repeated_proximal_map_gets_a_name():
+    found = se.derive(se.custom(["p = prox(cosh(u), u, W)", "a = E(cos(p)/(2 + sin(p)))"]))
+    assert "E(cos(V_1)/(" in str(found)
+
+
 def test_a_limit_with_no_rule_stays_unevaluated():
     a = sp.Symbol("a", positive=True)
     assert isinstance(sp.limit(se.expect(sp.tanh(a + se.x)).expr, a, sp.oo), sp.Limit)
