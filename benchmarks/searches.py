@@ -1,6 +1,6 @@
 """Fixed points, thresholds and a phase diagram."""
 
-from timing import ARITHMETICS, fresh
+from timing import fresh
 
 import se_symbolic as se
 
@@ -28,6 +28,5 @@ def phase_diagram():
 
 def main():
     for search in (fixed_point, threshold, phase_retrieval, phase_diagram):
-        runs = {name: fresh(search, arithmetic=name) for name in ARITHMETICS}
-        times = ", ".join(f"{name} {took:.2f} s" for name, (took, _, _) in runs.items())
-        print(f"{search.__name__:16} {float(runs['plain'][1]):<18.14g} {times}", flush=True)
+        took, found, _ = fresh(search)
+        print(f"{search.__name__:16} {float(found):<18.14g} {took:.2f} s", flush=True)

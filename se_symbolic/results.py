@@ -1,5 +1,6 @@
 """The base of all results. `output` registers how each is shown, so computing never prints."""
 
+import textwrap
 from collections.abc import Callable
 from functools import singledispatch
 from inspect import isfunction
@@ -76,3 +77,30 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         """What the command's `--json` prints."""
         return as_json(self)
+
+
+class Numerical(Result):
+    """A result that may hold computed numbers. It says in text and JSON how they were got."""
+
+    accuracy_of = "Accuracy"
+
+    @property
+    def doubts(self) -> tuple[str, ...] | None:
+        """What its digits rest on beside enclosures. None if it has no numbers."""
+        raise NotImplementedError
+
+    @property
+    def accuracy(self) -> str | None:
+        """It is "certified" if every digit rests on an enclosure, and else "estimated"."""
+        return None if self.doubts is None else "estimated" if self.doubts else "certified"
+
+    def __repr__(self) -> str:
+        if self.doubts is None:
+            return super().__repr__()
+        reasons = ", because " + "; and ".join(self.doubts) if self.doubts else ""
+        line = f"{self.accuracy_of}: {self.accuracy}{reasons}."
+        return f"{super().__repr__()}\n\n{textwrap.fill(line, 80, subsequent_indent='  ')}"
+
+    def to_json(self) -> dict[str, Any]:
+        found = {"accuracy": self.accuracy, "doubts": list(self.doubts or ())}
+        return super().to_json() | (found if self.accuracy else {})

@@ -19,13 +19,6 @@ def precision():
         assert mpmath.mp.dps == 45
 
 
-@pytest.fixture(params=["plain", "flint"])
-def both_arithmetics(request, monkeypatch):
-    if request.param == "flint":
-        pytest.importorskip("flint")
-    monkeypatch.setenv("SE_SYMBOLIC_PLAIN", "1" if request.param == "plain" else "")
-
-
 @pytest.fixture
 def command(capsys):
     def call(*args):

@@ -15,6 +15,7 @@ from se_symbolic.models.derivation import Derivation, derivation
 from se_symbolic.models.gaussian_problem import read_gaussian_problem
 from se_symbolic.models.model import Model
 from se_symbolic.numerics import expectations
+from se_symbolic.numerics.doubts import using
 from se_symbolic.numerics.expectations import Expectation, Stein
 from se_symbolic.numerics.functions import formula_function, model_functions
 from se_symbolic.numerics.precision import digits_asked
@@ -79,6 +80,7 @@ def expect(
     assume: Any = None,
     equations: Any = None,
     digits: int = 20,
+    engine: str = "arb",
     explain: bool = False,
     claim: Any = None,
     latex: bool = False,
@@ -91,9 +93,10 @@ def expect(
     -2*a*phi(a) + 2*(a**2 + 1)*Phi(-a)
     """
     problem = read_gaussian_problem(expr, over, mean, variance, parameters, assume, equations)
-    result = expectations.expectation(
-        problem, digits_asked(digits), explain, may_diverge=claim is not None
-    )
+    with using(engine):
+        result = expectations.expectation(
+            problem, digits_asked(digits), explain, may_diverge=claim is not None
+        )
     if claim is None:
         return result
     vocabulary = reference.gaussian_vocabulary(problem)
@@ -116,6 +119,7 @@ def stein(
     assume: Any = None,
     equations: Any = None,
     digits: int = 20,
+    engine: str = "arb",
     explain: bool = False,
     simulate: bool = False,
     n: int | None = None,
@@ -136,7 +140,8 @@ def stein(
     setup = (
         make_setup(("haar", "dct", "dense"), 1, 1, n, trials, seed, matrix) if simulate else None
     )
-    result = expectations.stein(problem, digits_asked(digits), explain)
+    with using(engine):
+        result = expectations.stein(problem, digits_asked(digits), explain)
     if setup:
         require_values(problem.parameters - problem.values.keys())
         numeric, values = (

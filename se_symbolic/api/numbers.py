@@ -8,6 +8,7 @@ from se_symbolic.api.models import changed
 from se_symbolic.errors import InputError
 from se_symbolic.models.derivation import derivation
 from se_symbolic.models.model import Model
+from se_symbolic.numerics.doubts import using
 from se_symbolic.numerics.precision import digits_asked
 from se_symbolic.numerics.tasks import workers
 from se_symbolic.numerics.trajectory import Trajectory, trajectory
@@ -24,6 +25,7 @@ def evolve(
     model: Model,
     *,
     digits: int = 20,
+    engine: str = "arb",
     db: bool = False,
     csv: File = None,
     plot: File = None,
@@ -31,6 +33,8 @@ def evolve(
     **changes: Any,
 ) -> Trajectory:
     """The state evolution from the start, with every digit right. `db` adds v and mse in decibels.
+
+    `engine="mpmath"` integrates with `mpmath.quad`, as a second opinion.
 
     >>> run = se.evolve(se.recursion(f="5*tanh(x)", g="1.5*abs(x)"), steps=1, digits=30)
     >>> mpmath.nstr(run["sigma2"][1], 30)
@@ -40,7 +44,8 @@ def evolve(
     model = changed(model, changes)
     if db and not any(quantity.is_error for quantity in model.system()[0].columns):
         raise InputError("db shows the mean squared error, and this model has none. Leave it out.")
-    result = replace(trajectory(model, digits_asked(digits), progress), decibels=db)
+    with using(engine):
+        result = replace(trajectory(model, digits_asked(digits), progress), decibels=db)
     write_files(result, plot, csv)
     return result
 

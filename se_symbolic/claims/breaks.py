@@ -8,7 +8,6 @@ from math import floor
 
 import numpy as np
 import sympy as sp
-from scipy.optimize import brentq
 from sympy.solvers.solveset import invert_real
 
 from se_symbolic.claims.points import Values, columns
@@ -118,6 +117,8 @@ class Breaks:
 
         def height(value: float, name: sp.Symbol) -> float:
             return self._floats.plain({**table, variable: value}, [name])[0]
+
+        from scipy.optimize import brentq  # slow to import
 
         for name in names:
             signs = rows[name]

@@ -14,7 +14,8 @@ from se_symbolic.claims.reference import Reference, Vocabulary
 from se_symbolic.claims.stationary import may_be_stationary
 from se_symbolic.errors import Error, InputError
 from se_symbolic.expressions.switches import If, with_ifs
-from se_symbolic.results import Result
+from se_symbolic.numerics.doubts import collecting
+from se_symbolic.results import Numerical
 
 _STATIONARY = (
     "With no step index it may be an equation for the fixed points, and those cannot be judged. "
@@ -23,7 +24,7 @@ _STATIONARY = (
 
 
 @dataclass(frozen=True, repr=False)
-class Check(Result):
+class Check(Numerical):
     """`verdict` is the worst of the claims', and `first_wrong` the first one that differs."""
 
     claims: tuple[Judgement, ...]
@@ -31,6 +32,8 @@ class Check(Result):
     notes: tuple[str, ...]
     definitions: tuple[Definition, ...] = ()
     skipped: tuple[Skipped, ...] = ()
+    numerical_doubts: tuple[str, ...] = ()
+    accuracy_of = "Accuracy of the values compared"
 
     @property
     def verdict(self) -> str:
@@ -40,6 +43,11 @@ class Check(Result):
     @property
     def first_wrong(self) -> Judgement | None:
         return next((claim for claim in self.claims if claim.verdict == "differs"), None)
+
+    @property
+    def doubts(self) -> tuple[str, ...] | None:
+        is_numerical = any(claim.verdict in ("agrees", "differs") for claim in self.claims)
+        return self.numerical_doubts if is_numerical else None
 
 
 def check(
@@ -71,6 +79,7 @@ def check(
             return _undecided(claim.name, claim.left, claim.right, str(error))
 
     claims, definitions, skipped = [], [], []
+    doubts: dict[str, None] = {}
     for entry in reader.entries:
         if isinstance(entry, Definition):
             definitions.append(entry)
@@ -80,7 +89,9 @@ def check(
             found = _undecided(entry.name, None, None, entry.reason)
             claims.append(replace(found, place=entry.place, text=entry.text))
         else:
-            found = verdict(entry)
+            with collecting() as raised:
+                found = verdict(entry)
+            doubts |= raised if found.verdict in ("agrees", "differs") else {}
             if entry.arguments and found.verdict in ("proved", "agrees"):
                 name = f"{entry.name}({', '.join(map(str, entry.arguments))})"
                 definitions.append(Definition(entry.place, name, ":=", entry.right))
@@ -93,6 +104,7 @@ def check(
         tuple(dict.fromkeys(reader.notes)),
         tuple(definitions),
         tuple(skipped),
+        tuple(doubts),
     )
 
 

@@ -1,6 +1,5 @@
 """The commands. Each hands its flags to the public function of the same name."""
 
-import gc
 import json
 import sys
 from collections.abc import Iterator
@@ -72,7 +71,6 @@ def _answer(
     """Call the function, and print its result."""
     given = {name: value for name, value in flags.items() if value is not None} | more
     in_json, in_csv = given.pop("json", False), given.get("csv") == "-" and given.pop("csv")
-    gc.freeze()  # the collector need not walk through all of SymPy again and again
     with _progress_bar() as progress:
         result = function(subject, **given, **({"progress": progress} if slow else {}))
     if in_json:
@@ -131,6 +129,7 @@ def latex(**flags: Any) -> None:
     f"evolve {_TANH} --digits 50",
     o.problem,
     o.digits(),
+    o.engine,
     o.switch("--db", "Add v and mse in decibels."),
     o.csv,
     o.plot,

@@ -1,5 +1,6 @@
 """The entry point: errors become a few lines and an exit status."""
 
+import gc
 import textwrap
 
 import click
@@ -9,6 +10,7 @@ from se_symbolic.errors import Error, InputError
 
 
 def main(args: list[str] | None = None) -> int:
+    gc.freeze()  # the collector would walk through all of SymPy, and find nothing
     try:
         # On Windows Click would expand a*x to the names of files.
         return (

@@ -63,6 +63,7 @@ def digits(default: int = 20) -> Decorator:
     return value("--digits", "N", f"Significant digits, all right.  [default: {default}]")
 
 
+engine = value("--engine", "NAME", "arb (default), or mpmath for a second opinion.")
 parameters = together(
     assignments("--set", "parameters", "The value of a parameter; repeats."),
     many("--assume", "assume", "CONDITION", 'Such as "0 < a < b"; repeats.'),
@@ -97,6 +98,7 @@ gaussian = together(
     value("--variance", "EXPR", "A variance, a list, or a covariance matrix.  [default: 1]"),
     parameters,
     digits(),
+    engine,
     explain,
 )
 matrices = together(

@@ -12,9 +12,10 @@ from se_symbolic.dynamics.search import search
 from se_symbolic.dynamics.step_map import Attractor, Parameters, Point, StepMap
 from se_symbolic.errors import ComputationError, InputError, suggestion
 from se_symbolic.models.model import Model
-from se_symbolic.numerics.precision import Accuracy, agreed
-from se_symbolic.results import Result
+from se_symbolic.numerics.precision import Accuracy, agreed, doubts_of
+from se_symbolic.results import Numerical
 
+BY_SEARCH = "the point comes from a search and Newton's method, with no enclosure"
 _FROM_STARTS = "The one reached, and those found from a grid of starts. There may be others."
 _BEYOND = "A fixed point lies nearer to an edge than the search goes. Rescale, or use evolve."
 
@@ -43,7 +44,7 @@ class FixedPoint:
 
 
 @dataclass(frozen=True, repr=False)
-class FixedPoints(Result):
+class FixedPoints(Numerical):
     """`reached` is None unless `outcome` is "fixed point": see `attractor` for a cycle's period."""
 
     fixed_points: tuple[FixedPoint, ...]
@@ -59,6 +60,10 @@ class FixedPoints(Result):
     def outcome(self) -> str:
         return self.attractor.outcome
 
+    @property
+    def doubts(self) -> tuple[str, ...] | None:
+        return doubts_of(e for p in self.fixed_points for e in p.estimates.values()) or (BY_SEARCH,)
+
 
 def finished(step_map: StepMap, point: Point, parameters: Parameters, digits: int) -> FixedPoint:
     branch = Branch(step_map, point)
@@ -70,7 +75,7 @@ def finished(step_map: StepMap, point: Point, parameters: Parameters, digits: in
             return branch.row(parameters, accuracy)
 
     found = FixedPoint(
-        agreed(run, digits, step_map.step.evaluator.most_extra // 4), bool(point.edge)
+        agreed(run, digits, step_map.step.evaluator.most_extra // 4, BY_SEARCH), bool(point.edge)
     )
     if point.edge and abs(point.slope) < 1 - 1e-6 and not found.stable:
         raise ComputationError(_BEYOND)

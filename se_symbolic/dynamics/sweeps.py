@@ -13,7 +13,7 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.dynamics.branch import Estimates
-from se_symbolic.dynamics.fixed_points import finished
+from se_symbolic.dynamics.fixed_points import BY_SEARCH, finished
 from se_symbolic.dynamics.float_rows import float_rows
 from se_symbolic.dynamics.search import attractors, separation
 from se_symbolic.dynamics.step_map import Attractor, StepMap, one
@@ -22,7 +22,7 @@ from se_symbolic.models.model import Model
 from se_symbolic.numerics.precision import Estimate
 from se_symbolic.numerics.tasks import results_of
 from se_symbolic.numerics.trajectory import values_of
-from se_symbolic.results import Progress, Result
+from se_symbolic.results import Numerical, Progress
 
 _BATCH = 50  # points in one task, whatever the number of workers
 _FLOAT_DIGITS = 9
@@ -37,7 +37,7 @@ class GridPoint:
 
 
 @dataclass(frozen=True, repr=False)
-class Sweep(Result):
+class Sweep(Numerical):
     """`sweep["mse"]` is a column, with None where no fixed point is reached; `sweep["outcome"]`
     says why. The last parameter varies fastest. `status` is ok or interrupted."""
 
@@ -79,6 +79,10 @@ class Sweep(Result):
                 if other in found and _on_different_branches(found[other], attractor):
                     pairs.append((other, place))
         return pairs
+
+    @property
+    def doubts(self) -> tuple[str, ...] | None:
+        return (BY_SEARCH,)
 
 
 def _on_different_branches(a: Attractor, b: Attractor) -> bool:

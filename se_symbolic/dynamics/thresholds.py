@@ -9,19 +9,20 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.dynamics.branch import Branch, bits_of, finer, working_precision
+from se_symbolic.dynamics.fixed_points import BY_SEARCH
 from se_symbolic.dynamics.search import attractors, separation, spaced
 from se_symbolic.dynamics.solving import NoSolution, Solver, Vector
 from se_symbolic.dynamics.step_map import Attractor, Point, StepMap
 from se_symbolic.errors import ComputationError, InputError
 from se_symbolic.numerics.precision import Accuracy, Estimate, agreed
-from se_symbolic.results import Result
+from se_symbolic.results import Numerical
 
 Refinement = Callable[[Accuracy | None], mpmath.mpf]  # solves for the threshold, to an accuracy
 _GRID, _ZOOM, _ROUNDS = 25, 4, 4
 
 
 @dataclass(frozen=True, repr=False)
-class Threshold(Result):
+class Threshold(Numerical):
     """The lowest in the range. `kind` is fold, stability, flip or basin."""
 
     name: str
@@ -34,6 +35,10 @@ class Threshold(Result):
     @property
     def value(self) -> mpmath.mpf:
         return self.estimate.value
+
+    @property
+    def doubts(self) -> tuple[str, ...] | None:
+        return self.estimate.doubts
 
 
 @dataclass(frozen=True)
@@ -145,7 +150,9 @@ def _to_digits(step_map: StepMap, equation: Refinement, digits: int, scale: floa
                 else Estimate(mpmath.mpf(0), noise)
             }
 
-    result = agreed(run, digits, step_map.step.evaluator.most_extra // 4)["the threshold"]
+    result = agreed(run, digits, step_map.step.evaluator.most_extra // 4, BY_SEARCH)[
+        "the threshold"
+    ]
     assert result is not None
     return result
 

@@ -7,19 +7,19 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.dynamics.branch import Branch, working_precision
-from se_symbolic.dynamics.fixed_points import FixedPoint, finished
+from se_symbolic.dynamics.fixed_points import BY_SEARCH, FixedPoint, finished
 from se_symbolic.dynamics.float_rows import float_rows
 from se_symbolic.dynamics.search import attractors, separation, spaced
 from se_symbolic.dynamics.solving import NoSolution, Solver, Vector
 from se_symbolic.dynamics.step_map import Attractor, Point, StepMap, one
 from se_symbolic.errors import ComputationError, InputError, suggestion
 from se_symbolic.numerics.evaluator import value_of
-from se_symbolic.numerics.precision import Accuracy, Estimate, agreed
-from se_symbolic.results import Result
+from se_symbolic.numerics.precision import Accuracy, Estimate, agreed, doubts_of
+from se_symbolic.results import Numerical
 
 
 @dataclass(frozen=True, repr=False)
-class Tuning(Result):
+class Tuning(Numerical):
     """`at_end` says that the least value lies at an end of the range."""
 
     name: str
@@ -33,6 +33,10 @@ class Tuning(Result):
     @property
     def value(self) -> mpmath.mpf:
         return self.estimate.value
+
+    @property
+    def doubts(self) -> tuple[str, ...] | None:
+        return doubts_of([self.estimate, *self.reached.estimates.values()])
 
 
 def tuning(
@@ -144,7 +148,9 @@ def _stationary(
 
     try:
         # Two digits more, because the other columns are not stationary there.
-        result = agreed(run, digits + 2, step_map.step.evaluator.most_extra // 4)[name.name]
+        result = agreed(run, digits + 2, step_map.step.evaluator.most_extra // 4, BY_SEARCH)[
+            name.name
+        ]
     except NoSolution:
         result = None
     if result is None or abs(result.value - value) > span / 100:

@@ -11,8 +11,10 @@ from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.functions import Defined
 from se_symbolic.expressions.growth import varying_parts, with_forms
 from se_symbolic.expressions.pieces import indicator, pieces, rough_nodes
+from se_symbolic.expressions.records import record
 from se_symbolic.expressions.switches import SWITCHES, If, depends, is_smooth, with_ifs, without_ifs
 
 
@@ -36,6 +38,19 @@ def _derivative(expr: sp.Expr, x: sp.Symbol, facts: Facts | None) -> sp.Expr:
         return expr.derivative(x, facts)
     if expr.func is If:
         return If(expr.args[0], *[_derivative(branch, x, facts) for branch in expr.args[1:]])
+    # SymPy's diff asks of every part whether it is 0, which costs more than the rules do.
+    if expr == x:
+        return sp.S.One
+    if expr.is_Add:
+        return sp.Add(*[_derivative(term, x, facts) for term in expr.args])
+    if expr.is_Mul:
+        parts = expr.args
+        moving = [(i, _derivative(p, x, facts)) for i, p in enumerate(parts) if depends(p, (x,))]
+        return sp.Add(*[sp.Mul(*parts[:i], slope, *parts[i + 1 :]) for i, slope in moving])
+    if expr.is_Pow and expr.exp.is_Number:
+        return expr.exp * expr.base ** (expr.exp - 1) * _derivative(expr.base, x, facts)
+    if record(expr).steepness and not isinstance(expr, Defined):
+        return expr.fdiff() * _derivative(expr.args[0], x, facts)
     if is_smooth(expr) and not expr.has(AppliedUndef, Binder):
         found = expr.diff(x)
         if found.has(sp.Derivative):

@@ -7,104 +7,82 @@ from typing import Any
 
 import mpmath
 import sympy as sp
-from mpmath.ctx_iv import MPIntervalContext
+from flint import arb, ctx
 from mpmath.libmp import NoConvergence
 
 from se_symbolic.errors import ComputationError
-from se_symbolic.expressions.functions import Defined, Named
+from se_symbolic.expressions import balls
+from se_symbolic.expressions.balls import NAN, Ball, from_mpf, to_mpf
+from se_symbolic.expressions.functions import Defined
+from se_symbolic.expressions.records import record
 
-Interval = Any  # mpmath's
 _GUARD = 20  # bits; mpmath's functions err by a few units in the last place
-_WITH_INTERVALS = (sp.exp, sp.log, sp.sin, sp.cos, sp.tan)
 
 
 class NotReal(ComputationError):
     pass
 
 
-class _TooWide(Exception):
-    pass
+def _not_real(node: sp.Expr) -> NotReal:
+    return NotReal(f"{node} is not a real number. Check the parameters.")
 
 
 def enclosure(number: sp.Expr, bits: int) -> tuple[mpmath.mpf, mpmath.mpf]:
     """Its ends, which are infinite if these bits tell nothing. The number has no switches."""
-    context = _context(bits)
 
     @cache
-    def visit(node: sp.Expr) -> Interval:
-        found = _applied(context, node, visit)
-        if not isinstance(found, context.mpf) or not all(map(mpmath.isfinite, _ends(found))):
-            raise _TooWide
-        return found
+    def visit(node: sp.Expr) -> Ball:
+        return _applied(node, visit)
 
-    try:
-        return _ends(visit(number))
-    except _TooWide:
-        return -mpmath.inf, mpmath.inf
+    with balls.precision(bits):
+        found = visit(number)
+        if not found.is_finite():
+            return -mpmath.inf, mpmath.inf
+        return to_mpf(found.lower()), to_mpf(found.upper())
 
 
-@cache
-def _context(bits: int) -> Any:
-    context = MPIntervalContext()
-    context.prec = bits
-    return context
-
-
-def _ends(interval: Interval) -> tuple[mpmath.mpf, mpmath.mpf]:
-    low, high = interval._mpi_
-    return mpmath.mp.make_mpf(low), mpmath.mp.make_mpf(high)
-
-
-def _applied(context: Any, node: sp.Expr, visit: Any) -> Interval:
+def _applied(node: sp.Expr, visit: Any) -> Ball:
     if node.is_Rational:
-        return context.mpf(node.p) / node.q
+        return arb(int(node.p)) / int(node.q)
     if node.is_NumberSymbol or node.is_Float:
-        return _around(context, [node._to_mpmath(context.prec + _GUARD)])
+        return _around([node._to_mpmath(ctx.prec + _GUARD)])
     if node in (sp.I, sp.nan, sp.zoo):
-        raise NotReal(f"{node} is not a real number. Check the parameters.")
-    if isinstance(node, Defined):
-        return visit(node.unfold())
-    if node.is_Pow and node.exp.is_Integer:
-        return visit(node.base) ** int(node.exp)
+        raise _not_real(node)
+    known = record(node)
+    if known.written or isinstance(node, Defined) and not known.arb:
+        return visit(known.written(*node.args) if known.written else node.unfold())
     args = [visit(arg) for arg in node.args if isinstance(arg, sp.Expr)]
+    if not args or not all(arg.is_finite() for arg in args):
+        return NAN
     if node.is_Add or node.is_Mul:
         return reduce(add if node.is_Add else mul, args)
-    if node.is_Pow or node.func is sp.log:
-        low, high = _ends(args[0])
-        if high < 0:
-            raise NotReal(f"{node} is not a real number. Check the parameters.")
-        if low <= 0:
-            raise _TooWide
+    if node.is_Pow and node.exp.is_Integer:
+        return balls.raised(args[0], int(node.exp))
+    if (node.is_Pow or node.func is sp.log) and args[0] < 0:
+        raise _not_real(node)
     if node.is_Pow:
-        return context.exp(args[1] * context.log(args[0]))
-    if node.func in _WITH_INTERVALS:
-        return getattr(context, node.func.__name__)(*args)
-    return _at_corners(context, node, args)
+        return balls.power(*args)
+    found = known.arb(*args) if known.arb else NAN
+    return found if found.is_finite() else _at_corners(node, args)
 
 
-def _at_corners(context: Any, node: sp.Expr, args: list[Interval]) -> Interval:
+def _at_corners(node: sp.Expr, args: list[Ball]) -> Ball:
     """The other functions are monotone, or so flat at a turn that rounding covers it."""
-    if isinstance(node, Named):
-        function = node._eval_mpmath()[0]
-    elif isinstance(node, sp.Function) and hasattr(mpmath, node.func.__name__):
-        function = getattr(mpmath, node.func.__name__)
-    else:
-        raise _TooWide
-    corners = list(product(*[set(_ends(arg)) for arg in args]))
-    if any(high - low > mpmath.ldexp(1, -context.prec // 2) for low, high in map(_ends, args)):
-        raise _TooWide
+    function = isinstance(node, sp.Function) and getattr(mpmath, node.func.__name__, None)
+    if not function or any(balls.error(arg) > -ctx.prec // 2 for arg in args):
+        return NAN
+    corners = product(*[{to_mpf(arg.lower()), to_mpf(arg.upper())} for arg in args])
     try:
-        with mpmath.workprec(context.prec + _GUARD):
+        with mpmath.workprec(ctx.prec + _GUARD):
             values = [function(*corner) for corner in corners]
     except (ArithmeticError, ValueError, TypeError, NoConvergence):
-        raise _TooWide from None
+        return NAN
     if all(value.imag for value in values):
-        raise NotReal(f"{node} is not a real number. Check the parameters.")
-    if any(value.imag for value in values):
-        raise _TooWide
-    return _around(context, [value.real for value in values])
+        raise _not_real(node)
+    if any(value.imag or not mpmath.isfinite(value) for value in values):
+        return NAN
+    return NAN if record(node).steepness else _around([value.real for value in values])
 
 
-def _around(context: Any, values: list[mpmath.mpf]) -> Interval:
-    rounding = context.mpf([-1, 1]) * context.ldexp(context.one, 2 - context.prec)
-    return context.mpf([min(values), max(values)]) * (1 + rounding)
+def _around(values: list[mpmath.mpf]) -> Ball:
+    return from_mpf(min(values)).union(from_mpf(max(values))) * balls.widened(arb(1), 2 - ctx.prec)

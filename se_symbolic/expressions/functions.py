@@ -9,6 +9,8 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from se_symbolic.threads import exclusive
+
 
 class Named(sp.Function):
     """A real function that prints as `name` in text and as `tex` in LaTeX.
@@ -20,6 +22,7 @@ class Named(sp.Function):
     name: str
     tex: str | None = None
     is_real = True
+    evalf = exclusive(sp.Function.evalf)  # it sets mpmath's precision
 
     def _sympystr(self, printer: Any) -> str:
         return f"{self.name}({', '.join(printer._print(arg) for arg in self.args)})"
@@ -194,6 +197,11 @@ class NormalDistribution(Named):
 
     def in_sympy(self) -> sp.Expr:
         return sp.erfc(-self.args[0] / sp.sqrt(2), evaluate=False) / 2  # 2 - erfc would cancel
+
+    def _eval_as_leading_term(self, x: sp.Symbol, logx: Any = None, cdir: int = 0) -> sp.Expr:
+        if self.args[0].limit(x, 0).is_infinite:  # SymPy's leading term of erfc there is 0
+            raise sp.PoleError(f"{self} has no leading power of {x}.")
+        return super()._eval_as_leading_term(x, logx, cdir)
 
     def _eval_mpmath(self) -> tuple[Callable[..., Any], tuple[sp.Expr, ...]]:
         return mpmath.ncdf, self.args

@@ -1,6 +1,7 @@
 """What the shape of a formula shows about its symmetry, its singularities and its growth."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from math import inf
 
 import sympy as sp
@@ -9,25 +10,32 @@ from sympy.core.function import AppliedUndef
 from se_symbolic.expressions.algebra import affine, coefficients
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.functions import Defined, Phi, clip, phi, sigmoid, softplus
+from se_symbolic.expressions.functions import Defined, clip
+from se_symbolic.expressions.records import Growth, record
 from se_symbolic.expressions.switches import SWITCHES, If, as_if, is_smooth
 
-_ODD = (sp.sin, sp.tan, sp.sinh, sp.tanh, sp.atan, sp.asinh, sp.erf, sp.sign)
-_EVEN = (sp.cos, sp.cosh, sp.sech, sp.Abs, phi)
-_BOUNDED = (sp.sin, sp.cos, sp.tanh, sp.sech, sp.atan, sp.erf, sp.erfc, Phi, phi, sigmoid)
-_LINEAR = (softplus, sp.asinh, sp.floor, sp.ceiling, sp.frac)
-EXPONENTIAL = (sp.exp, sp.sinh, sp.cosh)
+_SWITCH_PARITY = {sp.sign: -1, sp.Abs: 1}
+_STAIRS = (sp.floor, sp.ceiling, sp.frac)
+
+
+def _is_bounded(expr: sp.Basic) -> bool:
+    return record(expr).growth is Growth.BOUNDED
 
 
 def parity(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> int | None:
     """1 if negating all the variables keeps it, -1 if that negates it, None if it is not plain."""
+    return _parity(expr, tuple(variables))
+
+
+@lru_cache(maxsize=20_000)
+def _parity(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> int | None:
     if expr.free_symbols.isdisjoint(variables):
         return 1
     if expr.is_Symbol:
         return -1
     if isinstance(expr, sp.Piecewise):
-        return parity(as_if(expr), variables)
-    kinds = [parity(arg, variables) for arg in expr.args]
+        return _parity(as_if(expr), variables)
+    kinds = [_parity(arg, variables) for arg in expr.args]
     if None in kinds:
         return None
     if expr.is_Mul:
@@ -44,9 +52,9 @@ def parity(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> int | None:
     if expr.is_Pow:
         return (-1) ** int(expr.exp % 2) if expr.exp.is_Integer else None
     symmetric_clip = expr.func is clip and expr.args[1] == -expr.args[2]
-    if expr.func in _ODD or getattr(expr, "odd", False) or symmetric_clip:
+    if getattr(expr, "odd", False) or symmetric_clip:
         return -1
-    return 1 if expr.func in _EVEN else None
+    return _SWITCH_PARITY.get(expr.func, record(expr).parity)
 
 
 def varying_parts(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> Iterator[sp.Expr]:
@@ -92,13 +100,13 @@ def is_regular(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> b
             fine = signs == {1} or (-1 not in signs and facts.possible(node.exp) == {1})
         elif node.func is sp.log:
             fine = facts.possible(node.args[0]) == {1}
-        elif isinstance(node, Defined) and node.func not in (*_BOUNDED, *_LINEAR):
+        elif isinstance(node, Defined) and not record(node).growth:
             fine = is_regular(node.unfold(), variables, facts)
         elif isinstance(node, Binder):
             fine = False
         else:
-            known = (*_BOUNDED, *_LINEAR, *EXPONENTIAL, *SWITCHES, AppliedUndef)
-            fine = not isinstance(node, sp.Function) or isinstance(node, known)
+            known = record(node).growth or isinstance(node, (*_STAIRS, *SWITCHES, AppliedUndef))
+            fine = bool(known) or not isinstance(node, sp.Function)
         if not fine:
             return False
     return True
@@ -122,14 +130,15 @@ def _order(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> tuple[float, float
         if expr.exp.is_Number:
             return degree * abs(float(expr.exp)), rate
         return inf, rate if expr.exp.free_symbols.isdisjoint(variables) else inf
-    if expr.func in EXPONENTIAL or expr.func in (phi, Phi, sigmoid, sp.erfc, sp.sech, softplus):
-        return (degree if expr.func is softplus else 0), (inf if rate else degree)
-    return (0, 0) if expr.func in _BOUNDED else (degree, rate)
+    growth = record(expr).growth
+    if growth is Growth.EXPONENTIAL or record(expr).decays:
+        return (degree if growth is Growth.LINEAR else 0), (inf if rate else degree)
+    return (0, 0) if _is_bounded(expr) else (degree, rate)
 
 
 def grows_slowly(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> bool:
     """Whether every Gaussian tail plainly outweighs it."""
-    if expr.free_symbols.isdisjoint(variables) or isinstance(expr, _BOUNDED):
+    if expr.free_symbols.isdisjoint(variables) or _is_bounded(expr):
         return True
     if expr.is_Add or expr.is_Mul:
         return all(grows_slowly(arg, variables, facts) for arg in expr.args)

@@ -1,29 +1,17 @@
 """Solving `h > 0`: the sign of h as a product of signs of linear forms."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import sympy as sp
 
 from se_symbolic.expressions.algebra import affine, coefficients, factor, factors
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.functions import Phi, phi, sigmoid, softplus
+from se_symbolic.expressions.functions import phi
 from se_symbolic.expressions.normal_form import root
+from se_symbolic.expressions.records import record
 
 # h has the sign of the product of these, almost everywhere. Each is linear or constant.
 Solution = list[sp.Expr] | None
-
-# Increasing functions: the ends of the range (None if unbounded), and the inverse.
-_INCREASING: dict[type, tuple[sp.Expr | None, sp.Expr | None, Callable[[sp.Expr], sp.Expr]]] = {
-    sp.exp: (0, None, sp.log),
-    sp.log: (None, None, sp.exp),
-    sp.sinh: (None, None, lambda c: sp.log(c + sp.sqrt(c**2 + 1))),
-    sp.tanh: (-1, 1, lambda c: sp.log((1 + c) / (1 - c)) / 2),
-    sp.atan: (-sp.pi / 2, sp.pi / 2, sp.tan),
-    sigmoid: (0, 1, lambda c: sp.log(c / (1 - c))),
-    softplus: (0, None, lambda c: sp.log(sp.exp(c) - 1)),
-    sp.erf: (-1, 1, lambda c: 0 if c == 0 else None),
-    Phi: (0, 1, lambda c: 0 if 2 * c == 1 else None),
-}
 
 
 def solve(h: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> Solution:
@@ -85,9 +73,9 @@ def _above(call: sp.Expr, level: sp.Expr, variables: Sequence[sp.Symbol], facts:
         return _both(u - edge, u + edge, variables, facts)
     if call.is_Pow and call.exp.free_symbols.isdisjoint(variables):
         return _power_above(u, call.exp, level, variables, facts)
-    if call.func not in _INCREASING:
+    if not (inverse := record(call).inverse):
         return None
-    low, high, inverse = _INCREASING[call.func]
+    low, high = record(call).range
     if low is not None and not facts.positive(level - low):
         return []
     if high is not None and not facts.positive(high - level):

@@ -5,10 +5,9 @@ import sympy as sp
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.facts import Facts, Signs
-from se_symbolic.expressions.functions import Phi, sigmoid
 from se_symbolic.expressions.normal_form import tidy
+from se_symbolic.expressions.records import record
 
-_BELOW_ONE = (Phi, sigmoid, sp.tanh, sp.erf)
 _POSITIVE = frozenset({1})
 
 
@@ -17,7 +16,7 @@ def signs(expr: sp.Expr, facts: Facts) -> Signs:
     facts = facts.copy()
     facts.values = {}
     for call in sorted(expr.atoms(sp.Function, Binder), key=sp.count_ops):
-        if isinstance(call, _BELOW_ONE):
+        if record(call).range[1] == 1:
             facts = facts.given(1 - call, _POSITIVE).given(1 + call, _POSITIVE)
         elif isinstance(call, sp.sinh):
             above = sp.cosh(call.args[0])

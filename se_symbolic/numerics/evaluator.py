@@ -48,6 +48,9 @@ class Evaluator:
         `amend` sees each value, may change it, and returns whether to go on.
         """
         k, extra, best, before = self.k, self._extra, None, inf
+        if accuracy.once:
+            with k.precision(accuracy.bits + GUARD):
+                return self._once(inputs(), wanted, accuracy, amend)
         while True:
             try:
                 with k.precision(accuracy.bits + extra + GUARD):

@@ -23,8 +23,8 @@ from se_symbolic.laws.means import mean_over
 from se_symbolic.models.gaussian_problem import GaussianProblem
 from se_symbolic.numerics.evaluator import value_of
 from se_symbolic.numerics.mesh import Divergent
-from se_symbolic.numerics.precision import Estimate
-from se_symbolic.results import Result
+from se_symbolic.numerics.precision import Estimate, doubts_of
+from se_symbolic.results import Numerical
 from se_symbolic.systems.derivation import Derived, derived
 from se_symbolic.systems.scope import Scope
 from se_symbolic.systems.system import Variable
@@ -33,7 +33,7 @@ Formula = Callable[[GaussianProblem, Context], sp.Expr]
 
 
 @dataclass(frozen=True, repr=False)
-class Expectation(Result):
+class Expectation(Numerical):
     """`expr` holds under `conditions`. `value` is None if a parameter has no value."""
 
     problem: GaussianProblem
@@ -68,9 +68,13 @@ class Expectation(Result):
     def verdict(self) -> str | None:
         return self.claims and self.claims.verdict
 
+    @property
+    def doubts(self) -> tuple[str, ...] | None:
+        return self.estimate.doubts if self.estimate else None
+
 
 @dataclass(frozen=True, repr=False)
-class Stein(Result):
+class Stein(Numerical):
     """g(Z) = slopes . (Z - mean) + a residual, whose mean square is `residual`."""
 
     slopes: tuple[Expectation, ...]
@@ -82,6 +86,11 @@ class Stein(Result):
         """With one variable, its only slope."""
         (only,) = self.slopes
         return only
+
+    @property
+    def doubts(self) -> tuple[str, ...] | None:
+        found = [part.estimate for part in (*self.slopes, self.residual)]
+        return doubts_of(found) if any(found) else None
 
 
 def _mean(integrand: sp.Expr, problem: GaussianProblem, context: Context) -> sp.Expr:

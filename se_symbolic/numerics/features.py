@@ -13,11 +13,12 @@ from se_symbolic.expressions.algebra import coefficients, factors
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.functions import Phi, sigmoid, softplus
+from se_symbolic.expressions.functions import Phi
 from se_symbolic.expressions.magnitude import LaterTerms
 from se_symbolic.expressions.ranges import signs
+from se_symbolic.expressions.records import record
 from se_symbolic.expressions.switches import If, depends, is_smooth
-from se_symbolic.numerics.program import in_primitives
+from se_symbolic.numerics.lowering import in_primitives
 
 Variables = tuple[sp.Symbol, ...]
 _MOST_BRANCHES = 2_000
@@ -109,30 +110,17 @@ def _of_node(node: sp.Expr) -> Iterator[tuple[FeatureKind, sp.Expr]]:
     elif node.func is sp.floor:
         yield FeatureKind.WAVE, sp.pi * u
         yield FeatureKind.BREAK, sp.sin(sp.pi * u, evaluate=False)
-    elif node.func in (sp.sin, sp.cos):
+    elif record(node).is_periodic:
         yield FeatureKind.WAVE, u
-    elif node.func is sp.log:
-        yield FeatureKind.BRANCH, u
-    elif node.func is sp.asin:
-        yield FeatureKind.BRANCH, 1 - u**2
+    elif singular := record(node).singular:
+        yield FeatureKind.BRANCH, singular(u)
     elif node.is_Pow and not (node.exp.is_Integer and node.exp > 0):
         yield (FeatureKind.POLE if node.exp.is_Integer else FeatureKind.BRANCH), u
         yield FeatureKind.BEND, node.exp
     elif isinstance(node, sp.Function) and not isinstance(node, LaterTerms):
-        known = node.func in (
-            sp.exp,
-            sp.tanh,
-            sp.sinh,
-            sp.atan,
-            sp.erf,
-            sp.asinh,
-            Phi,
-            softplus,
-            sigmoid,
-        )
         for arg in node.args:
             yield FeatureKind.BEND, arg
-            if not known:  # special functions tend to be singular at 0
+            if not record(node).growth:  # special functions tend to be singular at 0
                 yield FeatureKind.BRANCH, arg
 
 
@@ -160,9 +148,9 @@ def _simplest(kind: FeatureKind, expr: sp.Expr, variables: Variables) -> Iterato
     elif expr.is_Mul:
         for part in expr.args:
             yield from _simplest(kind, part, variables)
-    elif expr.is_Pow or expr.func in (sp.tanh, sp.sinh, sp.erf, sp.atan):
+    elif expr.is_Pow or record(expr).parity == -1 and record(expr).inverse:
         yield from _simplest(kind, expr.args[0], variables)
-    elif expr.func in (sp.exp, Phi, softplus, sigmoid, sp.floor) or _is_positive_mean(expr):
+    elif record(expr).range[0] == 0 or expr.func is sp.floor or _is_positive_mean(expr):
         return
     elif balances := _balances(kind, expr, variables):
         yield from balances

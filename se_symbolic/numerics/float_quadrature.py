@@ -12,10 +12,10 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.expressions.expectation import Expect
+from se_symbolic.numerics.calls import inputs_of
 from se_symbolic.numerics.features import FeatureKind
 from se_symbolic.numerics.floats import FLOATS, Floats
 from se_symbolic.numerics.integrals import Integral, integral_of
-from se_symbolic.numerics.program import inputs_of
 
 Arrays = dict[sp.Expr, np.ndarray]  # rows of middles and of radii, with a column for each state
 _EDGES = np.array([0, 2, 4, 6.25, 9, 37])

@@ -6,21 +6,16 @@ from typing import Any
 import mpmath
 import numpy as np
 
+from se_symbolic.expressions.magnitude import LaterTerms
+from se_symbolic.expressions.records import ELEMENTARY, RECORDS
+from se_symbolic.numerics.calls import in_floats
+
 _ULP = 2.0**-53
 SMALLEST_NORMAL = 2.0**-1022
 _UNDERFLOW = 2.0**-1073  # bounds what one operation loses below that
 # SciPy's Bessel functions lose more bits as their arguments grow, as if those had been rounded;
 # some besides; and they flush to 0 well before float64 does.
 _SPECIAL_ARGUMENT, _SPECIAL_VALUE, _SPECIAL_FLUSH = 4 * _ULP, 1024 * _ULP, 1e-280
-
-
-def _special(name: str) -> Callable[..., np.ndarray]:
-    def function(u: np.ndarray) -> np.ndarray:
-        from scipy import special  # slow to import
-
-        return getattr(special, name)(u)
-
-    return function
 
 
 def _rational(top: int, bottom: int = 1) -> np.float64:
@@ -42,23 +37,19 @@ def _libm_error(u: np.ndarray, value: np.ndarray) -> np.ndarray:
     return 4 * _ULP * np.abs(value)
 
 
-# Each function, a bound of its derivative from the argument and the value, and one of its own
-# error where that is more than a few ulp.
-_UNARY: dict[str, tuple[Callable[..., Any], ...]] = {
-    "exp": (np.exp, lambda u, y: y),
-    "log": (np.log, lambda u, y: 1 / u),
+_OWN = {"softplus": lambda u: np.logaddexp(0.0, u)}
+# Each function, with bounds of its derivative and of its own error, from u and its value.
+_UNARY: dict[str, tuple[Any, ...]] = {
     "log1p": (np.log1p, lambda u, y: 1 / (1 + u)),
     "sqrt": (np.sqrt, lambda u, y: 1 / (y + SMALLEST_NORMAL)),
-    "sin": (np.sin, lambda u, y: 1),
-    "cos": (np.cos, lambda u, y: 1),
-    "tanh": (np.tanh, lambda u, y: 1 - y * y),
-    "sinh": (np.sinh, lambda u, y: 1 + np.abs(y)),
-    "atan": (np.arctan, lambda u, y: 1 / (1 + u * u)),
-    "asin": (np.arcsin, lambda u, y: 1 / np.sqrt(1 - u * u)),
-    "erf": (_special("erf"), lambda u, y: 1.2 * np.exp(-u * u)),
-    "Phi": (_special("ndtr"), lambda u, y: 0.4 * _bell(u), _ndtr_error),
-    "sigmoid": (_special("expit"), lambda u, y: np.minimum(y, np.exp(-np.abs(u)))),
-    "softplus": (lambda u: np.logaddexp(0.0, u), lambda u, y: np.minimum(y, 1)),
+    **{
+        name: (
+            _OWN.get(name) or in_floats(str(RECORDS[function].floats)),
+            RECORDS[function].steepness,
+            _ndtr_error if name == "Phi" else _libm_error,
+        )
+        for name, function in ELEMENTARY.items()
+    },
 }
 
 
@@ -71,9 +62,11 @@ class Floats:
             **{name: self.unary(*entry) for name, entry in _UNARY.items()},
             **{
                 name: getattr(self, name)
-                for name in ("choose", "between", "floor", "power", "generic", "rational")
+                for name in ("choose", "between", "floor", "power", "special", "rational")
             },
-            "precision": lambda: 53,
+            "Q": lambda u: self.functions["Phi"](-u),
+            "bell": lambda u: self.functions["exp"](-self.half * u * u),
+            "later_terms": lambda b: LaterTerms.summed(self.rational, 53, b),
             "pi": lambda: self.rounded(np.pi),
         }
 
@@ -106,7 +99,7 @@ class Floats:
         """A guard without a value does not matter where both branches agree."""
         return np.where(guard > 0, yes, np.where((guard <= 0) | (yes == no), no, np.nan))
 
-    def between(self, low: Any, high: Any) -> Any:
+    def between(self, low: Any, high: Any, width: Any) -> Any:
         """Phi(high) - Phi(low), from whichever tail is nearer."""
         side = self.number(np.where(self.parts(low + high)[0] > 0, -1.0, 1.0))
         return side * (self.functions["Phi"](side * high) - self.functions["Phi"](side * low))
@@ -117,7 +110,7 @@ class Floats:
     def power(self, base: Any, exponent: Any) -> Any:
         return self.elementwise(np.power, base, exponent)
 
-    def generic(self, function: Any, *args: Any) -> Any:
+    def special(self, function: Any, *args: Any) -> Any:
         with mpmath.workprec(53):  # whatever the user has set
             return self.elementwise(function.vectorised, *args)
 
@@ -206,9 +199,9 @@ class CarefulFloats(Floats):
         underflow = _underflow(np.abs(base.middle) + base.radius)
         return _rounded(value.middle, value.radius + underflow)
 
-    def generic(self, function: Any, *args: Any) -> Any:
+    def special(self, function: Any, *args: Any) -> Any:
         moved = [Rounded(u.middle, u.radius + _SPECIAL_ARGUMENT * np.abs(u.middle)) for u in args]
-        value = super().generic(function, *moved)
+        value = super().special(function, *moved)
         own = _SPECIAL_VALUE * np.abs(value.middle) + _SPECIAL_FLUSH
         return Rounded(value.middle, value.radius + own)
 

@@ -2,7 +2,8 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from math import inf
 
 import sympy as sp
@@ -17,14 +18,19 @@ from se_symbolic.expressions.implicit import Prox
 from se_symbolic.expressions.switches import depends
 from se_symbolic.numerics.arithmetic import Arithmetic, BallKey, Number
 from se_symbolic.numerics.break_points import BreakFinder, BreakPoints, OutOfReach
-from se_symbolic.numerics.features import FeatureKind, features
-from se_symbolic.numerics.mesh import Divergent, Integrand, Mesh, NoRoot, Panel, Undefined
+from se_symbolic.numerics.calls import inputs_of
+from se_symbolic.numerics.doubts import ENGINE, PROOF_ONLY, doubt, kept
+from se_symbolic.numerics.features import Feature, FeatureKind, features
+from se_symbolic.numerics.mesh import OUTGROWS, Divergent, Integrand, Mesh, NoRoot, Panel, Undefined
 from se_symbolic.numerics.precision import Accuracy
-from se_symbolic.numerics.program import Program, Values, inputs_of
-from se_symbolic.numerics.quadrature import Quadrature
+from se_symbolic.numerics.program import Program, Values
+from se_symbolic.numerics.proof import quadrature as proof
+from se_symbolic.numerics.proof.pieces import Piece, Unproved
+from se_symbolic.numerics.quadrature import MpmathQuadrature, Quadrature
 from se_symbolic.syntax.text import text
 
-_WIDEST_SEARCH = 256
+_WIDEST_SEARCH, _FEW_PANELS = 256, 200
+_DOUBLE = "the outer one of two integrals has an estimated error"
 
 
 class Integral:
@@ -45,33 +51,71 @@ class Integral:
             all(parity(e, flipped) == 1 for e in integrands)
             for flipped in (variables[:1], variables)
         )
-        self.slow = all(grows_slowly(e, variables, Facts()) for e in integrands)
-        found = features(integrands, variables)
-        self.always_real = all(feature.kind is not FeatureKind.BRANCH for feature in found)
-        self.finder = BreakFinder(found, self.variable)
+        self.integrands, self.variables = integrands, variables
         self.inner = Integral(integrands, bindings[1:]) if variables[1:] else None
         self.program = Program([] if self.inner else integrands, self.variable)
+        self.calls = {node.op for node in self.program.nodes if node.varies} & {"binder", "special"}
+        self.piece = None if self.inner or self.calls else Piece(self.program.outputs)
 
-    def integrand(self, k: Arithmetic, values: Values, variant: int) -> Integrand:
-        if inner := self.inner:
-            return lambda w, weight, bits: [
-                weight * v for v in inner(k, {**values, self.variable: w}, bits + 1, variant)
-            ]
-        return self.program.bind(k, values, weighted=True)
+    @cached_property
+    def features(self) -> list[Feature]:
+        return features(self.integrands, self.variables)
+
+    @cached_property
+    def finder(self) -> BreakFinder:
+        return BreakFinder(self.features, self.variable)
+
+    @cached_property
+    def slow(self) -> bool:
+        return all(grows_slowly(e, self.variables, Facts()) for e in self.integrands)
+
+    @cached_property
+    def always_real(self) -> bool:
+        return all(feature.kind is not FeatureKind.BRANCH for feature in self.features)
 
     def __call__(self, k: Arithmetic, values: Values, bits: int, variant: int) -> list[Number]:
-        f, marks = self.integrand(k, values, variant), self.finder.solved(k, values)
-        mesh = Mesh(k, f, marks, bits, self.gaussian, self.half)
+        scale = k.exact(1 + self.half)
+        if self.gaussian:
+            scale = scale / (k.pi() / k.half).sqrt()
+        return [total * scale for total in self._totals(k, values, bits, variant)]
+
+    def _totals(self, k: Arithmetic, values: Values, bits: int, variant: int) -> list[Number]:
+        engine, sides = ENGINE.get(), (1,) if self.half else (1, -1)
+        if self.piece and engine != "mpmath":
+            with suppress(Unproved):
+                budget = [_FEW_PANELS] if engine == PROOF_ONLY else []
+                return proof.Quadrature(self.piece, values, bits, self.gaussian, *budget).total(
+                    sides
+                )
+        if engine == PROOF_ONLY:
+            return [k.nan] * self.count
+        rule: type[Quadrature] = MpmathQuadrature
+        if engine == "mpmath":
+            reason = "the integrals are by mpmath.quad"
+        elif self.inner or "binder" in self.calls:  # where each node is dear
+            rule = Quadrature
+            reason = _DOUBLE if self.is_double else "an integrand holds a root or a proximal map"
+        else:
+            reason = "an integrand has no proved bound, so its integral is by mpmath.quad"
+        marks = self.finder.solved(k, values)
+        mesh = Mesh(k, self.integrand(k, values, variant), marks, bits, self.gaussian, self.half)
         if self.finder.searched:
             mesh, panels, unseen = self.searched(mesh, marks, values)
         else:
             panels, unseen = mesh.panels(), -inf
         if not self.slow:
             _probe_tails(mesh, panels)
-        scale = k.exact(1 + self.half)
-        if self.gaussian:
-            scale = scale / (k.pi() / k.half).sqrt()
-        return [k.widened(s, unseen) * scale for s in Quadrature(mesh, panels, variant).total()]
+        totals = [k.widened(total, unseen) for total in rule(mesh, panels, variant).total()]
+        doubt(reason)
+        return totals
+
+    def integrand(self, k: Arithmetic, values: Values, variant: int) -> Integrand:
+        if inner := self.inner:
+            return lambda w, weight, bits: [
+                weight * v for v in inner(k, {**values, self.variable: w}, bits + 1, variant)
+            ]
+        summed = self.program.summed(k, self.program.constants(k, values))
+        return lambda w, weight, bits: summed([(w, weight)])
 
     def searched(
         self, mesh: Mesh, solved: BreakPoints, values: Values
@@ -114,7 +158,7 @@ def _probe_tails(mesh: Mesh, panels: Sequence[Panel]) -> None:
                 any(s != -inf and s + weight > top for s, top in zip(sizes, tops, strict=True))
             )
         if any(heavy[-1:]):
-            raise Divergent("diverges: it outgrows the Gaussian")
+            raise Divergent(OUTGROWS)
         if any(heavy):
             raise OutOfReach(
                 "The integrand has its mass too far out in the Gaussian's tail to locate."
@@ -164,7 +208,7 @@ def integrals(
         raise type(error)(f"{written} {error}. Check the function.") from None
 
 
-@lru_cache(maxsize=2_000)
+@kept
 def _kept(
     k: Arithmetic, nodes: tuple[Expect, ...], inputs: tuple[BallKey, ...], accuracy: Accuracy
 ) -> list[Number]:

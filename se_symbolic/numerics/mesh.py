@@ -23,6 +23,7 @@ SAMPLE_BITS = 12
 _HALF_LOG2_E = (1 << 511) // int(libmp.ln2_fixed(256))  # times 2**256
 _FARTHEST = 2_000  # log2; a break point past it is past any weight that can be written down
 _MOST_PANELS = 6_000
+OUTGROWS = "diverges: it outgrows the density"
 
 
 class Divergent(ComputationError):
@@ -195,7 +196,7 @@ class Mesh:
             )
             growing = [e for p, e, way in ends if p.rising & way or self.matters(p, tops)]
             if any(abs(edge) > limit for edge in growing):
-                raise Divergent("diverges: it outgrows the Gaussian")
+                raise Divergent(OUTGROWS)
             for edge in growing:
                 more = [self.sampled(*cut) for cut in sorted(self.cut(*sorted((edge, 2 * edge))))]
                 panels = panels + more if edge > 0 else more + panels

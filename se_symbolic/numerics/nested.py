@@ -9,9 +9,10 @@ from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.implicit import Root
 from se_symbolic.numerics import float_quadrature
 from se_symbolic.numerics.arithmetic import Arithmetic, BallKey, Number
+from se_symbolic.numerics.calls import inputs_of, value_at
+from se_symbolic.numerics.doubts import kept
 from se_symbolic.numerics.integrals import integrals
 from se_symbolic.numerics.precision import GUARD, Accuracy
-from se_symbolic.numerics.program import inputs_of, value_at
 from se_symbolic.numerics.roots import RootFinder
 
 
@@ -39,7 +40,7 @@ def _finder(node: Root) -> RootFinder:
     return RootFinder(node)
 
 
-@lru_cache(maxsize=2_000)
+@kept
 def _root(k: Arithmetic, node: Root, inputs: tuple[BallKey, ...], precision: int) -> Number:
     """Kept, because several integrands ask for the same one."""
     names: list[sp.Symbol] = inputs_of((node,))

@@ -1,12 +1,12 @@
 """How digits are established.
 
 Within one evaluation, balls carry the rounding and quadrature errors, and `settled` raises the
-precision until they are small. Errors that pass from one evaluation to the next, and any that an
-estimate missed, show when `agreed` repeats everything with more bits and other nodes.
+precision until they are small. If nothing raised a doubt, the balls are proofs. Otherwise `agreed`
+repeats everything with more bits and other nodes, which shows errors that an estimate missed.
 """
 
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from math import ceil, inf, log2
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ import mpmath
 from se_symbolic import limits
 from se_symbolic.errors import ComputationError
 from se_symbolic.numerics.arithmetic import Arithmetic, Number
+from se_symbolic.numerics.doubts import collecting
 
 Key = TypeVar("Key", bound=Hashable)
 GUARD = 16  # bits of arithmetic beyond those wanted
@@ -27,6 +28,7 @@ class Accuracy:
 
     bits: int
     variant: int = 0
+    once: bool = False  # the inputs are balls too wide for more precision to help
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,14 @@ class Estimate:
 
     value: mpmath.mpf
     error: mpmath.mpf
+    doubts: tuple[str, ...] = ("it was computed in float64",)  # none: `error` is proved
 
     @property
     def bound(self) -> mpmath.mpf | None:
         return self.error if self.error and not self.value else None
+
+
+Results = Mapping[Key, Estimate | None]
 
 
 def estimate(k: Arithmetic, x: Number) -> Estimate:
@@ -78,13 +84,44 @@ def digits_asked(digits: object) -> int:
     return limits.whole_number("digits", digits, 1, limits.DIGITS)
 
 
+def bits_for(digits: int) -> int:
+    return ceil(digits * log2(10)) + 4
+
+
+def doubts_of(estimates: Iterable[Estimate | None]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(why for found in estimates if found for why in found.doubts))
+
+
+def certified(found: Results[Key], doubts: Iterable[str] = ()) -> Results[Key]:
+    """Or, with doubts, not."""
+    return {key: each and replace(each, doubts=tuple(doubts)) for key, each in found.items()}
+
+
 def agreed(
-    run: Callable[[Accuracy], Mapping[Key, Estimate | None]], digits: int, most_extra: int
-) -> Mapping[Key, Estimate | None]:
-    """The results of the finer of two runs that agree to the digits."""
-    needed = ceil(digits * log2(10)) + 4
-    coarse = Accuracy(needed + 4)
-    before, fine = run(coarse), Accuracy(coarse.bits + 12, 1)
+    run: Callable[[Accuracy], Results[Key]], digits: int, most_extra: int, unproved: str = ""
+) -> Results[Key]:
+    """The results of one run that proves the digits, or of the finer of two that agree to them.
+
+    `unproved` says why a run is no proof even if it raises no doubt.
+    """
+    needed = bits_for(digits)
+    with collecting() as doubts:
+        first = run(coarse := Accuracy(needed + 4))
+        is_sharp = all(_shared_bits(found, found) >= needed for found in first.values())
+        if is_sharp and not doubts and not unproved:
+            return certified(first)
+        found = _confirmed(run, first, coarse, digits, most_extra)
+    return certified(found, [*doubts] or [unproved] * bool(unproved))
+
+
+def _confirmed(
+    run: Callable[[Accuracy], Results[Key]],
+    before: Results[Key],
+    coarse: Accuracy,
+    digits: int,
+    most_extra: int,
+) -> Results[Key]:
+    needed, fine = bits_for(digits), Accuracy(coarse.bits + 12, 1)
     while True:
         after = run(fine)
         shared = {key: _shared_bits(before.get(key), after.get(key)) for key in (*before, *after)}

@@ -1,29 +1,44 @@
-"""Adaptive Gauss-Legendre quadrature of several integrands at once, in a ball arithmetic.
+"""Adaptive quadrature with an estimated error, for what `proof/` cannot enclose.
 
 The radius of each result holds the rounding errors, the estimated error of the rule, and
-whatever was left out as negligible.
+whatever was left out as negligible. `MpmathQuadrature` takes each panel with `mpmath.quad`.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise, repeat
 from math import hypot, inf, sqrt
 from typing import Any
 
-from se_symbolic.numerics import legendre
+import mpmath
+from flint import arb_mat
+
 from se_symbolic.numerics.arithmetic import Arithmetic, Number, Size
 from se_symbolic.numerics.break_points import BreakPoints, OutOfReach
 from se_symbolic.numerics.features import FeatureKind
 from se_symbolic.numerics.mesh import SAMPLE_BITS, Mesh, Panel, Undefined
+from se_symbolic.numerics.proof.panels import legendre
 from se_symbolic.numerics.singularities import Approach, approach
 
-_MOST_NODES = 120_000
+_MOST_FOR_MPMATHS_GAUSS = 192  # bits; past them its nodes cost more than they save
+
+
+def _watched_degrees(order: int) -> tuple[int, ...]:
+    """The last two Legendre coefficients, and two earlier ones to show how fast they fall."""
+    earlier = order - 1 - 2 * max(1, order // 8)
+    return order - 1, order - 2, earlier, earlier - 1
 
 
 @lru_cache(maxsize=200)
 def _rule(k: Arithmetic, order: int, point: int) -> tuple[list[Number], Any]:
+    """Nodes, and the matrix from values to the integral and the watched coefficients."""
+    pairs = legendre(order, point)
     with k.precision(point):
-        return k.rule(order, point)
+        rows = [
+            [(weight * x.legendre_p(degree)).mid() for x, weight in pairs]
+            for degree in (0, *_watched_degrees(order))
+        ]
+    return [x.mid() for x, _ in pairs], arb_mat(rows)
 
 
 @lru_cache(maxsize=600)
@@ -46,6 +61,8 @@ def _order(wanted: float, variant: int) -> int:
 
 class Quadrature:
     """The integral of f over a mesh, each component to 2**-bits of the integral of its size."""
+
+    most_nodes = 120_000
 
     def __init__(self, mesh: Mesh, panels: list[Panel], variant: int) -> None:
         self.mesh, self.k, self.variant, self.nodes = mesh, mesh.k, variant, 0
@@ -88,6 +105,11 @@ class Quadrature:
     def widen(self, errors: Sequence[Size]) -> None:
         self.sums = [self.k.widened(s, error) for s, error in zip(self.sums, errors, strict=True)]
 
+    def spend(self, nodes: int) -> None:
+        self.nodes += nodes
+        if self.nodes > self.most_nodes:
+            raise OutOfReach("The integrand oscillates or bends more than quadrature can resolve.")
+
     def integrate(self, panel: Panel, wanted: int) -> bool:
         """Add the panel's integral, unless it needs halving."""
         k, mesh = self.k, self.mesh
@@ -96,15 +118,12 @@ class Quadrature:
             hypot(wanted / mesh.rate(panel), 0.32 * sqrt(spread * wanted)) + 2, self.variant
         )
         for _ in range(2):
-            self.nodes += order
-            if self.nodes > _MOST_NODES:
-                raise OutOfReach(
-                    "The integrand oscillates or bends more than quadrature can resolve."
-                )
+            self.spend(order)
             nodes, weights, matrix = _nodes(
                 k, panel.low, panel.high, mesh.point, order, k.context.prec, mesh.gaussian
             )
-            projections = k.project(matrix, list(map(mesh.f, nodes, weights, repeat(wanted + 1))))
+            values = arb_mat(list(map(mesh.f, nodes, weights, repeat(wanted + 1))))
+            projections = (matrix * values).transpose().tolist()
             if not all(column[0].is_finite() for column in projections):
                 raise Undefined("is not a finite real number everywhere")
             errors = [
@@ -132,7 +151,7 @@ class Quadrature:
         last, earlier, noise = max(sizes[1:3]), max(sizes[3:]), self.k.error(column[0])
         if last <= noise + 2:
             return noise
-        degrees = legendre.watched_degrees(order)
+        degrees = _watched_degrees(order)
         by_rate = last + int(
             min(0, max(last - earlier, -10_000)) * (order + 1) / (degrees[0] - degrees[2])
         )
@@ -170,7 +189,54 @@ class Quadrature:
         end = max(1, int(0.69 * (length.bit_length() - mesh.point - cut.nearest)))
         edges = [0, *[1 << n for n in range(end.bit_length()) if 1 << n < end], end]
         panels = [inner.sampled(a * inner.one, b * inner.one) for a, b in pairwise(edges)]
-        quadrature = Quadrature(inner, panels, self.variant)
+        quadrature = type(self)(inner, panels, self.variant)
         quadrature.tolerances = self.tolerances
         self.sums = [a + b for a, b in zip(self.sums, quadrature.total(), strict=True)]
         self.widen([size + 2 for size in cut.left])
+
+
+class MpmathQuadrature(Quadrature):
+    most_nodes = 600_000
+
+    def integrate(self, panel: Panel, wanted: int) -> bool:
+        """Each component is scaled to about 1, since `mpmath.quad` controls the absolute error."""
+        k, mesh = self.k, self.mesh
+        middle, half = (
+            k.exact(n, -mesh.point - 1) for n in (panel.high + panel.low, panel.high - panel.low)
+        )
+
+        @cache
+        def at(x: mpmath.mpf) -> Sequence[Number]:
+            w = middle + half * k.from_mpf(x)
+            weight = half * (-k.half * w * w).exp() if mesh.gaussian else half
+            self.spend(1)
+            values = mesh.f(w, weight, wanted + 1)
+            if not all(value.is_finite() for value in values):
+                raise Undefined("is not a finite real number everywhere")
+            return values
+
+        def component(i: int, unit: int) -> tuple[Number, Size, Size]:
+            noise = [-inf]
+
+            def scaled(x: mpmath.mpf) -> mpmath.mpf:
+                noise.append(k.error(at(x)[i]) + 1)
+                return mpmath.ldexp(k.to_mpf(at(x)[i]), -unit)
+
+            with mpmath.workprec(bits):
+                value, error = mpmath.quad(scaled, [-1, 1], method=method, error=True)
+            error = max(mpmath.mag(error) if error else -inf, 1 - bits, mpmath.mag(value) - bits)
+            return k.from_mpf(mpmath.ldexp(value, unit)), error + unit, max(noise)
+
+        bits = (wanted + 39) // 32 * 32  # mpmath keeps its nodes by precision
+        method = "gauss-legendre" if bits <= _MOST_FOR_MPMATHS_GAUSS else "tanh-sinh"
+        found = [component(i, 0 if b == -inf else int(b)) for i, b in enumerate(panel.bounds)]
+        errors = [
+            -inf if v.is_zero() and b == -inf else e
+            for (v, e, _), b in zip(found, panel.bounds, strict=True)
+        ]
+        noises = [noise for *_, noise in found]
+        if any(e > max(t, n + 3) for e, t, n in zip(errors, self.tolerances, noises, strict=True)):
+            return False
+        self.sums = [s + value for s, (value, *_) in zip(self.sums, found, strict=True)]
+        self.widen([max(pair) + 1 for pair in zip(errors, noises, strict=True)])
+        return True

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.implicit import Root
 from se_symbolic.numerics.arithmetic import Arithmetic, Number
 from se_symbolic.numerics.break_points import root_between, sign_changes
+from se_symbolic.numerics.doubts import doubt
 from se_symbolic.numerics.floats import Floats
 from se_symbolic.numerics.mesh import NoRoot
 from se_symbolic.numerics.precision import is_signed
@@ -54,15 +56,14 @@ class RootFinder:
         if all(self.finite) and ends[1] - ends[0] <= 0:
             raise NoRoot(f"The range of {text(self.node)} is empty here.")
         bracket = (self._gallop if self.node.direction else self._scan)(k, h, ends, values)
+        if not self.node.direction:
+            doubt("only a scan shows that a root is the only one")
         if len(bracket) == 1:
+            doubt("a root is taken to lie at an end of its range")
             return bracket[0]
         a, b = bracket
         found = root_between(k, h, a, h(a), b, h(b), k.context.prec)
-        is_narrow = k.error(found) < k.size(b - a) - 2 * _CLOSER
-        is_small = k.size(h(found.mid())) < max(k.size(h(a)), k.size(h(b))) - _CLOSER
-        if is_narrow and not (is_small or self.node.direction):
-            raise NoRoot(f"{text(self.node)} has no root: its sign changes at a jump or a pole.")
-        return found
+        return _bracketed(k, h, found, a, b) if self.node.direction else found
 
     def _place(self, k: Arithmetic, ends: tuple[Number, ...], index: int) -> Number:
         """It rises with the index, and nears a finite end geometrically."""
@@ -86,7 +87,8 @@ class RootFinder:
         near = 0
         if not (way := side(near)):
             near, way = -1, side(-1)
-        far, last = near + 4 * way, 4 * k.context.prec if self.finite[way > 0] else _FARTHEST
+        is_resolved = not self.finite[way > 0] or ends[way > 0].is_zero()  # however near it is
+        far, last = near + 4 * way, _FARTHEST if is_resolved else 4 * k.context.prec
         while way and side(far) != -way and abs(far) <= last:
             near, far = far if side(far) == way else near, 2 * far + 4 * way
         if not way or abs(far) > last:
@@ -122,11 +124,15 @@ class RootFinder:
                 points = sorted([*points, *[turn.mid() for turn in turns]], key=k.to_mpf)
             signs = [(point, rough(point)) for point in points]
         signed = [(point, value > 0) for point, value in signs if is_signed(value)]
-        found = [[a, b] for (a, before), (b, after) in pairwise(signed) if before != after]
-        for point, value in signs:  # a zero that is no crossing: at an end, or where it touches
-            inside = any(point - a > 0 and b - point > 0 for a, b in found)
-            if value.is_zero() and not inside:
-                found.append([point])
+        changes = [[a, b] for (a, before), (b, after) in pairwise(signed) if before != after]
+        found = [bracket for bracket in changes if _is_crossing(k, h, *bracket)]
+        # A zero that is no crossing counts where it touches, and at an end if there is no other.
+        zeros = [p for p, v in signs if v.is_zero() and not any(a < p < b for a, b in changes)]
+        at_ends = [p for p in zeros if any(p is end for end in ends)]
+        found += [[p] for p in zeros if not any(p == end for end in at_ends)]
+        found = found or [[p] for p in at_ends]
+        if changes and not found:
+            raise NoRoot(f"{text(self.node)} has no root: its sign changes at a jump or a pole.")
         if len(found) != 1:
             places = " and ".join(f"{k.to_float(bracket[0]):.3g}" for bracket in found[:2])
             what = f"several roots, near {places}" if found else "no root that a scan finds"
@@ -160,6 +166,26 @@ class RootFinder:
         return k.number(
             np.where((left <= 0) & (right >= 0), found, np.nan), np.where(sure, radius, np.inf)
         )
+
+
+def _is_crossing(k: Arithmetic, h: Scalar, a: Number, b: Number) -> bool:
+    """Whether h falls toward its change of sign, as it does not at a jump or a pole."""
+    found = root_between(k, h, a, h(a), b, h(b), _SCAN_BITS)
+    is_narrow = k.error(found) < k.size(b - a) - 2 * _CLOSER
+    return not is_narrow or k.size(h(found.mid())) < max(k.size(h(a)), k.size(h(b))) - _CLOSER
+
+
+def _bracketed(k: Arithmetic, h: Scalar, near: Number, a: Number, b: Number) -> Number:
+    """A ball about the root of a monotone h, at whose ends it has different signs."""
+    radius = max(k.error(near), k.size(near) - k.context.prec) + 1
+    while -inf < radius < k.size(b - a) - 2:
+        ends = [near.mid() + k.exact(side, int(radius)) for side in (-1, 1)]
+        if h(ends[0]) * h(ends[1]) < 0:
+            return ends[0].union(ends[1])
+        radius += 4
+    if not (near.is_exact() and h(near).is_zero()):
+        doubt("a root could not be bracketed")
+    return near
 
 
 def _tolerant(k: Arithmetic, function: Callable[[Number], tuple]) -> Scalar:

@@ -11,6 +11,7 @@ from se_symbolic.errors import ComputationError
 from se_symbolic.models.keys import KEYS_WITH_VALUES, reserved_names
 from se_symbolic.models.model import Model
 from se_symbolic.numerics.arithmetic import Number
+from se_symbolic.numerics.doubts import doubt
 from se_symbolic.numerics.evaluator import Evaluator, Inputs
 from se_symbolic.numerics.formulas import Known
 from se_symbolic.numerics.mesh import Undefined
@@ -35,8 +36,7 @@ class Step:
 
     def __init__(self, model: Model, varied: Collection[sp.Symbol] = ()) -> None:
         self.model = model = model.freeing(varied).evaluated()
-        self.system, facts = model.system()
-        system = self.system
+        self.system, self.facts = system, facts = model.system()
         results = derived_equations(system, facts, at_zero=system.inward is None)
         self.formulas = dict(model.values) | {
             q.symbol: system.without_roots(q.computed_as or results[q.symbol].expr)
@@ -167,6 +167,9 @@ class Step:
         self, inputs: Inputs, wanted: set[sp.Symbol], accuracy: Accuracy, scale: int
     ) -> BallRow:
         """From far nearer the edge than 2**scale, with no variance left at exactly 0."""
+        if accuracy.once:
+            raise Undefined("The state cannot be told from an edge of its domain.")
+        doubt("a state on an edge of its domain is taken as a limit, from two points near it")
         floors = self.sizes - set(self.state)
         floored: set[sp.Symbol] = set()
 

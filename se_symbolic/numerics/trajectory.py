@@ -1,24 +1,42 @@
 """The state evolution, to a number of digits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
 
 import mpmath
 
-from se_symbolic.errors import ComputationError, InputError, suggestion
+from se_symbolic.errors import ComputationError, Error, InputError, suggestion
 from se_symbolic.expressions.symbols import t as step_symbol
 from se_symbolic.models.model import Model
-from se_symbolic.numerics.arithmetic import Arithmetic, Number
+from se_symbolic.numerics.carrying import Carrier, MeanValue, TooWide, unproved, whole
+from se_symbolic.numerics.doubts import ENGINE, collecting
 from se_symbolic.numerics.formulas import Known
-from se_symbolic.numerics.mesh import NoRoot
-from se_symbolic.numerics.precision import Accuracy, Estimate, agreed, estimate, is_signed
+from se_symbolic.numerics.mesh import Divergent, NoRoot, Undefined
+from se_symbolic.numerics.precision import (
+    Accuracy,
+    Estimate,
+    agreed,
+    bits_for,
+    certified,
+    doubts_of,
+    estimate,
+    is_signed,
+    lacking,
+)
 from se_symbolic.numerics.step import BallRow, OutsideDomain, Step
-from se_symbolic.results import Progress, Result
+from se_symbolic.results import Numerical, Progress
 from se_symbolic.systems.system import System
+
+Cells = Mapping[tuple[int, str], Estimate | None]
+_PROBE = 5  # rows, after which a run that will fall short starts again
+_WHOLE_LOSS = 3  # bits a step
+_MOST_WHOLE = (4_000, 160)  # extra bits, by numerical dimensions; past them a Jacobian is cheaper
 
 
 @dataclass(frozen=True, repr=False)
-class Trajectory(Result):
+class Trajectory(Numerical):
     """`run["sigma2"]` is a column of `mpmath.mpf`, with None where a value is infinite or the
     rows ended before it. `status` is ok, collapsed or diverged."""
 
@@ -32,6 +50,10 @@ class Trajectory(Result):
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.estimates[0])
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        return doubts_of(found for row in self.estimates for found in row.values())
 
     @property
     def errors(self) -> list[str]:
@@ -52,31 +74,17 @@ def values_of(row: Mapping[str, Estimate | None]) -> dict[str, mpmath.mpf | None
     return {name: found and found.value for name, found in row.items()}
 
 
-def pushed_to_rim(k: Arithmetic, x: Number) -> Number:
-    """An exact number for the next step, pushed to the rim of its ball.
-
-    A ball that is handed on whole grows faster than the true error does. The push keeps the error
-    in the value instead, where two runs then differ by it.
-    """
-    if not is_signed(x):
-        return k.zero
-    with k.precision(int(max(0, k.middle(x) - max(k.error(x), k.middle(x) - 20_000))) + 16):
-        return x if x.rad().is_zero() else (x.mid() + x.rad()).mid()
-
-
-def rows_of(step: Step, steps: int, accuracy: Accuracy) -> Iterator[tuple[BallRow, str]]:
+def rows_of(
+    step: Step, steps: int, accuracy: Accuracy, carrier: Carrier | None = None
+) -> Iterator[tuple[BallRow, str]]:
     """Each row, and the status after it."""
-    k, columns = step.k, [quantity.symbol for quantity in step.system.columns]
+    columns, carrier = [q.symbol for q in step.system.columns], carrier or unproved(step)
     state: Known | None = None
     for t in range(steps + 1):
-
-        def inputs(t: int = t, state: Known | None = state) -> Known:
-            return {**(state or step.start({})), step_symbol: k.exact(t)}
-
         following = list(step.following.values()) if t < steps else []
         try:
-            row = step.row(inputs, [*columns, *following], accuracy)
-        except (NoRoot, OutsideDomain) as error:
+            row = carrier(t, state, [*columns, *following], accuracy)
+        except (Divergent, NoRoot, OutsideDomain, Undefined) as error:
             raise ComputationError(f"At t = {t}: {error}") from None
         # A start on the edge is the user's own choice, and is followed as a limit.
         later = {name: row.get(name) for name in step.sizes - set(step.state)}
@@ -90,28 +98,91 @@ def rows_of(step: Step, steps: int, accuracy: Accuracy) -> Iterator[tuple[BallRo
         if (status := step.status(reached)) != "ok":
             yield {name: reached.get(name) for name in columns}, status
             return
-        state = {name: pushed_to_rim(k, x) for name, x in reached.items()}
+        state = reached
+
+
+class _Runs:
+    """Runs of one trajectory, until its digits are established."""
+
+    def __init__(self, step: Step, steps: int, progress: Progress | None) -> None:
+        self.step, self.steps, self.progress, self.status = step, steps, progress, "ok"
+
+    def rows(self, accuracy: Accuracy, carrier: Carrier | None = None) -> Iterator[BallRow]:
+        for t, (row, status) in enumerate(rows_of(self.step, self.steps, accuracy, carrier)):
+            self.status = status
+            if self.progress:
+                self.progress(t + 1, self.steps + 1)
+            yield row
+
+    def cells(self, rows: Iterable[BallRow]) -> Cells:
+        return {
+            (t, name.name): None if x is None else estimate(self.step.k, x)
+            for t, row in enumerate(rows)
+            for name, x in row.items()
+        }
+
+    def enclosed(self, carrier: Carrier, needed: int, extra: int, most: int) -> Cells | None:
+        """With as many extra bits as the loss so far foretells, up to `most`."""
+        probe = 0 if isinstance(carrier, MeanValue) else _PROBE  # which loses most at first
+        while extra <= most:
+            rows: list[BallRow] = []
+            lacks: list[float] = []
+            with collecting() as doubts, suppress(TooWide):
+                for row in self.rows(Accuracy(needed + extra), carrier):
+                    rows.append(row)
+                    lacks.append(self.lack(row, needed, needed + most if lacks else -inf))
+                    if doubts or lacks[-1] > 0 or len(rows) == probe and self.foretold(lacks) > 0:
+                        break
+                else:
+                    return certified(self.cells(rows))
+            if doubts:
+                return None
+            lack = self.foretold(lacks)
+            wanted = extra + int(lack) + 16 if 0 < lack < inf else 2 * extra + needed
+            is_last_try = extra < most < wanted and not probe
+            extra = most if is_last_try else max(wanted, extra * 5 // 4)
+        return None
+
+    def lack(self, row: BallRow, needed: int, depth: float) -> float:
+        """In bits. What cannot be told from 0 has a bound instead, once that is `depth` down."""
+        k, low = self.step.k, -min(depth, self.step.evaluator.most_extra)
+        balls = [x for x in row.values() if x is not None and (is_signed(x) or k.size(x) > low)]
+        return max([lacking(k, x, needed) for x in balls], default=-inf)
+
+    def foretold(self, lacks: list[float]) -> float:
+        """The lack in the last row, if bits go on being lost as in the later half so far."""
+        half, last = len(lacks) // 2, len(lacks) - 1
+        if half >= last or inf in (abs(lacks[half]), abs(lacks[last])):
+            return lacks[last] if lacks else inf
+        return lacks[last] + max(0, lacks[last] - lacks[half]) * (self.steps - last) / (last - half)
+
+    def established(self, digits: int) -> Cells:
+        step, needed = self.step, bits_for(digits)
+        dimensions, most = step.evaluator.formulas.dimensions, step.evaluator.most_extra
+        with collecting() as doubts:
+            if dimensions < 2 and ENGINE.get() == "arb":
+                with suppress(ComputationError):
+                    loss = _WHOLE_LOSS * self.steps * bool(step.state) + 4
+                    if found := self.enclosed(whole(step), needed, loss, _MOST_WHOLE[dimensions]):
+                        return found
+                # A step's true faults are raised again below.
+                with suppress(Error):
+                    loss = 16 + self.steps.bit_length()
+                    if not doubts and (found := self.enclosed(MeanValue(step), needed, loss, most)):
+                        return found
+            reason = "no enclosure could be carried through all the steps"
+            return agreed(
+                lambda accuracy: self.cells(self.rows(accuracy)), digits, 2 * most, reason
+            )
 
 
 def trajectory(model: Model, digits: int, progress: Progress | None = None) -> Trajectory:
-    step, ending = Step(model), {}
+    step = Step(model)
     is_constant = not step.state and step_symbol not in step.evaluator.formulas.inputs
-    steps = 0 if is_constant and "steps" not in model.given else model.steps
-
-    def run(accuracy: Accuracy) -> dict[tuple[int, str], Estimate | None]:
-        found: dict[tuple[int, str], Estimate | None] = {}
-        for t, (row, ending["status"]) in enumerate(rows_of(step, steps, accuracy)):
-            found |= {
-                (t, name.name): None if x is None else estimate(step.k, x)
-                for name, x in row.items()
-            }
-            if progress:
-                progress(accuracy.variant * (steps + 1) + t + 1, 2 * (steps + 1))
-        return found
-
-    found, columns = agreed(run, digits, 2 * step.evaluator.most_extra), step.system.column_names
+    runs = _Runs(step, 0 if is_constant and "steps" not in model.given else model.steps, progress)
+    found, columns = runs.established(digits), step.system.column_names
     rows = tuple(
         {name: found[t, name] for name in columns} for t in range(len(found) // len(columns))
     )
     notes = (*step.system.conventions, *model.notes)
-    return Trajectory(rows, ending["status"], digits, notes, step.system)
+    return Trajectory(rows, runs.status, digits, notes, step.system)

@@ -10,14 +10,14 @@ from se_symbolic.models.derivation import Derivation
 from se_symbolic.numerics.trajectory import Trajectory
 from se_symbolic.output.layout import Table, notes, paragraphs, table, tex_table, wrapped
 from se_symbolic.output.numbers import decibels, decimal, finite, in_json, shown
-from se_symbolic.results import Result, as_json, as_latex, as_text
+from se_symbolic.results import Numerical, as_json, as_latex, as_text
 from se_symbolic.simulation.transform import Transform
 from se_symbolic.simulation.trials import Simulation
 from se_symbolic.simulation.verdict import Statistic
 
 _ENDINGS = {
     "collapsed": "Status: collapsed. A variance fell below 1e-300, so the rows end there.",
-    "diverged": "Status: diverged. A variance passed 1e300, so the rows end there.",
+    "diverged": "Status: diverged. A variance or the state passed 1e300, so the rows end there.",
 }
 _VERDICTS = {
     "agrees": "the measurements bear out the prediction",
@@ -27,12 +27,17 @@ _VERDICTS = {
 
 
 @dataclass(frozen=True, repr=False)
-class Run(Result):
+class Run(Numerical):
     """The results of `derive`, `evolve` and `simulate` for one model."""
 
     derivation: Derivation
     trajectory: Trajectory
     simulation: Simulation | None  # a custom model has no matrices
+    accuracy_of = "Accuracy of the prediction"
+
+    @property
+    def doubts(self) -> tuple[str, ...] | None:
+        return self.trajectory.doubts
 
 
 def _in_decibels(run: Trajectory, t: int) -> dict[str, str | None]:

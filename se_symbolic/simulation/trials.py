@@ -12,7 +12,7 @@ from se_symbolic.expressions.symbols import W
 from se_symbolic.models.model import Model
 from se_symbolic.numerics.tasks import results_of
 from se_symbolic.numerics.trajectory import Trajectory
-from se_symbolic.results import Progress, Result
+from se_symbolic.results import Numerical, Progress
 from se_symbolic.simulation.experiment import Experiment
 from se_symbolic.simulation.iterations import ITERATIONS
 from se_symbolic.simulation.measuring import Measured
@@ -26,7 +26,7 @@ _RESOLUTION = 1e-22  # a variance this far below its start is rounding error in 
 
 
 @dataclass(frozen=True, repr=False)
-class Simulation(Result):
+class Simulation(Numerical):
     """`rows[t]["sigma2"]` has `predicted`, `mean` and `stderr`. `distances[t]["z_in"]` is the
     Wasserstein distance of that vector's entries from their predicted law, over its root mean
     square. `samples` holds measured and predicted entries at the last step that has both."""
@@ -41,6 +41,12 @@ class Simulation(Result):
     unresolved: str | None  # where the verdict ends, because n is too small
     digits: int
     notes: tuple[str, ...]
+    predicted_doubts: tuple[str, ...]
+    accuracy_of = "Accuracy of the prediction"
+
+    @property
+    def doubts(self) -> tuple[str, ...] | None:
+        return self.predicted_doubts
 
 
 @dataclass(frozen=True)
@@ -155,6 +161,7 @@ def simulation(
         unresolved,
         prediction.digits,
         notes,
+        prediction.doubts,
     )
 
 

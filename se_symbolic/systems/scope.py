@@ -48,7 +48,9 @@ class Scope:
             return Variable(line.symbol, law)
         formula = self.written_out(line.formula)
         if line.role not in (Role.STATE, Role.CARRIED):
-            self.formulas[line.root or line.symbol] = sp.sqrt(formula) if line.root else formula
+            self.formulas[line.root or line.symbol] = (
+                sp.sqrt(formula, evaluate=False) if line.root else formula
+            )
             self.symbols |= formula.free_symbols | {line.root or line.symbol}
         return line.equal_to(formula)
 

@@ -78,7 +78,7 @@ def test_landmark(case, run):
 
 
 @pytest.mark.parametrize("case", cases("expectations"))
-def test_expectation_and_its_printed_formula(case, run, both_arithmetics):
+def test_expectation_and_its_printed_formula(case, run):
     got = run(case).json()
     if got["closed"]:
         with mp.workdps(30 if re.search("owens_t|Phi2", got["expr"]) else 300):
@@ -95,7 +95,7 @@ def test_simulation(case, run):
 
 
 @pytest.mark.parametrize("path", PROBLEMS, ids=lambda path: path.stem)
-def test_trajectory(path, run, both_arithmetics):
+def test_trajectory(path, run):
     reference = json.loads(path.with_suffix(".json").read_text())
     digits = reference["digits"]
     run(

@@ -24,6 +24,11 @@ OPEN = {
         lambda w, a: mp.floor(w / a) ** 2,
         lambda a: [k * a for k in range(-9, 10)],
     ),
+    "hidden jump": (
+        sp.atan(1 / (x - a)),
+        lambda w, a: mp.atan(1 / (w - a)) if w != a else 0,
+        lambda a: [a],
+    ),
     "cusp": (
         sp.atan(sp.sqrt(abs(x - a))),
         lambda w, a: mp.atan(mp.sqrt(abs(w - a))),

@@ -20,7 +20,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_random_scales(seed, both_arithmetics):
+def test_random_scales(seed):
     rng = random.Random(seed)
     text, shape = rng.choice(list(SHAPES.items()))
     sd, slope = (

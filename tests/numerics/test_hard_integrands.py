@@ -76,7 +76,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("text", CASES)
-def test_value(text, both_arithmetics):
+def test_value(text):
     assert_digits(se.expect(text).value, CASES[text](), 20)
 
 
@@ -125,7 +125,7 @@ def test_two_dimensions(text, variance, expected):
     assert_digits(se.expect(text, over="y,x", variance=variance, digits=12).value, expected(), 12)
 
 
-def test_three_hundred_digits(both_arithmetics):
+def test_three_hundred_digits():
     found = se.expect("1/(1 + x**2)", digits=300).value
     with mp.workdps(320):
         assert_digits(found, mp.sqrt(mp.pi * mp.e / 2) * mp.erfc(1 / mp.sqrt(2)), 300)

@@ -36,7 +36,7 @@ def test_a_branch_that_is_not_taken_may_be_undefined():
         ("1/(10*x - 3) + log(x)", [0.3, -1, np.nan], [np.nan] * 3),
     ],
 )
-def test_a_float_is_the_number_that_was_meant(formula, at, wanted, both_arithmetics):
+def test_a_float_is_the_number_that_was_meant(formula, at, wanted):
     np.testing.assert_allclose(se.lambdify(formula)(at), wanted, rtol=1e-15)
 
 

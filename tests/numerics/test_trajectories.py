@@ -13,7 +13,7 @@ def logistic(rate):
     return se.recursion(f"abs(x)*sqrt({rate}*abs(1 - tau2))", "abs(x)", start={"sigma2": 0.3})
 
 
-def test_chaos_keeps_every_digit(both_arithmetics):
+def test_chaos_keeps_every_digit():
     found = se.evolve(logistic(3.9), steps=300)["sigma2"]
     with mp.workdps(300):
         state = mp.mpf("0.3")
@@ -104,7 +104,7 @@ def test_a_step_may_choose_the_function():
     assert run["sigma2"] == [1, 3, 3, 105 * 3**4]
 
 
-def test_precision_is_restored_after_an_error(both_arithmetics):
+def test_precision_is_restored_after_an_error():
     flint = pytest.importorskip("flint")
     before = flint.ctx.prec
     with pytest.raises(se.ComputationError):

@@ -1,0 +1,71 @@
+"""The exact Jacobian of named formulas, by the chain rule over their partial derivatives."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import sympy as sp
+
+from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.derivatives import derivative
+from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.switches import If, depends, with_ifs
+
+
+class Partials:
+    """`formulas` holds the given ones, then their slopes and the guards of their jumps.
+
+    `gradients[name][j]` is 0, 1, or the symbol for the total derivative in variable j.
+    """
+
+    def __init__(
+        self, formulas: Mapping[sp.Symbol, sp.Expr], variables: Sequence[sp.Symbol], facts: Facts
+    ) -> None:
+        self.variables, self.formulas = list(variables), dict(formulas)
+        self.gradients = {v: [sp.S(int(u == v)) for u in variables] for v in variables}
+        self.guards: list[sp.Symbol] = []
+        for name, expr in formulas.items():
+            moving = tuple(s for s in self.gradients if s in expr.free_symbols)
+            slope = f"the slope of {name.name}"
+            partials = {s: self._named(slope, derivative(expr, s, facts)) for s in moving}
+            if moving:
+                self.gradients[name] = [
+                    self._named(
+                        slope, sp.Add(*[partials[s] * self.gradients[s][j] for s in moving])
+                    )
+                    for j in range(len(variables))
+                ]
+            guards = dict.fromkeys(_guards(with_ifs(expr, moving), moving))
+            self.guards += [self._named(f"a condition in {name.name}", guard) for guard in guards]
+        self.names = [name for name in self.formulas if name not in formulas]
+
+    def _named(self, name: str, expr: sp.Expr) -> sp.Expr:
+        if expr in (0, 1) or expr.is_Symbol:
+            return expr
+        self.formulas[symbol := sp.Dummy(name)] = expr
+        return symbol
+
+    def gradient(self, name: sp.Symbol, known: Mapping[sp.Expr, Any]) -> list[Any]:
+        """In the arithmetic of the values, or as the integers 0 and 1."""
+        entries = self.gradients.get(name, [sp.S.Zero] * len(self.variables))
+        return [known[entry] if entry.is_Symbol else int(entry) for entry in entries]
+
+
+def needed(
+    formulas: Mapping[sp.Symbol, sp.Expr], names: Iterable[sp.Symbol]
+) -> dict[sp.Symbol, sp.Expr]:
+    """Those of the formulas on which the names rest."""
+    used = set(names)
+    for name, expr in reversed(list(formulas.items())):
+        used |= expr.free_symbols if name in used else set()
+    return {name: expr for name, expr in formulas.items() if name in used}
+
+
+def _guards(expr: sp.Basic, moving: tuple[sp.Symbol, ...]) -> Iterator[sp.Expr]:
+    """Where none is 0, the formula is smooth. Means see to their own."""
+    if depends(expr, moving) and not isinstance(expr, Binder):
+        if expr.func is If and depends(expr.args[0], moving):
+            yield expr.args[0]
+        elif expr.func is sp.floor:
+            yield sp.sin(sp.pi * expr.args[0], evaluate=False)
+        for arg in expr.args:
+            yield from _guards(arg, moving)

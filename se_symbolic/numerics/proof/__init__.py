@@ -1,0 +1,1 @@
+"""Single integrals with a proved enclosure."""

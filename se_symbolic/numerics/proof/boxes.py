@@ -1,0 +1,239 @@
+"""Complex boxes. A finite result proves the formula analytic in the box, and bounds it there.
+
+A wide box of exp(u) holds 0, so nothing could be divided by it. `Scaled` keeps such factors
+apart, where they cancel in a ratio and where the largest can be taken out of a sum.
+"""
+
+from collections.abc import Callable
+from math import inf
+from types import MappingProxyType
+from typing import Any
+
+from flint import acb, arb
+
+from se_symbolic.expressions import balls
+from se_symbolic.expressions.balls import HALF, ONE, Size
+from se_symbolic.expressions.records import ELEMENTARY, RECORDS
+
+Box = Any  # an `acb`, or a `Scaled`
+Exponents = dict[int, tuple[Any, Any]]  # by the identity of a box: that box, and a coefficient
+_NAN, _ONE = acb(balls.NAN, balls.NAN), acb(1)
+_FAR = arb(2**20)
+
+
+class Scaled:
+    """mantissa * exp(the sum of coefficient * box over the exponents)."""
+
+    __slots__ = ("exponents", "mantissa")
+
+    def __init__(self, mantissa: Any, exponents: Exponents) -> None:
+        self.mantissa, self.exponents = mantissa, exponents
+
+    def __neg__(self) -> "Scaled":
+        return Scaled(-self.mantissa, self.exponents)
+
+    def __mul__(self, other: Box) -> "Scaled":
+        if type(other) is not Scaled:
+            return Scaled(self.mantissa * other, self.exponents)
+        return Scaled(self.mantissa * other.mantissa, _merged(self.exponents, other.exponents, 1))
+
+    def __truediv__(self, other: Box) -> "Scaled":
+        if type(other) is not Scaled:
+            return Scaled(self.mantissa / other, self.exponents)
+        return Scaled(self.mantissa / other.mantissa, _merged(self.exponents, other.exponents, -1))
+
+    def __rtruediv__(self, other: Box) -> "Scaled":
+        return Scaled(other, {}) / self
+
+    def __add__(self, other: Box) -> "Scaled":
+        if type(other) is not Scaled:
+            other = Scaled(other, {})
+        if other.mantissa.is_zero() or self.mantissa.is_zero():
+            kept = self if other.mantissa.is_zero() else other
+            is_finite = _total(self.exponents).is_finite() and _total(other.exponents).is_finite()
+            return kept if is_finite else Scaled(_NAN, {})
+        gap = _total(_merged(other.exponents, self.exponents, -1))
+        lead = 0.69 * (balls.size(other.mantissa) - balls.size(self.mantissa))
+        if float(gap.real) + lead > 0:
+            self, other, gap = other, self, -gap
+        return Scaled(self.mantissa + other.mantissa * gap.exp(), self.exponents)
+
+    def __sub__(self, other: Box) -> "Scaled":
+        return self + -other
+
+    def __rsub__(self, other: Box) -> "Scaled":
+        return -self + other
+
+    __rmul__, __radd__ = __mul__, __add__
+
+
+def _merged(first: Exponents, second: Exponents, sign: int) -> Exponents:
+    merged = dict(first)
+    for key, (box, coefficient) in second.items():
+        merged[key] = (box, sign * coefficient + (merged[key][1] if key in merged else 0))
+    return merged
+
+
+def _total(exponents: Exponents) -> Any:
+    """A box that has cancelled still counts if it is not finite."""
+    return sum([box * coefficient for box, coefficient in exponents.values()], acb(0))
+
+
+def _plain(u: Box) -> Any:
+    if type(u) is Scaled:
+        u = u.mantissa * _total(u.exponents).exp()
+    return u if u.is_finite() else _NAN
+
+
+def size(u: Box) -> Size:
+    if type(u) is not Scaled:
+        return balls.size(u)
+    total, rest = _total(u.exponents), balls.size(u.mantissa)
+    if not total.is_finite() or (grown := balls.size_of_exp(total.real)) == inf:
+        return inf
+    return rest if abs(rest) == inf else rest + grown
+
+
+def square(u: Box) -> Box:
+    """Tighter than u*u, which does not know that its factors are equal."""
+    if type(u) is Scaled:
+        return Scaled(square(u.mantissa), _merged(u.exponents, u.exponents, 1))
+    x, y = u.real, u.imag
+    low, high, near, far = x.abs_lower(), x.abs_upper(), y.abs_lower(), y.abs_upper()
+    return acb((low * low - far * far).union(high * high - near * near), 2 * x * y)
+
+
+def exp(u: Box) -> Scaled:
+    u = _plain(u)
+    return Scaled(_ONE, {id(u): (u, 1)})
+
+
+def log(u: Box) -> Any:
+    if type(u) is not Scaled:
+        return u.log(analytic=True)
+    # This is the real logarithm on the real line, where the exponents are real too.
+    return u.mantissa.log(analytic=True) + _total(u.exponents)
+
+
+def power(base: Box, exponent: Box) -> Scaled:
+    return exp(log(base) * _plain(exponent))
+
+
+def sqrt(u: Box) -> Box:
+    if type(u) is not Scaled:
+        return u.sqrt(analytic=True)
+    halved = {key: (box, coefficient / 2) for key, (box, coefficient) in u.exponents.items()}
+    return Scaled(u.mantissa.sqrt(analytic=True), halved)
+
+
+def log1p(u: Box) -> Any:
+    value = _plain(u)
+    return value.log1p() if value.abs_upper() < HALF else log(u + _ONE)
+
+
+def _by_arb(name: str, cuts: str | None) -> Callable[[Box], Any]:
+    """Arb's result is not finite at a pole, but may be on a cut."""
+    method, across = getattr(acb, name), "real" if cuts == "imag" else "imag"
+    branch_point = acb(0, 1) if cuts == "imag" else _ONE
+    steepness = ONE if name == "atan" else HALF
+
+    def function(u: Box) -> Any:
+        u = _plain(u)
+        if not cuts:
+            return method(u)
+        if not (getattr(u, across) != 0 or getattr(u, cuts).abs_upper() < ONE):
+            return _NAN
+        # Arb's own box is often infinite. The slope is 1/(u**2 +- 1), or the root of that.
+        near = (u - branch_point).abs_lower() * (u + branch_point).abs_lower()
+        radius = arb(0, ((u.real.rad() + u.imag.rad()) / near**steepness).upper())
+        return method(u.mid()) + acb(radius, radius) if near > 0 else _NAN
+
+    return function
+
+
+def tanh(u: Box) -> Any:
+    """Off the imaginary axis |tanh(u) -+ 1| <= 2/(exp(2*|Re u|) - 1), however tall the box."""
+    u = _plain(u)
+    if not (x := u.real).abs_lower() > 0.125 or u.imag.rad() < HALF:
+        return u.tanh()
+    radius = arb(0, (2 / (2 * x.abs_lower().min(_FAR)).expm1()).upper())
+    return acb(radius + (ONE if x > 0 else -ONE), radius)
+
+
+def sinh(u: Box) -> Box:
+    u = _plain(u)
+    return u.sinh() if u.real.abs_lower() < ONE else (exp(u) - _ONE / exp(u)) * acb(HALF)
+
+
+class Boxes:
+    """An arithmetic for compiled formulas. It lacks switches, binders and special functions."""
+
+    templates = MappingProxyType({"square": "square({0})"})
+
+    def __init__(self) -> None:
+        self.bells: list[tuple[Any, Any]] = []
+        self.functions: dict[str, Callable[..., Box]] = {
+            **{n: _by_arb(n, RECORDS[f].cuts) for n, f in ELEMENTARY.items() if hasattr(acb, n)},
+            **{f.__name__: f for f in (exp, log, log1p, power, sqrt, sinh, tanh, square)},
+            **{name: getattr(self, name) for name in ("bell", "Phi", "between", "later_terms")},
+            "Q": lambda u: self.Phi(u, -1),
+            "sigmoid": lambda u: _ONE / (_ONE + _ONE / exp(u)),
+            "softplus": lambda u: log1p(exp(u)),
+            "erf": lambda u: self.erf(_plain(u)),
+        }
+
+    def bell(self, u: Box) -> Scaled:
+        """exp(-u**2/2), with one exponent for all that share the box u, so that they cancel."""
+        exponent = next((found for box, found in self.bells if box is u), None)
+        if exponent is None:
+            exponent = square(_plain(u)) * -HALF
+            self.bells = [(u, exponent), *self.bells[:7]]
+        return Scaled(_ONE, {id(exponent): (exponent, 1)})
+
+    def Phi(self, u: Box, side: int = 1) -> Box:
+        """Phi(side*u). Off the middle it is the density times Mills' ratio 1/(z + K).
+
+        K is the tail of Laplace's continued fraction, 1/(z + K2) with Re K2 > 0 for Re z > 0. So it
+        lies in the disc of diameter [0, 1/Re z].
+        """
+        z = _plain(u) * -side
+        if (x := z.real.abs_lower()) < HALF:
+            return self._near_the_middle(-z)
+        if z.real < 0:
+            return _ONE - self.Phi(u, -side)
+        radius = HALF / x
+        disc = acb(radius + arb(0, radius.upper()), arb(0, radius.upper()))
+        return self.bell(u) / exp((z + disc).log(analytic=True)) / acb(2 * arb.pi()).sqrt()
+
+    def _near_the_middle(self, u: Any) -> Any:
+        """From the real range, and the density's integral straight up from there."""
+        x, y = u.real, u.imag.abs_upper()
+        if not u.is_finite():
+            return _NAN
+        Phi = balls.normal_distribution
+        # Phi(x + iy) - Phi(x) is i*phi(x) times the integral of exp(t**2/2 - ixt) up to y.
+        rise = y * (y * y * HALF).exp() * 0.4
+        drift = rise * (y * 0.61).min(ONE)  # as |x|*phi(x) < 0.61*0.4
+        real = Phi(x.lower()).union(Phi(x.upper())) + arb(0, drift.upper())
+        return acb(real, arb(0, rise.upper())) if rise.is_finite() else _NAN
+
+    def erf(self, u: Any) -> Box:
+        if u.abs_upper() < ONE:
+            return u.erf()
+        return self.Phi(u * arb(2).sqrt()) * acb(2) - _ONE
+
+    def between(self, low: Box, high: Box, width: Box) -> Box:
+        side = -1 if float(_plain(low + high).real) > 0 else 1
+        return (self.Phi(high, side) - self.Phi(low, side)) * acb(side)
+
+    def later_terms(self, b: Box) -> Any:
+        """No term is larger than at the real part, and those sum to less than the first times x."""
+        b = _plain(b)
+        x = b.real.lower() + 3
+        if not x > 2.5:
+            return _NAN
+        bound = arb(0, (1 / (x * (x * x - 4))).upper())
+        return acb(bound, bound)
+
+
+BOXES = Boxes()

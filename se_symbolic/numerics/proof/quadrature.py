@@ -1,0 +1,172 @@
+"""Gauss-Legendre quadrature with a proved error, of several integrands at once.
+
+If f is analytic with |f| <= M in the ellipse with foci c - r and c + r whose half-axes sum to
+rho*r, then n nodes err by at most 64*M*r/(15*(rho - 1)*rho**(2*n - 1)). With rho = 2**(rate/2),
+each node gains `rate` bits. Whatever may hold the most mass is taken first, so peaks need no
+search. Samples only set the tolerance; the enclosure does not rest on them.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from heapq import heappop, heappush
+from itertools import count, pairwise
+from math import inf
+
+from flint import arb, ctx
+
+from se_symbolic.expressions.balls import ZERO, Ball, Size, error, size
+from se_symbolic.numerics.program import Values
+from se_symbolic.numerics.proof import boxes, panels
+from se_symbolic.numerics.proof.panels import Panel
+from se_symbolic.numerics.proof.pieces import Branch, Piece, Unproved
+
+_RATES = (4, 5, 7, 10, 14, 20, 28, 40, 56)
+_RULE_FACTOR = 2  # bits in 64*rho/(15*(rho - 1)), for rho >= 4, with r half the length
+_NODES_PER_BOX = 4  # what one costs
+_MOST_NODES = 300_000
+_FARTHEST = 140  # log2; a tail that has no bound from there has none
+_NOTHING = -(1 << 200_000)  # a tolerance before any mass is seen
+
+
+class Quadrature:
+    """Each integral to 2**-bits of the integral of its size, or to the noise in its inputs."""
+
+    def __init__(
+        self, piece: Piece, values: Values, bits: int, gaussian: bool, most_panels: int = 12_000
+    ) -> None:
+        self.most_panels = most_panels
+        self.whole, self.bits, self.gaussian = Branch(piece, values), bits, gaussian
+        self.sums = [ZERO] * len(piece.outputs)
+        self.tolerances: list[Size] = [_NOTHING] * len(piece.outputs)
+        self.errors: list[Sequence[Size]] = []
+        self.queue: list[tuple[Size, int, Sequence[Size], Branch, Panel | Ball]] = []
+        self.turns, self.nodes = count(), 0
+
+    def total(self, sides: Sequence[int]) -> list[Ball]:
+        firsts = [_first_panels(side, self.bits // 32) for side in sides]
+        self.sample(self.whole, firsts[0][0][0])
+        for parts, edge in firsts:
+            self.add_tail(edge)
+            for part in parts:
+                self.add(self.whole, part)
+        while self.queue:
+            key, _, bounds, branch, part = heappop(self.queue)
+            excess = self.excess(bounds)
+            if excess <= 0 or excess < -key - self.bits:  # more mass has been seen since
+                self.push(bounds, branch, part)
+            elif isinstance(part, Panel):
+                self.refine(bounds, branch, part)
+            elif size(part) > (_FARTHEST if excess == inf else 20 * _FARTHEST):
+                raise Unproved
+            else:
+                self.add(branch, panels.panel(*sorted((part, part * 2))))
+                self.add_tail(part * 2)
+        return list(map(_widened, self.sums, zip(*self.errors, strict=True)))
+
+    def excess(self, bounds: Sequence[Size]) -> Size:
+        """By how many bits they exceed the tolerances."""
+        pairs = zip(bounds, self.tolerances, strict=True)
+        return max([b if b == inf or b == -inf else b - t for b, t in pairs])
+
+    def push(self, bounds: Sequence[Size], branch: Branch, part: Panel | Ball) -> None:
+        if (excess := self.excess(bounds)) <= 0:
+            self.errors.append(bounds)
+        elif (turn := next(self.turns)) > self.most_panels:
+            raise Unproved
+        else:
+            heappush(self.queue, (-excess, -turn, bounds, branch, part))
+
+    def add_tail(self, edge: Ball) -> None:
+        self.push(self.whole.beyond(edge, self.gaussian), self.whole, edge)
+
+    def add(self, branch: Branch, part: Panel) -> None:
+        if part.length != -inf:
+            self.push(_moved(branch.over(part), part.density * self.gaussian), branch, part)
+
+    def sample(self, branch: Branch, part: Panel) -> bool:
+        weight = panels.density_at(part) if self.gaussian else part.length
+        values = branch.at(part.sample)
+        self.saw(values, weight)
+        return all(value.is_finite() for value in values)
+
+    def saw(self, values: Sequence[Ball], weight: Size = 0) -> None:
+        for i, value in enumerate(values):
+            if -inf < (mass := size(value)) < inf:
+                floor = max(mass - self.bits, error(value)) + weight - 3
+                self.tolerances[i] = max(self.tolerances[i], floor)
+
+    def refine(self, bounds: Sequence[Size], branch: Branch, part: Panel) -> None:
+        if branch.piece.guard and (parts := branch.parts(part)):
+            for pair in parts:
+                self.add(*pair)
+            return
+        if self.excess(bounds) > self.bits + 12 and part.is_sharp and not self.sample(branch, part):
+            raise Unproved
+        if not branch.piece.switch and self.integrate(branch, part):
+            return
+        if part.is_divisible():
+            for half in panels.halves(part):
+                self.add(branch, half)
+        elif inf in bounds:
+            raise Unproved
+        else:  # more precision will narrow it
+            self.errors.append(bounds)
+
+    def integrate(self, branch: Branch, part: Panel) -> bool:
+        """Add the panel's integral, unless it needs halving."""
+        best: tuple[Size, int, list[Size]] | None = None
+        for rate in _RATES:
+            box, density = part.ellipse(rate)
+            scale = density * self.gaussian + part.length + _RULE_FACTOR
+            if best and (self.excess(sizes) + scale) // rate > best[0] - _NODES_PER_BOX:  # noqa: F821
+                break
+            sizes: list[Size] = list(map(boxes.size, branch.on_box(box)))
+            if inf in sizes:
+                break
+            excess = self.excess(sizes)
+            order = 1 if excess == -inf else (excess + scale) // rate + 1
+            if best and order >= best[0]:
+                break
+            best = order, rate, _moved(sizes, scale)
+            if order <= 2 * _NODES_PER_BOX:
+                break
+        if not best or best[0] > self.bits // 3 + 24:
+            return False
+        order, rate, bounds = panels.order_for(max(best[0], 2)), *best[1:]
+        self.nodes += order
+        if self.nodes > _MOST_NODES:
+            raise Unproved
+        bits = (ctx.prec + 63) // 64 * 64
+        rule, working = panels.rule(part, order, bits, self.gaussian), ctx.prec
+        try:  # a panel of little mass needs fewer bits
+            ctx.prec -= int(min(max(0, self.bits - order * rate), self.bits - 8))
+            values = branch.summed(rule)
+        finally:
+            ctx.prec = working
+        if not all(value.is_finite() for value in values):
+            raise Unproved
+        self.sums = [a + b for a, b in zip(self.sums, values, strict=True)]
+        self.errors.append(_moved(bounds, -order * rate))
+        self.saw(values)
+        return True
+
+
+def _moved(sizes: Sequence[Size], by: Size) -> list[Size]:
+    return [s if s == inf or s == -inf else s + by for s in sizes]
+
+
+def _widened(value: Ball, errors: Sequence[Size]) -> Ball:
+    if (top := max(errors)) == -inf:
+        return value
+    share = sum([2.0 ** max(e - top, -60) for e in errors if e != -inf])
+    return value + arb(0, 1.001 * share) * arb((1, top))
+
+
+@lru_cache(maxsize=200)
+def _first_panels(side: int, words: int) -> tuple[list[Panel], Ball]:
+    """Out to where the Gaussian is negligible at that many words of 32 bits, and that edge."""
+    edges = [0, 4]
+    while edges[-1] ** 2 < 45 * (words + 2):
+        edges.append(2 * edges[-1])
+    ends = [sorted((side * a, side * b)) for a, b in pairwise(edges)]
+    return [panels.panel(arb(a), arb(b)) for a, b in ends], arb(side * edges[-1])

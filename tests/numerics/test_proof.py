@@ -1,0 +1,209 @@
+"""The proof itself: each bound against values that were found another way."""
+
+import math
+import random
+from collections import Counter
+
+import mpmath as mp
+import pytest
+import sympy as sp
+from flint import acb, arb, ctx
+from oracles import assert_digits, gaussian_mean
+from random_integrals import outcome
+
+import se_symbolic as se
+from se_symbolic.numerics.arithmetic import arithmetic
+from se_symbolic.numerics.program import Program
+from se_symbolic.numerics.proof import boxes, envelopes, pieces, quadrature
+
+x = sp.Symbol("x", real=True)
+SAMPLE = range(80)
+
+
+def test_enclosures_hold_the_value():
+    found = Counter(outcome(seed)[1] for seed in SAMPLE)
+    assert not found["misses"] and found["holds"] > 0.9 * len(SAMPLE)
+
+
+def _without_cuts(monkeypatch):
+    monkeypatch.setitem(boxes.BOXES.functions, "sqrt", lambda u: u.sqrt())
+    monkeypatch.setitem(boxes.BOXES.functions, "log", lambda u: u.log())
+
+
+def _smaller_panels(monkeypatch):
+    over = pieces.Branch.over
+    monkeypatch.setattr(pieces.Branch, "over", lambda *a: [size - 12 for size in over(*a)])
+
+
+@pytest.mark.parametrize(
+    "weaken",
+    [lambda patch: patch.setattr(quadrature, "_RULE_FACTOR", -24), _without_cuts, _smaller_panels],
+)
+def test_a_weaker_bound_is_caught(weaken, monkeypatch):
+    import random_integrals as cases
+
+    weaken(monkeypatch)
+    fresh = {n: pieces.Piece(piece.outputs) for n, piece in cases.PIECES.items()}
+    monkeypatch.setattr(cases, "PIECES", fresh)
+    assert any(outcome(seed)[1] == "misses" for seed in SAMPLE)
+
+
+SMOOTH = [
+    *(
+        sp.exp,
+        sp.log,
+        sp.sin,
+        sp.cos,
+        sp.sinh,
+        sp.tanh,
+        sp.atan,
+        sp.asinh,
+        sp.asin,
+        sp.erf,
+        sp.sqrt,
+    ),
+    *(se.Phi, se.phi, se.sigmoid, se.softplus, sp.cosh, lambda u: 1 / u, lambda u: u**2),
+    *(
+        lambda u: u ** sp.Rational(2, 3),
+        lambda u: sp.log(1 + u),
+        lambda u: se.Phi(u + 1) - se.Phi(u),
+    ),
+]
+ROUGH = [sp.Abs, sp.sign, sp.floor, lambda u: sp.Max(u, 1, evaluate=False)]
+
+
+def _formula(rng, functions, depth):
+    if not depth:
+        slope = sp.Rational(rng.randint(-30, 30) or 1, rng.choice([1, 10, 1000]))
+        return slope * x + rng.choice([0, 0, 1, -2, sp.Rational(1, 3)])
+    a, b = (_formula(rng, functions, rng.randrange(depth)) for _ in range(2))
+    return rng.choice([rng.choice(functions)(a)] * 4 + [a + b, a - b, a * b, a / b])
+
+
+def _cases(functions, count):
+    for seed in range(count):
+        rng = random.Random(seed)
+        expr = _formula(rng, functions, 3)
+        if expr.has(x) and not expr.has(sp.zoo, sp.nan, sp.I, sp.re, sp.im):
+            program = Program([expr], x)
+            yield rng, expr, program, program.constants(arithmetic(), {})
+
+
+def _in_mpmath(expr):
+    return sp.lambdify(x, expr, [{"Phi": mp.ncdf}, "mpmath"])
+
+
+def test_a_box_holds_the_analytic_continuation():
+    """If it is finite, the mean over a circle in it is the value at the centre, and bounded."""
+    checked = 0
+    for rng, expr, program, constants in _cases(SMOOTH, 500):
+        centre, radius = rng.uniform(-6, 6), 2 ** rng.uniform(-8, 1)
+        box = acb(arb(centre, radius), arb(0, radius))
+        size = boxes.size(program.at(boxes.BOXES, list(map(acb, constants)))(box)[0])
+        if (
+            abs(size) < 60
+            and not expr.has(se.softplus, sp.log, sp.Pow)
+            or abs(size) < 60
+            and _is_real_power(expr)
+        ):
+            f, checked = _in_mpmath(expr), checked + 1
+            with mp.workdps(20):
+                values = [f(centre + radius * mp.expjpi(k / 4)) for k in range(8)]
+                assert max(map(abs, values)) <= 2.0**size, (expr, centre, radius)
+    assert checked > 150
+
+
+def _is_real_power(expr):
+    """Elsewhere mpmath's principal branch need not be the continuation."""
+    roots = [p.base for p in expr.atoms(sp.Pow) if not p.exp.is_Integer]
+    roots += [call.args[0] for call in expr.atoms(sp.log)]
+    return not expr.has(se.softplus) and all(base.is_polynomial(x) for base in roots)
+
+
+@pytest.mark.parametrize("degree", [1, -1])
+def test_an_envelope_holds_all_along(degree):
+    checked = 0
+    for rng, expr, program, constants in _cases(SMOOTH + ROUGH, 700):
+        edge = arb(rng.choice([1, -1]) * 2 ** (degree * rng.uniform(-1, 6)))
+        lifted = list(map(envelopes.constant, constants))
+        (bound,) = program.at(envelopes.ENVELOPES, lifted)(envelopes.constant(edge, degree))
+        for s in (1, 1.01, 1.5, 3, 20, 1e4):
+            with ctx.workprec(200):
+                (value,) = program.bind(arithmetic(), {})(edge * arb(s) ** degree)
+                basis = (1, math.log(s), s - 1, s * s - 1)
+                low, high = (
+                    f and sum(map(float.__mul__, map(float, f), map(float, basis)))
+                    for f in (bound.low, bound.high)
+                )
+                size, checked = abs(value).log(), checked + bool(bound.high)
+                assert not value * bound.sign < 0, (expr, edge, s)
+                assert low is None or not (value.is_zero() or size < low - 1e-9), (expr, edge, s)
+                assert high is None or not size > high + 1e-9, (expr, edge, s)
+    assert checked > 2000
+
+
+@pytest.mark.parametrize(
+    ("text", "by_hand", "breaks"),
+    [
+        ("tanh(1/(x - 1))", lambda x: mp.tanh(1 / (x - 1)) if x != 1 else 0, [1]),
+        ("x*atan(1/(x - 1))", lambda x: x * mp.atan(1 / (x - 1)) if x != 1 else 0, [1]),
+        ("sqrt(abs(x - 1))*tanh(x)", lambda x: mp.sqrt(abs(x - 1)) * mp.tanh(x), [1]),
+        ("log(abs(x))*cos(x)", lambda x: mp.log(abs(x)) * mp.cos(x) if x else 0, [0]),
+        (
+            "phi(x)**2/(Phi(x)*Phi(-x))",
+            lambda x: mp.npdf(x) ** 2 / mp.ncdf(x) / mp.ncdf(-x) if abs(x) < 50 else 0,
+            [],
+        ),
+    ],
+)
+def test_end_points_are_certified(text, by_hand, breaks):
+    found = se.expect(text, digits=20)
+    assert found.accuracy == "certified"
+    assert_digits(found.value, gaussian_mean(by_hand, breaks=breaks), 20)
+
+
+@pytest.mark.parametrize("digits", [15, 60])
+def test_the_mpmath_engine_is_a_second_opinion(digits):
+    found = se.expect("abs(x - 1)*tanh(x)", variance=4, digits=digits, engine="mpmath")
+    assert found.accuracy == "estimated" and "mpmath.quad" in repr(found)
+    with mp.workdps(digits + 10):
+        assert_digits(
+            found.value, gaussian_mean(lambda x: abs(x - 1) * mp.tanh(x), 0, 2, [1]), digits
+        )
+    assert se.expect("abs(x - 1)*tanh(x)", variance=4, digits=digits).accuracy == "certified"
+
+
+@pytest.mark.parametrize(
+    ("result", "reason"),
+    [
+        (lambda: se.expect(sp.besselj(0, x) ** 2, digits=8), "mpmath.quad"),
+        (lambda: se.expect("tanh(x*y)**2", over="x,y", digits=5), "two integrals"),
+        (lambda: se.expect("root(u - tanh(2*u), u, 0.1, 3)"), "scan"),
+    ],
+)
+def test_a_heuristic_is_never_certified(result, reason):
+    for _ in range(2):  # the second time from the caches
+        found = result()
+        assert found.accuracy == "estimated" and reason in " ".join(found.doubts)
+
+
+def test_a_thousand_steps_lose_almost_nothing():
+    run = se.evolve(se.recursion(f="5*tanh(x)", g="1.5*abs(x)"), steps=1000, digits=30)
+    assert run.accuracy == "certified"
+
+    def step(sigma2):
+        sd = 1.5 * mp.sqrt(sigma2)
+        cross = gaussian_mean(lambda x: x * mp.tanh(x), 0, sd, [0]) / sd
+        return 25 * (gaussian_mean(lambda x: mp.tanh(x) ** 2, 0, sd, [0]) - cross**2)
+
+    assert_digits(run["sigma2"][-1], step(run["sigma2"][-1]), 30)
+
+
+def test_a_long_run_across_jumps_of_the_state():
+    model = se.custom("a_next = where(a < 1, 2*a + 1/7, a/3)", start={"a": "1/5"}, steps=3000)
+    a = sp.Rational(1, 5)
+    for _ in range(3000):
+        a = 2 * a + sp.Rational(1, 7) if a < 1 else a / 3
+    run = se.evolve(model)
+    assert run.accuracy == "certified"
+    assert_digits(run["a"][-1], mp.mpf(a.p) / a.q, 20)
