@@ -52,18 +52,22 @@ def unproved(step: Step) -> Carrier:
     def row(
         t: int, state: Known | None, names: Collection[sp.Symbol], accuracy: Accuracy
     ) -> BallRow:
-        exact = state and {name: _pushed_to_rim(step.k, x) for name, x in state.items()}
+        way = -1 if accuracy.variant else 1
+        exact = state and {name: _pushed_to_rim(step.k, x, way) for name, x in state.items()}
         return step.row(_inputs(step, t, exact), names, accuracy)
 
     return row
 
 
-def _pushed_to_rim(k: Arithmetic, x: Number) -> Number:
-    """The push keeps the error in the value, where two runs then differ by it."""
+def _pushed_to_rim(k: Arithmetic, x: Number, way: int) -> Number:
+    """The push keeps the error in the value, where two runs then differ by it.
+
+    They push opposite ways, so that they also differ where the state lies on a jump.
+    """
     if not is_signed(x):
         return k.zero
     with k.precision(int(max(0, k.middle(x) - max(k.error(x), k.middle(x) - 20_000))) + 16):
-        return x if x.rad().is_zero() else (x.mid() + x.rad()).mid()
+        return x if x.is_exact() else x.upper() if way > 0 else x.lower()
 
 
 class MeanValue:

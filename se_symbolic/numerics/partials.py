@@ -61,8 +61,12 @@ def needed(
 
 
 def _guards(expr: sp.Basic, moving: tuple[sp.Symbol, ...]) -> Iterator[sp.Expr]:
-    """Where none is 0, the formula is smooth. Means see to their own."""
-    if depends(expr, moving) and not isinstance(expr, Binder):
+    """Where none is 0, the formula is smooth. A mean smooths the jumps in its own variables."""
+    if depends(expr, moving) and isinstance(expr, Binder):
+        for part in (*expr.parts, *expr.outside):
+            inside = _guards(with_ifs(part, moving), moving)
+            yield from (guard for guard in inside if not depends(guard, expr.variables))
+    elif depends(expr, moving):
         if expr.func is If and depends(expr.args[0], moving):
             yield expr.args[0]
         elif expr.func is sp.floor:

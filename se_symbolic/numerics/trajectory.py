@@ -130,7 +130,7 @@ class _Runs:
             with collecting() as doubts, suppress(TooWide):
                 for row in self.rows(Accuracy(needed + extra), carrier):
                     rows.append(row)
-                    lacks.append(self.lack(row, needed, needed + most if lacks else -inf))
+                    lacks.append(self.lack(rows, needed, extra == most))
                     if doubts or lacks[-1] > 0 or len(rows) == probe and self.foretold(lacks) > 0:
                         break
                 else:
@@ -139,15 +139,25 @@ class _Runs:
                 return None
             lack = self.foretold(lacks)
             wanted = extra + int(lack) + 16 if 0 < lack < inf else 2 * extra + needed
-            is_last_try = extra < most < wanted and not probe
+            is_last_try = extra < most < wanted and (not probe or lack == inf)
             extra = most if is_last_try else max(wanted, extra * 5 // 4)
         return None
 
-    def lack(self, row: BallRow, needed: int, depth: float) -> float:
-        """In bits. What cannot be told from 0 has a bound instead, once that is `depth` down."""
-        k, low = self.step.k, -min(depth, self.step.evaluator.most_extra)
-        balls = [x for x in row.values() if x is not None and (is_signed(x) or k.size(x) > low)]
-        return max([lacking(k, x, needed) for x in balls], default=-inf)
+    def lack(self, rows: list[BallRow], needed: int, is_last_try: bool) -> float:
+        """Of the last row, in bits.
+
+        What cannot be told from 0 has a bound instead, once that is far down. The first row has
+        chased its zeros to the limit, so those need not go as far again.
+        """
+        k, low = self.step.k, -min(self.step.evaluator.most_extra, _MOST_WHOLE[0])
+        first = rows[0] if is_last_try or len(rows) == 1 else {}
+        zeros = {n for n, x in first.items() if x is not None and lacking(k, x, needed) == inf}
+        lacks = [
+            lacking(k, x, needed)
+            for name, x in rows[-1].items()
+            if x is not None and (is_signed(x) or name not in zeros and k.size(x) > low)
+        ]
+        return max(lacks, default=-inf)
 
     def foretold(self, lacks: list[float]) -> float:
         """The lack in the last row, if bits go on being lost as in the later half so far."""
