@@ -54,6 +54,8 @@ class Mesh:
     ) -> None:
         self.k, self.f, self.bits, self.gaussian, self.half = k, f, bits, gaussian, half
         near = [(c, kind) for c, kind in marks.breaks if k.size(c) < _FARTHEST]
+        # Panels end at 0 anyway, and nothing could be evaluated between that and such a break.
+        near = [(k.widened(k.zero, k.size(c)) if c.contains(0) else c, kind) for c, kind in near]
         bends = [(c, w) for c, w in marks.bends if k.size(c) < _FARTHEST and k.size(w) < _FARTHEST]
         sizes = [k.middle(c) for c, _ in near if c > 0 or c < 0] + [k.middle(w) for _, w in bends]
         self.point = (k.context.prec + int(min(-min([0, *sizes]), 5_000)) + 72) // 64 * 64

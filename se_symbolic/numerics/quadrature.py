@@ -12,15 +12,15 @@ from typing import Any
 
 import mpmath
 from flint import arb_mat
+from mpmath.calculus.quadrature import GaussLegendre
 
+from se_symbolic.expressions.balls import to_mpf
 from se_symbolic.numerics.arithmetic import Arithmetic, Number, Size
 from se_symbolic.numerics.break_points import BreakPoints, OutOfReach
 from se_symbolic.numerics.features import FeatureKind
 from se_symbolic.numerics.mesh import SAMPLE_BITS, Mesh, Panel, Undefined
 from se_symbolic.numerics.proof.panels import legendre
 from se_symbolic.numerics.singularities import Approach, approach
-
-_MOST_FOR_MPMATHS_GAUSS = 192  # bits; past them its nodes cost more than they save
 
 
 def _watched_degrees(order: int) -> tuple[int, ...]:
@@ -195,6 +195,17 @@ class Quadrature:
         self.widen([size + 2 for size in cut.left])
 
 
+class _Gauss(GaussLegendre):
+    """With Arb's nodes, as mpmath is slow to find them. Those of its default rule come so near
+    the ends that a removable singularity there leaves only noise."""
+
+    def calc_nodes(self, degree: int, prec: int, verbose: bool = False) -> list[tuple[Any, Any]]:
+        return [(to_mpf(x), to_mpf(weight)) for x, weight in legendre(3 << degree, prec + 32)]
+
+
+_gauss = cache(_Gauss)  # one rule, which keeps its nodes
+
+
 class MpmathQuadrature(Quadrature):
     most_nodes = 600_000
 
@@ -215,20 +226,21 @@ class MpmathQuadrature(Quadrature):
                 raise Undefined("is not a finite real number everywhere")
             return values
 
-        def component(i: int, unit: int) -> tuple[Number, Size, Size]:
-            noise = [-inf]
+        def component(i: int, unit: Size) -> tuple[Number, Size, Size]:
+            # It would chase rounding errors to its highest degree, so they are scaled out of sight.
+            noise = [k.error(at(mpmath.mpf(x))[i]) + 1 for x in (-0.9, 0.2, 0.9)]
+            unit = max(unit, max(noise) + bits)
 
             def scaled(x: mpmath.mpf) -> mpmath.mpf:
                 noise.append(k.error(at(x)[i]) + 1)
                 return mpmath.ldexp(k.to_mpf(at(x)[i]), -unit)
 
             with mpmath.workprec(bits):
-                value, error = mpmath.quad(scaled, [-1, 1], method=method, error=True)
+                value, error = mpmath.quad(scaled, [-1, 1], method=_gauss, error=True)
             error = max(mpmath.mag(error) if error else -inf, 1 - bits, mpmath.mag(value) - bits)
             return k.from_mpf(mpmath.ldexp(value, unit)), error + unit, max(noise)
 
         bits = (wanted + 39) // 32 * 32  # mpmath keeps its nodes by precision
-        method = "gauss-legendre" if bits <= _MOST_FOR_MPMATHS_GAUSS else "tanh-sinh"
         found = [component(i, 0 if b == -inf else int(b)) for i, b in enumerate(panel.bounds)]
         errors = [
             -inf if v.is_zero() and b == -inf else e
