@@ -36,6 +36,7 @@ class Record:
     is_periodic: bool = False
     singular: Formula | None = None  # it has a branch point where this is 0
     cuts: str | None = None  # the axis, real or imag, on which it has cuts from 1 and -1 outward
+    complement: Formula | None = None  # 1 - f(u), written so that it does not cancel
     # How it is computed: in other functions, or else by Arb and by NumPy or SciPy.
     written: Formula | None = None
     arb: Callable[..., Any] | None = None
@@ -68,6 +69,7 @@ RECORDS: dict[type, Record] = {
     ),
     sp.tanh: Record(
         -1, _SIGNED_UNIT, lambda c: sp.log((1 + c) / (1 - c)) / 2, _BOUNDED,
+        complement=lambda u: 2 * sigmoid(-2 * u),
         arb=arb.tanh, floats="tanh", steepness=lambda u, y: 1 - y * y,
     ),
     sp.atan: Record(
@@ -84,15 +86,17 @@ RECORDS: dict[type, Record] = {
     ),
     sp.erf: Record(
         -1, _SIGNED_UNIT, lambda c: sp.S.Zero if c == 0 else None, _BOUNDED,
+        complement=lambda u: 2 * Phi(-sp.sqrt(2) * u),
         arb=arb.erf, floats="erf", steepness=lambda u, y: 1.2 * e ** (-u * u),
     ),
     Phi: Record(
         None, _UNIT, lambda c: sp.S.Zero if 2 * c == 1 else None, _BOUNDED, decays=True,
-        arb=balls.normal_distribution, floats="ndtr",
+        complement=lambda u: Phi(-u), arb=balls.normal_distribution, floats="ndtr",
         steepness=lambda u, y: 0.4 * e ** (-u * u / 2),
     ),
     sigmoid: Record(
         None, _UNIT, lambda c: sp.log(c / (1 - c)), _BOUNDED, decays=True,
+        complement=lambda u: sigmoid(-u),
         arb=balls.sigmoid, floats="expit", steepness=lambda u, y: e ** -abs(u),
     ),
     softplus: Record(

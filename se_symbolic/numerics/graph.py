@@ -54,6 +54,8 @@ def node(op: str, *args: Node, data: Hashable = None) -> Node:
         return node(op, a.args[0])
     if op == "Phi" and a.op == "neg":
         return node("Q", a.args[0])
+    if op == "between" and a.op == args[1].op == "neg":
+        return node(op, args[1].args[0], a.args[0], b)
     if op in ("neg", "abs") and a.op == "number":
         return leaf("number", -a.data if op == "neg" else abs(a.data))
     if op == "choose" and a.op == "number":

@@ -19,6 +19,7 @@ _OPS: dict[type, str] = {
     **{If: "choose", sp.Abs: "abs", sp.floor: "floor", LaterTerms: "later_terms"},
 }
 _X = sp.Dummy(real=True)
+_HIDDEN_POWERS = (2, 3, 4)  # up to the square of a quotient's derivative
 
 
 def in_primitives(expr: sp.Expr) -> sp.Expr:
@@ -31,9 +32,14 @@ def in_primitives(expr: sp.Expr) -> sp.Expr:
 
 
 class Lowering:
-    def __init__(self, variable: sp.Symbol | None = None, given: Collection[sp.Expr] = ()) -> None:
+    def __init__(
+        self,
+        variable: sp.Symbol | None = None,
+        given: Collection[sp.Expr] = (),
+        exponentials: Collection[sp.Expr] = (),
+    ) -> None:
         self.given = given  # binders whose values come with the inputs
-        self.variable = variable
+        self.variable, self.exponents = variable, {call.args[0] for call in exponentials}
         self.nodes: dict[sp.Expr, Node] = {variable: VARIABLE}
 
     def __call__(self, expr: sp.Expr) -> Node:
@@ -54,10 +60,16 @@ class Lowering:
         if expr.is_Mul or _is_divisor(expr):
             return self._product(expr)
         if expr.is_Pow:
-            base, power = self(expr.base), expr.exp
+            base, power = self(_uncancelled(expr.base)), expr.exp
             if power.is_Rational and power.q <= 2:
                 return _raised(base if power.q == 1 else node("sqrt", base), int(power.p))
             return node("power", base, self(power))
+        if expr.func is sp.exp:  # SymPy writes exp(u)**2 as exp(2*u), which hides that they cancel
+            for times in _HIDDEN_POWERS if len(self.exponents) > 1 else ():
+                if (u := expr.args[0] / times) in self.exponents:
+                    return _raised(self(sp.exp(u)), times)
+        if expr.func is sp.log and (plainer := _uncancelled(expr.args[0])) != expr.args[0]:
+            return node("log", self(plainer))
         if expr.func is sp.log and expr.args[0].as_coeff_Add()[0] == 1:
             rest = expr.args[0] - 1
             call, arg = ("softplus", rest.args[0]) if rest.func is sp.exp else ("log1p", rest)
@@ -118,7 +130,7 @@ class Lowering:
     def _factor(self, part: sp.Expr) -> tuple[str, Node]:
         if not _is_divisor(part):
             return "mul", self(part)
-        base, times = self(part.base), -int(part.exp.p)
+        base, times = self(_uncancelled(part.base)), -int(part.exp.p)
         if base.varies and times > 1 and part.exp.q <= 2:  # the square of a wide ball holds 0
             root = base if part.exp.q == 1 else node("sqrt", base)
             return "mul", _raised(node("div", ONE, root), times)
@@ -130,6 +142,24 @@ class Lowering:
 def _width(low: sp.Expr, high: sp.Expr) -> sp.Expr:
     """With what they share cancelled, as in (x + 1)/s - (x - 1)/s."""
     return sp.expand_mul(high, deep=False) - sp.expand_mul(low, deep=False)
+
+
+def _uncancelled(expr: sp.Expr) -> sp.Expr:
+    """1 - Phi(u) as Phi(-u), and the like: under a logarithm or a root, a tail needs its digits."""
+    if expr.is_Mul:
+        return sp.Mul(*map(_uncancelled, expr.args))
+    level, rest = expr.as_coeff_Add()
+    scale, term = rest.as_coeff_Mul()
+    call, power = term.as_base_exp()
+    found = record(call)
+    if not found.complement or abs(scale) != abs(level):
+        return expr
+    u, is_odd = call.args[0], found.parity == -1
+    if power == 1 and (scale == -level or is_odd):
+        return level * found.complement(u if scale == -level else -u)
+    if power == 2 and scale == -level and is_odd:
+        return level * found.complement(u) * found.complement(-u)
+    return expr
 
 
 def _is_divisor(expr: sp.Expr) -> bool:

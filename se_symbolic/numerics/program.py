@@ -34,7 +34,8 @@ class Program:
         variable: sp.Symbol | None = None,
         given: Collection[sp.Expr] = (),
     ) -> None:
-        lowered = Lowering(variable, given)
+        formulas = [e for e in outputs if variable and isinstance(e, sp.Expr)]
+        lowered = Lowering(variable, given, sp.Tuple(*formulas).atoms(sp.exp))
         self.outputs = tuple(e if isinstance(e, Node) else lowered(sp.S(e)) for e in outputs)
         self.nodes = in_order(self.outputs)
         self._names = {

@@ -12,6 +12,7 @@ from oracles import assert_digits, gaussian_mean
 from random_integrals import outcome
 
 import se_symbolic as se
+from se_symbolic.numerics import evaluator
 from se_symbolic.numerics.arithmetic import arithmetic
 from se_symbolic.numerics.program import Program
 from se_symbolic.numerics.proof import boxes, envelopes, pieces, quadrature
@@ -207,3 +208,112 @@ def test_a_long_run_across_jumps_of_the_state():
     run = se.evolve(model)
     assert run.accuracy == "certified"
     assert_digits(run["a"][-1], mp.mpf(a.p) / a.q, 20)
+
+
+def _Phi_between(low, high):
+    return mp.ncdf(high) - mp.ncdf(low) if low + high < 0 else mp.ncdf(-low) - mp.ncdf(-high)
+
+
+def _laplace_score(x):
+    left, right = mp.exp(-x) * mp.ncdf(x - 1), mp.exp(x) * mp.ncdf(-x - 1)
+    return (left - right) / (left + right)
+
+
+@pytest.mark.parametrize(
+    ("text", "by_hand", "sd", "breaks"),
+    [
+        ("sqrt(abs(x - 1))*sigmoid(x)", lambda x: abs(x - 1) ** 0.5 / (1 + mp.exp(-x)), 1.5, [1]),
+        ("sqrt(relu(x**2 - 4))", lambda x: mp.sqrt(max(x * x - 4, 0)), 1.5, [-2, 2]),
+        ("log(1 - Phi(x))", lambda x: mp.log(mp.ncdf(-x)), 1.5, []),
+        ("log(1 + erf(x))", lambda x: mp.log(mp.erfc(-x)), 1.5, []),
+        ("log((1 + tanh(x + 1))/2)", lambda x: -mp.log1p(mp.exp(-2 * x - 2)), 1.5, []),
+        ("sqrt(1 - tanh(x)**2)", mp.sech, 1.5, []),
+        (
+            "(x*exp(x**2/4)/(exp(x**2/4) + 9))**2",
+            lambda x: (x / (1 + 9 * mp.exp(-x * x / 4))) ** 2,
+            100,
+            [-20, -8, -3, 0, 3, 8, 20],
+        ),
+        (
+            "(phi(x) - phi(x + 1/2))**2/(Phi(x + 1/2) - Phi(x))",
+            lambda x: (mp.npdf(x) - mp.npdf(x + 0.5)) ** 2 / _Phi_between(x, x + 0.5),
+            1.5,
+            [],
+        ),
+    ],
+)
+def test_ordinary_integrands_are_certified(text, by_hand, sd, breaks):
+    found = se.expect(text, variance=sd**2, digits=20)
+    assert found.accuracy == "certified"
+    with mp.workdps(30):
+        assert_digits(found.value, gaussian_mean(by_hand, 0, sd, breaks), 20)
+
+
+def test_the_posterior_mean_of_a_laplace_prior_is_certified():
+    run = se.evolve(se.amp("mmse", prior="laplace(1)", delta=2), steps=0, digits=12)
+    assert run.accuracy == "certified"
+
+    def information(r):
+        density = mp.exp(0.5) * (mp.exp(-r) * mp.ncdf(r - 1) + mp.exp(r) * mp.ncdf(-r - 1)) / 2
+        return density * _laplace_score(r) ** 2
+
+    with mp.workdps(18):  # at tau = 1, by Brown's identity
+        assert_digits(run["mse"][0], 1 - 2 * mp.quad(information, [0, 2, 5, 12, 50]), 12)
+
+
+def _holds(box, value):
+    with ctx.workprec(200):
+        return boxes._plain(box).overlaps(value)
+
+
+def test_boxes_of_normal_probabilities_hold_their_values():
+    rng = random.Random(0)
+
+    def Phi(u):
+        return (-u / arb(2).sqrt()).erfc() / 2
+
+    for _ in range(1500):
+        centre, radius = rng.uniform(-6, 6) * rng.choice([0.3, 1, 2]), 2 ** rng.uniform(-12, 0.5)
+        width = acb(2 ** rng.uniform(-6, 3) * rng.choice([1, -1]))
+        low = acb(arb(centre, radius), arb(0, radius))
+        tail, between = boxes.BOXES.Phi(low), boxes.BOXES.between(low, low + width, width)
+        for dx, dy in ((1, 1), (-1, 1), (1, 0), (-1, 0), (0, 1)):
+            with ctx.workprec(400):
+                z = acb(centre) + acb(dx, dy) * radius
+                assert _holds(tail, Phi(z)), (centre, radius)
+                assert _holds(between, Phi(z + width) - Phi(z)), (centre, radius, width)
+
+
+def test_a_tail_that_is_not_real_has_no_bound():
+    s = envelopes.constant(arb(8), 1)
+    root = envelopes.ENVELOPES.functions["sqrt"](envelopes.constant(arb(100)) - s)
+    assert envelopes.ENVELOPES.functions["tanh"](s - root).high is None
+
+
+def test_a_removable_singularity_at_many_digits():
+    found = se.expect("x/(exp(x) - 1)", digits=70)
+    with mp.workdps(80):
+        assert_digits(found.value, gaussian_mean(lambda x: x / mp.expm1(x), breaks=[0]), 70)
+
+
+@pytest.mark.parametrize(
+    "column", ["E(tanh(W*where(a >= 3/10, 1, 2))**2)", "where(a > 3/10, 1, 2)"]
+)
+def test_a_state_on_a_jump_is_not_given_the_wrong_side(column, monkeypatch):
+    monkeypatch.setattr(evaluator, "MOST_EXTRA", (200, 200, 128))  # to give up sooner
+    model = se.custom(f"a_next = a + 1/10\nb = {column}", start={"a": 0})
+    with pytest.raises(se.ComputationError, match="digits of b in row 3"):
+        se.evolve(model, steps=3, digits=5)
+
+
+def test_a_small_column_that_cancels_keeps_its_digits():
+    lines = "q_next = q/10**70\nd = q*(1 - E(cos(sqrt(q)*tanh(W))))"
+    run = se.evolve(se.custom(lines, start={"q": 1}), steps=1, digits=10)
+    assert run.accuracy == "certified"
+    assert_digits(run["d"][1], gaussian_mean(lambda x: mp.tanh(x) ** 2) / 2 / 10**140, 10)
+
+
+def test_an_integrand_that_loses_hundreds_of_bits():
+    with mp.workdps(230):
+        expected = mp.exp(2 - 2 * mp.mpf(10) ** 200)
+        assert_digits(se.expect("sigmoid(x)**2", mean="-1e200").value / expected, 1, 20)

@@ -165,6 +165,23 @@ def sinh(u: Box) -> Box:
     return u.sinh() if u.real.abs_lower() < ONE else (exp(u) - _ONE / exp(u)) * acb(HALF)
 
 
+def _tail_over_bell(z: Any) -> Box:
+    """Mills' ratio over sqrt(2*pi), for Re z >= x > 0.
+
+    The ratio is the integral of exp(-z*t - t**2/2) over t > 0, so its slope is at most that at x,
+    which is below 1/(1 + x**2). It is also 1/(z + K), where K is the tail 1/(z + K2) of Laplace's
+    continued fraction. As Re K2 > 0, K lies in the disc of diameter [0, 1/x].
+    """
+    x, centre, root = z.real.lower(), z.real.mid(), (2 * arb.pi()).sqrt()
+    reach = (z - centre).abs_upper()
+    if reach * 4 < x and reach * x < ONE:  # where the disc is the wider
+        radius = arb(0, (reach / (1 + x * x) / root).upper())
+        return acb(balls.normal_distribution(-centre) / balls.bell(centre) + radius, radius)
+    radius = HALF / x
+    disc = acb(radius + arb(0, radius.upper()), arb(0, radius.upper()))
+    return acb(1 / root) / exp((z + disc).log(analytic=True))
+
+
 class Boxes:
     """An arithmetic for compiled formulas. It lacks switches, binders and special functions."""
 
@@ -191,19 +208,13 @@ class Boxes:
         return Scaled(_ONE, {id(exponent): (exponent, 1)})
 
     def Phi(self, u: Box, side: int = 1) -> Box:
-        """Phi(side*u). Off the middle it is the density times Mills' ratio 1/(z + K).
-
-        K is the tail of Laplace's continued fraction, 1/(z + K2) with Re K2 > 0 for Re z > 0. So it
-        lies in the disc of diameter [0, 1/Re z].
-        """
+        """Phi(side*u)."""
         z = _plain(u) * -side
-        if (x := z.real.abs_lower()) < HALF:
+        if z.real.abs_lower() < HALF:
             return self._near_the_middle(-z)
         if z.real < 0:
             return _ONE - self.Phi(u, -side)
-        radius = HALF / x
-        disc = acb(radius + arb(0, radius.upper()), arb(0, radius.upper()))
-        return self.bell(u) / exp((z + disc).log(analytic=True)) / acb(2 * arb.pi()).sqrt()
+        return self.bell(u) * _tail_over_bell(z)
 
     def _near_the_middle(self, u: Any) -> Any:
         """From the real range, and the density's integral straight up from there."""
@@ -223,8 +234,30 @@ class Boxes:
         return self.Phi(u * arb(2).sqrt()) * acb(2) - _ONE
 
     def between(self, low: Box, high: Box, width: Box) -> Box:
-        side = -1 if float(_plain(low + high).real) > 0 else 1
-        return (self.Phi(high, side) - self.Phi(low, side)) * acb(side)
+        """From the width where it can be, since two boxes do not know that they move together."""
+        a, b, gap = _plain(low), _plain(high), _plain(width)
+        fall = gap * (a + b) * -HALF  # bell(high) = bell(low)*exp(fall)
+        slip = (fall * HALF).abs_upper()
+        if gap.imag.is_zero() and abs(gap.real) < 4 and slip < 1.7:
+            # It is gap*phi(centre) times the mean of cosh(fall*t/2)*exp(-(gap*t)**2/8) on [0, 1].
+            # As the second factor falls, the first adds at most sinh(slip)/slip - 1 < slip**2/5.
+            radius, dip = arb(0, (slip * slip / 5).upper()), (gap.real * gap.real / -8).union(0)
+            to_centre = exp(gap * (a + gap / 4) * -HALF + dip)
+            return (
+                self.bell(low)
+                * to_centre
+                * width
+                * acb(radius + 1, radius)
+                / acb(2 * arb.pi()).sqrt()
+            )
+        side = -1 if float((a + b).real) > 0 else 1
+        a, b = a * -side, b * -side
+        if not (a.real > HALF and b.real > HALF):
+            return (self.Phi(high, side) - self.Phi(low, side)) * acb(side)
+        at_low, at_high = _tail_over_bell(a) * acb(side), _tail_over_bell(b) * acb(side)
+        if float(fall.real) < 0:
+            return self.bell(low) * (exp(fall) * at_high - at_low)
+        return self.bell(high) * (at_high - exp(-fall) * at_low)
 
     def later_terms(self, b: Box) -> Any:
         """No term is larger than at the real part, and those sum to less than the first times x."""

@@ -59,6 +59,14 @@ def _degree(p: Form) -> float:
     return p[1] + rate * (1 - _ROUNDING) + _ROUNDING * abs(p[1]) if rate else p[1]
 
 
+def _over_both(p: Form, q: Form) -> Form:
+    """Taken term by term, exp(s - s**2) and exp(-s) would be below nothing less than exp(s)."""
+    for slow, fast in ((p, q), (q, p)) if p[3] != q[3] or p[2] != q[2] else ():
+        if _degree(_plus(slow, _negated(fast), 1)) <= 0:
+            return (max(p[0], q[0]), fast[1], fast[2], fast[3])
+    return _each(max, p, q)
+
+
 class Envelope:
     """`sign` is 1 or -1 if it is never the other, else 0. Without `low` it may be 0."""
 
@@ -71,7 +79,9 @@ class Envelope:
         self.sign = sign
 
     def __neg__(self) -> "Envelope":
-        return self if self is ZERO else Envelope(-self.sign, self.low, self.high)
+        return (
+            self if self is ZERO or self is UNKNOWN else Envelope(-self.sign, self.low, self.high)
+        )
 
     def __abs__(self) -> "Envelope":
         return self if self is ZERO or self is UNKNOWN else Envelope(1, self.low, self.high)
@@ -103,7 +113,7 @@ class Envelope:
             return other
         high = None
         if self.high and other.high:
-            top = _each(max, self.high, other.high)
+            top = _over_both(self.high, other.high)
             high = _shifted(top, log1p(exp(-abs(self.high[0] - other.high[0]))), 1)
         if self.sign == other.sign != 0:
             lows = [low for low in (self.low, other.low) if low]
@@ -294,7 +304,7 @@ def _either(u: Envelope, v: Envelope) -> Envelope:
     return Envelope(
         u.sign if u.sign == v.sign else 0,
         u.low and v.low and _each(min, u.low, v.low),
-        u.high and v.high and _each(max, u.high, v.high),
+        u.high and v.high and _over_both(u.high, v.high),
     )
 
 

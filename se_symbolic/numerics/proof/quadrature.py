@@ -14,7 +14,7 @@ from math import inf
 
 from flint import arb, ctx
 
-from se_symbolic.expressions.balls import ZERO, Ball, Size, error, size
+from se_symbolic.expressions.balls import ZERO, Ball, Size, error, middle, precision, size
 from se_symbolic.numerics.program import Values
 from se_symbolic.numerics.proof import boxes, panels
 from se_symbolic.numerics.proof.panels import Panel
@@ -25,6 +25,7 @@ _RULE_FACTOR = 2  # bits in 64*rho/(15*(rho - 1)), for rho >= 4, with r half the
 _NODES_PER_BOX = 4  # what one costs
 _MOST_NODES = 300_000
 _FARTHEST = 140  # log2; a tail that has no bound from there has none
+_NOISE = 8  # bits above the tolerance that the caller's spare bits absorb
 _NOTHING = -(1 << 200_000)  # a tolerance before any mass is seen
 
 
@@ -83,11 +84,11 @@ class Quadrature:
         if part.length != -inf:
             self.push(_moved(branch.over(part), part.density * self.gaussian), branch, part)
 
-    def sample(self, branch: Branch, part: Panel) -> bool:
+    def sample(self, branch: Branch, part: Panel) -> Sequence[Ball]:
         weight = panels.density_at(part) if self.gaussian else part.length
         values = branch.at(part.sample)
         self.saw(values, weight)
-        return all(value.is_finite() for value in values)
+        return values
 
     def saw(self, values: Sequence[Ball], weight: Size = 0) -> None:
         for i, value in enumerate(values):
@@ -100,8 +101,14 @@ class Quadrature:
             for pair in parts:
                 self.add(*pair)
             return
-        if self.excess(bounds) > self.bits + 12 and part.is_sharp and not self.sample(branch, part):
-            raise Unproved
+        if self.excess(bounds) > self.bits + 12 and part.is_sharp:
+            for value, bound in zip(self.sample(branch, part), bounds, strict=True):
+                # Next to a removable singularity all is noise, and no panel will have a bound.
+                is_noise = (
+                    bound == inf and part.length < -self.bits and error(value) > middle(value)
+                )
+                if is_noise or not value.is_finite():
+                    raise Unproved
         if not branch.piece.switch and self.integrate(branch, part):
             return
         if part.is_divisible():
@@ -137,12 +144,13 @@ class Quadrature:
         if self.nodes > _MOST_NODES:
             raise Unproved
         bits = (ctx.prec + 63) // 64 * 64
-        rule, working = panels.rule(part, order, bits, self.gaussian), ctx.prec
-        try:  # a panel of little mass needs fewer bits
-            ctx.prec -= int(min(max(0, self.bits - order * rate), self.bits - 8))
+        rule = panels.rule(part, order, bits, self.gaussian)
+        # A panel of little mass needs fewer bits, unless the integrand loses many there.
+        spared = int(min(max(0, self.bits - order * rate - part.depth), self.bits - 8))
+        with precision(ctx.prec - spared):
             values = branch.summed(rule)
-        finally:
-            ctx.prec = working
+        if spared and self.excess(list(map(error, values))) > _NOISE:
+            values = branch.summed(rule)
         if not all(value.is_finite() for value in values):
             raise Unproved
         self.sums = [a + b for a, b in zip(self.sums, values, strict=True)]
