@@ -1,7 +1,7 @@
 """The public names. Each command is a function, with its flags as keyword arguments."""
 
 import se_symbolic.output  # noqa: F401  (results print themselves once it is imported)
-from se_symbolic.api.dynamics import fixed_points, sweep, threshold, tune
+from se_symbolic.api.dynamics import fixed_points, solve, sweep, threshold, tune
 from se_symbolic.api.formulas import check, derive, expect, lambdify, latex, stein
 from se_symbolic.api.models import amp, custom, gamp, load, oamp, observed, recursion
 from se_symbolic.api.numbers import evolve, run, simulate
@@ -55,7 +55,7 @@ from se_symbolic.models.model import Model
 __all__ = [
     "recursion", "observed", "amp", "oamp", "gamp", "custom", "load", "Model",
     "derive", "latex", "evolve", "simulate", "run", "expect", "stein", "check", "lambdify",
-    "fixed_points", "threshold", "tune", "sweep",
+    "fixed_points", "threshold", "tune", "solve", "sweep",
     "Error", "InputError", "ComputationError",
     "FUNCTIONS", "soft", "hard", "clip", "relu", "sigmoid", "softplus",
     "Phi", "phi", "Q", "Phi2", "owens_t", "E", "root", "prox", "posterior_mean",

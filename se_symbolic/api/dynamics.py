@@ -4,8 +4,8 @@ from concurrent.futures import Executor
 from typing import Any
 
 from se_symbolic.api.models import changed
+from se_symbolic.dynamics import conditions, sweeps, thresholds, tuning
 from se_symbolic.dynamics import fixed_points as points
-from se_symbolic.dynamics import sweeps, thresholds, tuning
 from se_symbolic.dynamics.ranges import read_axes, read_range
 from se_symbolic.dynamics.step_map import StepMap, varied_parameter
 from se_symbolic.models.model import Model
@@ -34,7 +34,7 @@ def fixed_points(
 
 @exclusive
 def threshold(
-    model: Model, *, vary: Any, between: Any, digits: int = 20, **changes: Any
+    model: Model, *, vary: Any, between: Any, digits: int = 20, plot: File = None, **changes: Any
 ) -> thresholds.Threshold:
     """The lowest value of a parameter at which the fixed point reached changes branch.
 
@@ -43,9 +43,13 @@ def threshold(
     >>> found.kind, mpmath.nstr(1 / found.value, 5)
     ('fold', '2.0854')
     """
+    check_files(plot)
     model, (low, high), digits = changed(model, changes), read_range(between), digits_asked(digits)
     name = varied_parameter(model, vary)
-    return thresholds.threshold(StepMap(model, [name]), name, float(low), float(high), digits)
+    step_map = StepMap(model, {name: float(low + 2 * high) / 3})
+    result = thresholds.threshold(step_map, name, float(low), float(high), digits)
+    write_files(result, plot)
+    return result
 
 
 @exclusive
@@ -69,10 +73,27 @@ def tune(
     check_files(csv=csv)
     model, ends, digits = changed(model, changes), read_range(between), digits_asked(digits)
     name = varied_parameter(model, vary)
-    column = str(minimize).strip().lower()
-    result = tuning.tuning(StepMap(model, [name]), name, ends, column, digits)
+    step_map = StepMap(model, {name: float(ends[0] + 2 * ends[1]) / 3})
+    result = tuning.tuning(step_map, name, ends, str(minimize).strip(), digits)
     write_files(result, csv=csv)
     return result
+
+
+@exclusive
+def solve(
+    model: Model, *, vary: Any, so_that: Any, digits: int = 20, **changes: Any
+) -> conditions.Solution:
+    """Parameters at which conditions hold at the fixed point reached, or with no state, at all.
+
+    `vary` maps each unknown to a guess, or is a list of "NAME=GUESS". `so_that` holds as many
+    conditions "LEFT = RIGHT" or `sp.Eq`s, in columns, parameters, `multiplier` and `E(...)`.
+
+    >>> model = se.custom("q_next = 0.05 + sw2*E(tanh(sqrt(q)*W)**2)", start={"q": 1})
+    >>> edge = se.solve(model, vary={"sw2": 1.5}, so_that="sw2*E(sech(sqrt(q)*W)**4) = 1")
+    >>> mpmath.nstr(edge["sw2"], 6)
+    '1.76095'
+    """
+    return conditions.solve(changed(model, changes), vary, so_that, digits_asked(digits))
 
 
 @exclusive

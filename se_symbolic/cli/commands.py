@@ -196,6 +196,7 @@ def fixed_points(**flags: Any) -> None:
     f"threshold {_SPARSE} --set alpha=1.5 \\\n    --vary delta --between 0.25 0.6",
     o.problem,
     o.between,
+    o.plot,
 )
 def threshold(**flags: Any) -> None:
     """Where the fixed point that is reached changes branch."""
@@ -212,6 +213,26 @@ def threshold(**flags: Any) -> None:
 def tune(**flags: Any) -> None:
     """The parameter that minimises a column at the fixed point."""
     _of_model(se.tune, flags)
+
+
+@command(
+    f'solve {_SPARSE} --delta 0.5 --noise 0.01 \\\n    --vary alpha=1.5 --so-that "div_f = 0.15"',
+    o.problem,
+    click.option(
+        "--vary", metavar="NAME=GUESS", multiple=True, required=True, help="An unknown; repeats."
+    ),
+    click.option(
+        "--so-that",
+        metavar='"LEFT = RIGHT"',
+        multiple=True,
+        required=True,
+        help="One for each unknown.",
+    ),
+    o.digits(),
+)
+def solve(**flags: Any) -> None:
+    """Parameters at which conditions hold at the fixed point."""
+    _of_model(se.solve, flags)
 
 
 @command(

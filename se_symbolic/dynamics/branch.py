@@ -1,125 +1,162 @@
 """From a rough fixed point to its row and multiplier at high precision."""
 
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
+from typing import Any
 
 import mpmath
 
-from se_symbolic.dynamics.solving import Solver, Vector
-from se_symbolic.dynamics.step_map import HIGH, Parameters, Point, StepMap
+from se_symbolic.dynamics.newton import Newton
+from se_symbolic.dynamics.step_map import HIGH, LOW, ROUGH, Parameters, Point, StepMap, Vector
+from se_symbolic.errors import ComputationError
+from se_symbolic.numerics.doubts import PROOF_ONLY, running
 from se_symbolic.numerics.precision import Accuracy, Estimate, estimate, limit_of
 
-FLOAT_BITS = 36  # that a search in float64 can rely on
 Estimates = Mapping[str, Estimate | None]
+SHALLOW = 10
+_DEPTHS = (110, 150)  # bits from an edge, at which the step must still tend to it
 
 
-def working_precision(accuracy: Accuracy | None) -> AbstractContextManager[None]:
-    return mpmath.workprec(3 * bits_of(accuracy) + 100)
+def working_precision(accuracy: Accuracy = ROUGH) -> AbstractContextManager[None]:
+    return mpmath.workprec(3 * accuracy.bits + 100)
 
 
-def bits_of(accuracy: Accuracy | None) -> int:
-    return accuracy.bits if accuracy else FLOAT_BITS
-
-
-def finer(accuracy: Accuracy | None, more: int) -> Accuracy | None:
-    return accuracy and Accuracy(accuracy.bits + more, accuracy.variant)
+def finer(accuracy: Accuracy, more: int) -> Accuracy:
+    return Accuracy(accuracy.bits + more, accuracy.variant)
 
 
 class Branch:
     """A fixed point that is followed through accuracies, and through small changes of parameters.
 
-    Its unknowns are the signed coordinates that are not 0, and the logarithm of the last one,
-    unless that is on an edge.
+    Its unknowns are the signed coordinates that are not 0, and the logarithms of the positive ones
+    that are not on an edge.
     """
 
     def __init__(self, step_map: StepMap, point: Point) -> None:
-        self.map, self.point = step_map, point
-        self.signed = [i for i, x in enumerate(point.at[:-1]) if x]
-        start = [point.at[i] for i in self.signed] + [mpmath.log(point.at[-1])] * (not point.edge)
-        self.solver = Solver(
-            start, [abs(point.at[i]) for i in self.signed] + [1.0] * (not point.edge)
-        )
+        self.map, self.point, self.is_signed = step_map, point, step_map.is_signed.tolist()
+        self.free = [i for i, x in enumerate(point.at) if x and not point.edges[i]]
+        start = self.unknowns(point.at)
+        pairs = zip(self.free, start, strict=True)
+        self.newton = Newton(start, [abs(x) if self.is_signed[i] else 1 for i, x in pairs])
 
-    def coordinates(self, unknowns: Vector, depth: int = 0) -> Vector:
-        at = [mpmath.mpf(0)] * len(self.point.at)
-        for i, x in zip(self.signed, unknowns, strict=False):
-            at[i] = x
-        depth -= self.map.step.smallest
-        at[-1] = (
-            mpmath.ldexp(1, self.point.edge * depth)
-            if self.point.edge
-            else mpmath.exp(unknowns[-1])
-        )
+    def unknowns(self, at: Any) -> Vector:
+        return [mpmath.mpf(at[i]) if self.is_signed[i] else mpmath.log(at[i]) for i in self.free]
+
+    def coordinates(self, unknowns: Vector, parameters: Parameters, depth: int = 0) -> Vector:
+        """On an edge, 2**-depth nearer to it than any constant or parameter is to 0."""
+        small = min([0, *[mpmath.mag(value) for value in parameters.values() if value]])
+        depth -= self.map.step.smallest + small
+        at = [
+            mpmath.ldexp(edge, depth) if signed else mpmath.ldexp(1, edge * depth)
+            for edge, signed in zip(self.point.edges, self.is_signed, strict=True)
+        ]
+        for i, x in zip(self.free, unknowns, strict=False):
+            at[i] = x if self.is_signed[i] else mpmath.exp(x)
         return at
 
     def units(self, at: Vector, parameters: Parameters) -> Vector:
         """The distances over which the map bends. For the overlap, the deviation of P given Z."""
-        scale = self.map.scale(_floats(parameters), 1)[0] if at[1:] else 0
-        return [*[mpmath.sqrt(at[-1] * scale)] * len(at[1:]), at[-1]]
+        if self.map.chart.is_joint:
+            scale = self.map.scale({name: float(x) for name, x in parameters.items()}, 1)[0]
+            return [mpmath.sqrt(at[1] * scale), at[1]]
+        return [abs(x) or mpmath.mpf(1) for x in at]
 
-    def image(self, at: Vector, parameters: Parameters, accuracy: Accuracy | None) -> Vector:
+    def image(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Vector:
         """Accurate relative to the units, which near the edge are far below the overlap."""
-        more = max(0, mpmath.mag(at[0]) - mpmath.mag(self.units(at, parameters)[0])) if at[0] else 0
-        return self.map.image(at, parameters, finer(accuracy, more + 2))
+        more = mpmath.mag(at[0]) - mpmath.mag(self.units(at, parameters)[0]) if any(at[:1]) else 0
+        return self.map.image(at, parameters, finer(accuracy, max(0, more) + 2))
 
-    def residual(self, at: Vector, parameters: Parameters, accuracy: Accuracy | None) -> Vector:
-        image = self.image(at, parameters, accuracy)
-        growth = [] if self.point.edge else [(image[-1] - at[-1]) / (image[-1] + at[-1])]
-        return [image[i] - at[i] for i in self.signed] + growth
-
-    def solved(self, parameters: Parameters, accuracy: Accuracy | None, depth: int = 0) -> Vector:
-        """On an edge, at a distance of 2**-depth from it."""
-
-        def residual(unknowns: Vector) -> Vector:
-            return self.residual(self.coordinates(unknowns, depth), parameters, accuracy)
-
-        # Beside a twin that it is about to meet, the point needs shorter moves and more bits.
-        near = (
-            0
-            if self.point.edge
-            else min(40, max(0, -mpmath.mag(abs(1 - self.point.slope) + 1e-20) - 6))
-        )
-        accuracy = finer(accuracy, 2 * near)
-        self.solver.reach = 2.0**-near
-        if accuracy and self.solver.inverse is None and not self.point.edge and not near:
-            self.solved(parameters, None)  # float64 gives a cheap Jacobian
-        if self.point.edge and self.signed:
-            unit = self.units(self.coordinates(self.solver.x, depth), parameters)[0]
-            self.solver.scales, self.solver.reach = [unit], abs(self.point.at[0]) / unit
-        # The last move is made, and leaves an error that is smaller by that of the Jacobian.
-        return self.coordinates(
-            self.solver.solve(residual, [bits_of(accuracy) - near - 8] * len(self.solver.x)), depth
-        )
+    def residual(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Vector:
+        image = self.image(at, parameters, accuracy) if self.free else at
+        if any(image[i] <= 0 and not self.is_signed[i] for i in self.free):
+            raise ComputationError("The step leaves its domain, or cannot be told from its edge.")
+        return [b - a for a, b in zip(self.unknowns(at), self.unknowns(image), strict=True)]
 
     def jacobian(
-        self, at: Vector, parameters: Parameters, accuracy: Accuracy | None, bits: int
+        self, at: Vector, parameters: Parameters, accuracy: Accuracy, in_parameters: bool = False
     ) -> mpmath.matrix:
-        """By central differences with a step of 2**-bits units, and in those units."""
-        units, jacobian = self.units(at, parameters), mpmath.matrix(len(at))
-        for j, unit in enumerate(units):
-            h = mpmath.ldexp(unit, -bits)
-            above, below = (
-                self.image(
-                    [x + sign * h * (i == j) for i, x in enumerate(at)], parameters, accuracy
-                )
-                for sign in (1, -1)
-            )
-            for i, row_unit in enumerate(units):
-                jacobian[i, j] = (above[i] - below[i]) / (2 * h) * unit / row_unit
-        return jacobian
+        more = [abs(parameters[name]) or 1 for name in self.map.varied] if in_parameters else []
+        return self.map.jacobian(at, parameters, accuracy, [*self.units(at, parameters), *more])
 
-    def multiplier(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Estimate:
-        if self.point.edge and (len(at) == 1 or self.has_no_jacobian(at, parameters)):
+    def residual_slopes(self, at: Vector, image: Vector, jacobian: mpmath.matrix) -> mpmath.matrix:
+        """In the unknowns, and then in whatever parameters the Jacobian has columns for."""
+        columns = [*self.free, *range(len(at), jacobian.cols)]
+        factors = [at[j] if j < len(at) and not self.is_signed[j] else 1 for j in columns]
+        return mpmath.matrix(
+            [
+                [
+                    jacobian[i, j] * factor / (1 if self.is_signed[i] else image[i]) - (i == j)
+                    for j, factor in zip(columns, factors, strict=True)
+                ]
+                for i in self.free
+            ]
+        )
+
+    def solved(self, parameters: Parameters, accuracy: Accuracy, depth: int = 0) -> Vector:
+        def residual(unknowns: Vector) -> Vector:
+            return self.residual(self.coordinates(unknowns, parameters, depth), parameters, exact)
+
+        def jacobian(unknowns: Vector) -> mpmath.matrix:
+            at = self.coordinates(unknowns, parameters, depth)
+            half = Accuracy(max(ROUGH.bits, accuracy.bits // 2) + near, accuracy.variant)
+            image = self.image(at, parameters, exact)
+            return self.residual_slopes(at, image, self.jacobian(at, parameters, half))
+
+        # Beside a twin that it is about to meet, the point needs shorter moves and more bits.
+        margin = 1 if self.point.on_edge else abs(1 - self.point.slope) + 1e-20
+        near = min(40, max(0, -mpmath.mag(margin) - 6)) if margin < 1 else 0
+        exact = finer(accuracy, 2 * near)
+        self.newton.reach = 2.0**-near * max([1, *[abs(x) / 8 for x in self.newton.x]])
+        if self.point.on_edge and self.map.chart.is_joint and self.free:
+            unit = self.units(self.coordinates(self.newton.x, parameters, depth), parameters)[0]
+            self.newton.scales, self.newton.reach = [unit], abs(self.point.at[0]) / unit
+        found = self.newton.solve(residual, [exact.bits - near - 8] * len(self.free), jacobian)
+        return self.coordinates(found, parameters, depth)
+
+    def leading(
+        self, at: Vector, parameters: Parameters, accuracy: Accuracy, jacobian: Any = None
+    ) -> Any:
+        """The eigenvalue of largest size. On an edge, the factor by which the distance shrinks."""
+        if self.point.on_edge and (len(at) == 1 or self.has_no_jacobian(at, parameters)):
             at = self.on_ray(at, parameters, accuracy) if at[1:] else at
             image = self.map.image(at, parameters, accuracy)[-1]
-            ratio = at[-1] / image if self.point.edge == HIGH else image / at[-1]
-            return Estimate(ratio, mpmath.ldexp(ratio, -accuracy.bits))
-        return self.spectral_radius(at, parameters, accuracy)
+            if self.point.edges[-1] == HIGH or self.is_signed[-1]:
+                return at[-1] / image if image else mpmath.inf
+            return image / at[-1]
+        return self._eigenvalue(at, parameters, jacobian or self.jacobian(at, parameters, accuracy))
 
-    def spectral_radius(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Estimate:
-        half = accuracy.bits // 2
-        jacobian = self.jacobian(at, parameters, finer(accuracy, half), half)
-        radius = max(map(abs, mpmath.eig(jacobian, right=False) if len(at) > 1 else jacobian))
+    def _eigenvalue(self, at: Vector, parameters: Parameters, jacobian: mpmath.matrix) -> Any:
+        if len(at) == 1:
+            return jacobian[0, 0]
+        units, size = self.units(at, parameters), len(at)
+        if self.map.chart.is_joint:  # in which its entries stay finite on the edge
+            rows = [
+                [jacobian[i, j] * units[j] / units[i] for j in range(size)] for i in range(size)
+            ]
+        else:  # near an upper bound, in the distance from it
+            image = (
+                self.map.image(at, parameters, Accuracy(mpmath.mp.prec // 3))
+                if HIGH in self.point.edges
+                else at
+            )
+            into, out = (
+                [
+                    -x * x if edge == HIGH else 1
+                    for x, edge in zip(place, self.point.edges, strict=True)
+                ]
+                for place in (at, image)
+            )
+            rows = [[jacobian[i, j] * into[j] / out[i] for j in range(size)] for i in range(size)]
+        largest = max(mpmath.eig(mpmath.matrix(rows), right=False), key=abs)
+        return largest.real if abs(largest.imag) < 1e-7 * abs(largest) else largest
+
+    def multiplier(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Estimate:
+        if self.point.on_edge and len(at) == 1 and self._plunges(parameters):
+            return Estimate(mpmath.mpf(0), mpmath.mpf(0))
+        radius = abs(self.leading(at, parameters, accuracy))
+        if self.point.on_edge and len(at) == 1:
+            return Estimate(radius, mpmath.ldexp(radius, -accuracy.bits))
         noise = mpmath.ldexp(1, 4 - accuracy.bits)
         return (
             Estimate(radius, noise) if radius > 16 * noise else Estimate(mpmath.mpf(0), 16 * noise)
@@ -129,11 +166,14 @@ class Branch:
         """Whether the Jacobian's limit depends on the direction from which the edge is met, as it
         does for a threshold in proportion to tau. The multiplier is then the factor by which the
         variance shrinks along the direction that the step keeps."""
+        if not (self.map.chart.is_joint and self.free):
+            return False
         aside = [at[0] + self.units(at, parameters)[0], at[1]]
         a, b = (
-            self.spectral_radius(point, parameters, Accuracy(30)).value for point in (at, aside)
+            abs(self._eigenvalue(point, parameters, self.jacobian(point, parameters, Accuracy(44))))
+            for point in (at, aside)
         )
-        return bool(self.signed) and abs(a - b) > 1e-4 * max(a, b, 1)
+        return abs(a - b) > 1e-4 * max(a, b, 1)
 
     def on_ray(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Vector:
         """The point beside it whose moves in the overlap shrink as the deviation does."""
@@ -143,14 +183,12 @@ class Branch:
             second = self.image(first, parameters, accuracy)
             return [second[0] - first[0] - mpmath.sqrt(first[1] / at[1]) * (first[0] - unknowns[0])]
 
-        return [
-            *Solver(at[:1], self.units(at, parameters)[:1]).solve(residual, [accuracy.bits - 8]),
-            at[1],
-        ]
+        newton = Newton(at[:1], self.units(at, parameters)[:1])
+        return [*newton.solve(residual, [accuracy.bits - 8]), at[1]]
 
     def row(self, parameters: Parameters, accuracy: Accuracy) -> Estimates:
         """Its columns and multiplier. On an edge they are limits, and None where infinite."""
-        if not self.point.edge:
+        if not self.point.on_edge:
             return self._row(parameters, accuracy, 0)
         # They may converge as slowly as the square root of the distance from the edge.
         far, close = (self._row(parameters, accuracy, 2 * accuracy.bits + more) for more in (0, 40))
@@ -160,17 +198,72 @@ class Branch:
         at, names = self.solved(parameters, accuracy, depth), self.map.columns
         known = self.map.precisely(at, parameters, names, accuracy)
         row = {name.name: estimate(self.map.k, known[name]) for name in names}
-        return row | {"multiplier": self.multiplier(at, parameters, accuracy)}
+        return row | {"multiplier": self.multiplier(at, parameters, accuracy)} if at else row
+
+    def _plunges(self, parameters: Parameters) -> list[mpmath.mpf]:
+        """Logarithms of two images near the edge, if the step leaps toward it as exp(-1/v) does.
+
+        Nearer still, such an integral lies too far out in the Gaussian's tail to be cheap.
+        """
+
+        def logs(depth: int) -> tuple[mpmath.mpf, mpmath.mpf]:
+            at = self.coordinates([], parameters, depth)
+            (image,) = self.map.image(at, parameters, Accuracy(44))
+            return mpmath.log(at[0]), mpmath.log(image) if image > 0 else mpmath.nan
+
+        for depth in () if self.is_signed[0] else (SHALLOW, 2 * SHALLOW):
+            here, there = logs(depth)
+            if there / here > 8:
+                return [there, logs(depth + 4)[1]]
+        return []
+
+    def floor(self, parameters: Parameters) -> Vector:
+        """The image of the edge 0 itself, if that lies off it by less than any depth would show."""
+        if self.point.edges != (LOW,) or self.is_signed[0]:
+            return []
+        with suppress(ComputationError), running(PROOF_ONLY):
+            (image,) = self.map.image([0], parameters, Accuracy(64, once=True))
+            if 0 < image < mpmath.ldexp(1, -_DEPTHS[0]):
+                return [image]
+        return []
 
     def holds(self, parameters: Parameters) -> bool:
-        """Whether the step still tends to an edge far beyond the range that was searched."""
-        if not self.point.edge:
+        """Whether the step still tends to its edges far beyond the range that was searched."""
+        if not self.point.on_edge:
             return True
-        with working_precision(accuracy := Accuracy(24)):
-            at = [self.solved(parameters, accuracy, depth) for depth in (110, 150)]
-            far, close = (self.map.image(point, parameters, accuracy)[-1] for point in at)
-            return bool(close > 16 * far if self.point.edge == HIGH else 16 * close <= far)
+        with working_precision(accuracy := Accuracy(44)):
+            if self.floor(parameters):
+                return False
+            if self.map.size == 1 and (logs := self._plunges(parameters)):
+                return bool(not logs[1] / logs[0] < 1.5)
+            at = [self.solved(parameters, accuracy, depth) for depth in _DEPTHS]
+            far, close = (self.map.image(point, parameters, accuracy) for point in at)
+            return all(
+                b / a > 16 if a and (edge == HIGH or signed) else 0 <= 16 * b <= a
+                for a, b, edge, signed in zip(
+                    far, close, self.point.edges, self.is_signed, strict=True
+                )
+                if edge
+            )
 
 
-def _floats(parameters: Parameters) -> Parameters:
-    return {name: float(value) for name, value in parameters.items()}
+def resolved(step_map: StepMap, point: Point, parameters: Parameters) -> Point | None:
+    """What a search took for 0 or an edge may only be near it. None if no point is there."""
+    at = list(map(mpmath.mpf, point.at))
+    with working_precision():
+        if not all(at):
+            image = step_map.image(at, parameters, Accuracy(44))
+            point = replace(point, at=tuple(x or y for x, y in zip(point.at, image, strict=True)))
+        if Branch(step_map, point).holds(parameters):
+            return point
+        with suppress(ComputationError):
+            edge = Branch(step_map, point)
+            at = edge.floor(parameters) or edge.solved(parameters, Accuracy(44), _DEPTHS[0])
+            for _ in range(3):
+                at = step_map.image(at, parameters, Accuracy(44))
+            if all(x > 0 or signed for x, signed in zip(at, step_map.is_signed, strict=True)):
+                branch = Branch(step_map, Point(tuple(at), (0,) * len(at), 0.0))
+                at = branch.solved(parameters, Accuracy(44))
+                slope = branch.leading(at, parameters, ROUGH)
+                return Point(tuple(at), (0,) * len(at), float(abs(slope) if slope.imag else slope))
+    return None

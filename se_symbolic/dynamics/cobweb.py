@@ -20,7 +20,11 @@ def cobweb(result: FixedPoints) -> tuple[np.ndarray | None, np.ndarray]:
         return step_map.formulas(step_map.inputs(at, {}), step_map.images, 1e-3)
 
     orbit = [step_map.first({}, 1)]
-    while len(orbit) < 60 and 1e-12 < orbit[-1][-1, 0] < 1e12:
+    while (
+        len(orbit) < 60
+        and 1e-12 < np.abs(orbit[-1]).max() < 1e12
+        and (orbit[-1][~step_map.is_signed] > 1e-12).all()
+    ):
         orbit.append(advanced(orbit[-1]))
     path = states(np.hstack(orbit))
     if not step_map.chart.line:  # the start lies on the chart too
@@ -32,7 +36,10 @@ def cobweb(result: FixedPoints) -> tuple[np.ndarray | None, np.ndarray]:
     visited = path[0, : 3 if result.outcome == "diverged" else None]
     marks = [mark for mark in (*points, *visited[visited >= visited[0]]) if mark > 0] or [1.0]
     low, high = min(marks), 1.2 * max(marks)
-    if step_map.chart.bounded:
+    if step_map.is_signed[0]:
+        low, high = min(*points, *visited), max(*points, *visited)
+        grid = np.linspace(low, high, 400) + np.linspace(-0.15, 0.15, 400) * (high - low or 1)
+    elif step_map.chart.bounded:
         fractions = np.linspace(0.002, 0.998, 80)
         grid = fractions / (1 - fractions)
     else:

@@ -1,23 +1,27 @@
 """The fixed points of a model, and the one that its trajectory reaches."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import mpmath
 import numpy as np
 
-from se_symbolic.dynamics.branch import Branch, Estimates, working_precision
+from se_symbolic.dynamics.branch import Branch, Estimates, resolved, working_precision
+from se_symbolic.dynamics.certificates import cleared, enclosed_row
 from se_symbolic.dynamics.line import LineSearch
-from se_symbolic.dynamics.plane import distinct
 from se_symbolic.dynamics.search import search
+from se_symbolic.dynamics.space import distinct
 from se_symbolic.dynamics.step_map import Attractor, Parameters, Point, StepMap
 from se_symbolic.errors import ComputationError, InputError, suggestion
 from se_symbolic.models.model import Model
-from se_symbolic.numerics.precision import Accuracy, agreed, doubts_of
+from se_symbolic.numerics.precision import Accuracy, Estimate, agreed, doubts_of
+from se_symbolic.numerics.vectorised import quick_function
 from se_symbolic.results import Numerical
 
 BY_SEARCH = "the point comes from a search and Newton's method, with no enclosure"
+_ON_EDGE = "a point on an edge is a limit, from two points near it"
 _FROM_STARTS = "The one reached, and those found from a grid of starts. There may be others."
-_BEYOND = "A fixed point lies nearer to an edge than the search goes. Rescale, or use evolve."
+_BEYOND = "The trajectory nears an edge that is no fixed point, or leaves its domain. Use evolve."
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class FixedPoint:
 
     @property
     def stable(self) -> bool:
-        found = self.estimates["multiplier"]
+        found = self.estimates.get("multiplier")
         return found is not None and bool(mpmath.fsub(1, found.value, prec=30) > 16 * found.error)
 
 
@@ -62,47 +66,80 @@ class FixedPoints(Numerical):
 
     @property
     def doubts(self) -> tuple[str, ...] | None:
-        return doubts_of(e for p in self.fixed_points for e in p.estimates.values()) or (BY_SEARCH,)
+        found = [each for point in self.fixed_points for each in point.estimates.values()]
+        return doubts_of(found) if found else None
 
 
-def finished(step_map: StepMap, point: Point, parameters: Parameters, digits: int) -> FixedPoint:
-    branch = Branch(step_map, point)
-    if not branch.holds(parameters):
+def to_digits(
+    step_map: StepMap,
+    solution: Callable[[Accuracy], Mapping[str, mpmath.mpf]],
+    digits: int,
+    scales: Mapping[str, float],
+) -> dict[str, Estimate]:
+    """A value that stays far below its scale, however many bits are spent, is 0 with a bound."""
+
+    def run(accuracy: Accuracy) -> dict[str, Estimate]:
+        with working_precision(accuracy):
+            found = solution(accuracy)
+            noise = {name: mpmath.ldexp(scales.get(name, 0), 14 - accuracy.bits) for name in found}
+            zero = mpmath.mpf(0)
+            return {
+                n: Estimate(x, zero) if abs(x) > noise[n] else Estimate(zero, noise[n])
+                for n, x in found.items()
+            }
+
+    # At few digits the noise would swallow a value that is merely small.
+    found = agreed(run, max(digits, 10), step_map.step.evaluator.most_extra // 4, BY_SEARCH)
+    return {name: each for name, each in found.items() if each}
+
+
+def finished(step_map: StepMap, rough: Point, parameters: Parameters, digits: int) -> FixedPoint:
+    if not (point := resolved(step_map, rough, parameters)):
         raise ComputationError(_BEYOND)
+    branch = Branch(step_map, point)
+    if not (point.on_edge or parameters) and (row := enclosed_row(branch, digits)):
+        return FixedPoint(row, on_edge=False)
 
     def run(accuracy: Accuracy) -> Estimates:
         with working_precision(accuracy):
             return branch.row(parameters, accuracy)
 
-    found = FixedPoint(
-        agreed(run, digits, step_map.step.evaluator.most_extra // 4, BY_SEARCH), bool(point.edge)
+    reason = _ON_EDGE if point.on_edge else BY_SEARCH
+    return FixedPoint(
+        agreed(run, digits, step_map.step.evaluator.most_extra // 4, reason), point.on_edge
     )
-    if point.edge and abs(point.slope) < 1 - 1e-6 and not found.stable:
-        raise ComputationError(_BEYOND)
-    return found
 
 
 def fixed_points(model: Model, digits: int) -> FixedPoints:
     step_map = StepMap(model)
-    found = search(step_map, {}, 1)
+    found = (
+        LineSearch(step_map, {}, 1, density=2) if step_map.size == 1 else search(step_map, {}, 1)
+    )
     (attractor,) = found.attractors()
     if attractor.outcome == "failed":
         step_map.step.row(lambda: step_map.step.start({}), step_map.columns, Accuracy(30))
         raise ComputationError(attractor.reason)
     reached = attractor.point if attractor.outcome == "fixed point" else None
-    continuum = isinstance(found, LineSearch) and found.has_continuum(0)
-    rough = (
-        found.points(0)
-        if isinstance(found, LineSearch)
-        else distinct([*filter(None, [reached]), *found.points(0)])
-    )
-    points = {point: finished(step_map, point, {}, digits) for point in rough}
-    last = step_map.system.state[-1]
-    ordered = sorted(
-        points.values(), key=lambda point: [point[q.name] for q in (last, *step_map.system.state)]
-    )
-    notes = (*step_map.system.conventions, *model.notes)
-    searched = _searched(step_map, found) if isinstance(found, LineSearch) else _FROM_STARTS
+    if isinstance(found, LineSearch):
+        continuum, rough, searched = found.has_continuum(0), found.points(0), _searched(found)
+    else:
+        continuum, rough, searched = (
+            False,
+            distinct([*filter(None, [reached]), *found.points(0)]),
+            _FROM_STARTS,
+        )
+    points = {}
+    for point in rough:
+        try:
+            if point == reached or resolved(step_map, point, {}):
+                points[point] = finished(step_map, point, {}, digits)
+        except ComputationError:
+            if point == reached or isinstance(found, LineSearch):
+                raise
+    # A built-in model lists them by its variance, and a custom one by its first variable.
+    state = step_map.system.state
+    order = [state[-1], *state] if step_map.system.chart else state
+    ordered = sorted(points.values(), key=lambda point: [point[q.name] or 0 for q in order])
     return FixedPoints(
         tuple(ordered),
         points[reached] if reached else None,
@@ -110,17 +147,35 @@ def fixed_points(model: Model, digits: int) -> FixedPoints:
         continuum,
         searched,
         digits,
-        notes,
+        (*step_map.system.conventions, *model.notes),
         step_map,
     )
 
 
-def _searched(step_map: StepMap, line: LineSearch) -> str:
-    chart, name = step_map.chart, step_map.system.state[0].name
-    low, high = np.exp(line.grid[0, [0, -1]])
+def _searched(line: LineSearch) -> str:
+    step_map = line.map
+    name = step_map.system.state[0].symbol
+    state = quick_function(step_map.chart.state[name])
+
+    def stretch(*ends: float) -> str:
+        low, high = sorted(state(step_map.inputs([line.coordinate(0, np.array(ends))], {})))
+        digits = next((d for d in range(2, 15) if f"{low:.{d}g}" != f"{high:.{d}g}"), 15)
+        return f"from {low:.{digits}g} to {high:.{digits}g}"
+
+    whole = tuple(line.grid[0, [0, -1]])
+    where = f" on {step_map.chart.line}," if step_map.chart.line else ""
+    scanned = f"All{where} with {name.name} {stretch(*whole)}"
+    clear = cleared(line)
+    if clear == [whole]:
+        return f"{scanned}. Enclosures show that none is missing there."
     gaps = " The step could not be evaluated on part of that range." * bool(
         np.isnan(line.drifts).any()
     )
-    if chart.line:
-        return f"All on {chart.line}, up to {low:.0e} times rho from its ends, and the ends.{gaps}"
-    return f"All with {name} from {low:.0e} to {high:.0e}, and 0.{gaps}"
+    widest = sorted(sorted(clear, key=lambda ends: ends[0] - ends[1])[:3])
+    if not widest:
+        return f"{scanned} that a scan finds. No stretch was cleared by enclosures.{gaps}"
+    shown = ", and ".join(stretch(*ends) for ends in widest)
+    return (
+        f"{scanned} that a scan finds. Enclosures show that none is missing {shown}; "
+        f"the rest was not cleared.{gaps}"
+    )

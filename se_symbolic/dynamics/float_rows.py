@@ -16,8 +16,8 @@ def float_rows(
     """A table of the columns and the multiplier, a column for each point, and which are good to
     the relative tolerance. What is infinite on an edge is inf."""
     at, edges = (
-        np.array([point.at for point in points]).T,
-        np.array([point.edge for point in points]),
+        np.array([point.at for point in points], float).T,
+        np.array([next(filter(None, point.edges), 0) for point in points]),
     )
     table, good = (
         np.full((len(step_map.columns) + 1, len(points)), np.nan),
@@ -41,7 +41,8 @@ def _inside(step_map: StepMap, at: np.ndarray, parameters: Parameters) -> np.nda
     """Values and errors, after a step of Newton's method that shows how well the point is known."""
     size, formulas = len(at), step_map.formulas
     scales = np.abs(at)
-    scales[:-1] += np.sqrt(at[-1] * step_map.scale(parameters, at.shape[1]))
+    scale = step_map.scale(parameters, at.shape[1])
+    scales[step_map.is_signed] += np.sqrt(at[-1] * scale) if step_map.chart.is_joint else scale / 10
     h = 5e-4 * scales
     for _ in range(size):  # the search in the plane is the rougher
         stencil = (

@@ -1,35 +1,73 @@
 """All fixed points of a map of one variable, and the one reached, for many parameters at once."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from se_symbolic.dynamics.orbits import LONGEST_PERIOD, unsettled
-from se_symbolic.dynamics.step_map import HIGH, LOW, Attractor, Parameters, Point, StepMap, one
+from se_symbolic.dynamics.step_map import (
+    HIGH,
+    LINEAR_CORE,
+    LOW,
+    Attractor,
+    Parameters,
+    Point,
+    StepMap,
+    one,
+)
 
 _ITERATIONS, _ACCURACY = 600, 1e-9
+_HALVINGS, _MOST_INTERVALS = 22, 4_000  # of the scan, where the drift bends too much for its size
+_FADED = 1e-6  # a drift below this beside a stretch where it is 0 has only become too small to tell
 
 
 class LineSearch:
-    """Works in u = log s. The drift (s+ - s)/(s+ + s) is tanh of half the step in u."""
+    """Works in u: the logarithm of a positive coordinate, or asinh of a signed one.
 
-    def __init__(self, step_map: StepMap, parameters: Parameters, count: int) -> None:
+    The drift is tanh of half the step in u.
+    """
+
+    def __init__(
+        self, step_map: StepMap, parameters: Parameters, count: int, density: int = 1
+    ) -> None:
         self.map, self.parameters, self.count = step_map, parameters, count
         # About 12 points a decade near the scale, and fewer far out, where maps are power laws.
         reach = np.arcsinh(step_map.chart.decades / 2)
-        decades = 2 * np.sinh(np.linspace(-reach, reach, int(44 * reach) // 2 * 2))
-        self.grid = np.log(step_map.scale(parameters, count))[:, None] + np.log(10) * decades
-        inputs = step_map.inputs([np.exp(self.grid)], one(parameters, np.arange(count)[:, None]))
+        decades = 2 * np.sinh(np.linspace(-reach, reach, int(44 * reach * density) // 2 * 2))
+        self.scale, self.is_signed = step_map.scale(parameters, count), step_map.is_signed[0]
+        places, every = 10.0**decades, np.arange(count)[:, None]
+        if self.is_signed:
+            places = places[places > LINEAR_CORE / 4]
+            places = np.concatenate([-places[::-1], places])
+        self.grid = self.straightened(every, self.scale[:, None] * places)
+        inputs = step_map.inputs([self.coordinate(every, self.grid)], one(parameters, every))
         drifts, errors = step_map.formulas.bounded(inputs, [step_map.drift])
         unsure = ~(errors[0] < np.abs(drifts[0]) / 5)
-        (self.drifts,) = step_map.formulas.redone(drifts, unsure, inputs, [step_map.drift], 8)
+        # Where float64 has no value at all, a few points show whether there is any.
+        later = np.isnan(drifts[0]).all(axis=1, keepdims=True) & (np.arange(len(places)) % 20 > 0)
+        redone = partial(step_map.formulas.redone, inputs=inputs, outputs=[step_map.drift], bits=8)
+        drifts = redone(drifts, unsure & ~later)
+        (self.drifts,) = redone(drifts, later & np.isfinite(drifts[0]).any(axis=1, keepdims=True))
+        for row in self.drifts:
+            _fill_faded(row)
         self.sharp = errors[0] < _ACCURACY  # where float64 will do
         self.roots: list[list[Point]] = [[] for _ in range(count)]
         owner, low, high = self._brackets()
         found = self._polished(owner, low, high)
         owner, found = owner[np.isfinite(found)], found[np.isfinite(found)]
         for k, u, slope in sorted(zip(owner, found, self._slopes(owner, found), strict=True)):
-            self.roots[k].append(Point((float(np.exp(u)),), 0, float(slope)))
+            is_zero = self.is_signed and abs(u) < 1e-4  # as by a symmetry; it is checked later
+            self.roots[k].append(
+                Point((0.0 if is_zero else float(self.coordinate(k, u)),), (0,), float(slope))
+            )
+
+    def coordinate(self, owner: Any, u: Any) -> Any:
+        return LINEAR_CORE * self.scale[owner] * np.sinh(u) if self.is_signed else np.exp(u)
+
+    def straightened(self, owner: Any, x: Any) -> Any:
+        return np.arcsinh(x / (LINEAR_CORE * self.scale[owner])) if self.is_signed else np.log(x)
 
     def drift(self, owner: np.ndarray, u: np.ndarray) -> np.ndarray:
         """To three digits, or to `_ACCURACY`. Bounding the error costs more than the value, so
@@ -40,31 +78,52 @@ class LineSearch:
         careful = partial(self.map.formulas, relative=1e-3, absolute=_ACCURACY)
         for where, evaluate in ((sharp, self.map.formulas.plain), (~sharp, careful)):
             if where.any():
-                inputs = self.map.inputs([np.exp(u[where])], one(self.parameters, owner[where]))
+                inputs = self.map.inputs(
+                    [self.coordinate(owner[where], u[where])], one(self.parameters, owner[where])
+                )
                 found[where] = evaluate(inputs, [self.map.drift])[0]
         return found
 
     def advanced(self, owner: np.ndarray, u: np.ndarray) -> np.ndarray:
-        inputs = self.map.inputs([np.exp(u)], one(self.parameters, owner))
+        inputs = self.map.inputs([self.coordinate(owner, u)], one(self.parameters, owner))
         with np.errstate(all="ignore"):
-            return np.log(self.map.formulas(inputs, self.map.images, 1e-7)[0])
+            return self.straightened(owner, self.map.formulas(inputs, self.map.images, 1e-7)[0])
 
     def _brackets(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Roots hide where the drift bends by as much as its size, so there the scan is halved."""
         d, grid = self.drifts, self.grid
-        owner, index = np.nonzero(d[:, :-1] * d[:, 1:] < 0)
-        found = [(owner, grid[owner, index], grid[owner, index + 1])]
-        # Two roots that are about to meet hide between grid points, in a dip of |drift|.
-        owner, index = np.nonzero(_dips(d[:, :-2], d[:, 1:-1], d[:, 2:]))
-        low, high = grid[owner, index], grid[owner, index + 2]
-        for _ in range(12):
-            u = np.linspace(low, high, 9, axis=1)
-            d = self.drift(owner[:, None], u)
-            row, index = np.nonzero(d[:, :-1] * d[:, 1:] < 0)
-            found.append((owner[row], u[row, index], u[row, index + 1]))
-            dips = _dips(d[:, :-2], d[:, 1:-1], d[:, 2:])
-            dips[row] = False
-            row, index = np.nonzero(dips)
-            owner, low, high = owner[row], u[row, index], u[row, index + 2]
+        share = np.diff(grid)[:, :-1] / (grid[:, 2:] - grid[:, :-2])
+        off_line = np.abs(d[:, 1:-1] - d[:, :-2] - share * (d[:, 2:] - d[:, :-2]))
+        # Of the four nearest points, since an oscillation may look straight at one or two.
+        nearby = sliding_window_view(np.pad(np.nan_to_num(off_line), ((0, 0), (2, 2))), 4, axis=1)
+        bend = nearby.max(axis=2).ravel() / 3
+        owner = np.repeat(np.arange(self.count), grid.shape[1] - 1)
+        a, b, at_a, at_b = (
+            part.ravel() for part in (grid[:, :-1], grid[:, 1:], d[:, :-1], d[:, 1:])
+        )
+        found = []
+        for turn in range(_HALVINGS + 1):
+            crosses = at_a * at_b < 0
+            room = np.where(
+                crosses, np.abs(at_a - at_b) / 12, np.minimum(np.abs(at_a), np.abs(at_b)) / 3
+            )
+            split = (
+                (bend > room)
+                & (np.maximum(np.abs(at_a), np.abs(at_b)) > 1e-13)
+                & (turn < _HALVINGS)
+            )
+            split &= (np.bincount(owner[split], minlength=self.count) < _MOST_INTERVALS)[owner] & (
+                room > 1e-200
+            )
+            found.append([part[crosses & ~split] for part in (owner, a, b)])
+            if not split.any():
+                break
+            owner, a, b, at_a, at_b = (part[split] for part in (owner, a, b, at_a, at_b))
+            middle = (a + b) / 2
+            at_middle = self.drift(owner, middle)
+            owner, bend = np.tile(owner, 2), np.tile(np.abs(at_middle - (at_a + at_b) / 2) / 2, 2)
+            a, b = np.concatenate([a, middle]), np.concatenate([middle, b])
+            at_a, at_b = np.concatenate([at_a, at_middle]), np.concatenate([at_middle, at_b])
         owner, low, high = map(np.concatenate, zip(*found, strict=True))
         return owner, low, high
 
@@ -89,8 +148,8 @@ class LineSearch:
         return np.where(np.abs(at_b) < 1e-6, b, np.nan)
 
     def _slopes(self, owner: np.ndarray, u: np.ndarray) -> np.ndarray:
-        below, above = self.drift(owner, u + np.array([[-1e-3], [1e-3]]))
-        return 1 + (above - below) / 1e-3
+        below, above = self.drift(owner, u + np.array([[-1e-4], [1e-4]]))
+        return 1 + (above - below) / 1e-4
 
     def edge(self, k: int, side: int) -> Point | None:
         """The edge as a fixed point, if the step tends to it there."""
@@ -104,21 +163,23 @@ class LineSearch:
         fixed = side * self.drifts[k, end] > 0 or side * (image[0] - image[1]) > 0.1 * abs(
             u[0] - u[1]
         )
-        return Point((float(np.exp(u[0])),), side, slope) if fixed else None
+        return Point((float(self.coordinate(k, u[0])),), (side,), slope) if fixed else None
 
     def has_continuum(self, k: int) -> bool:
         still = self.drifts[k] == 0
         return bool((still[:-2] & still[1:-1] & still[2:]).any())
 
     def points(self, k: int) -> list[Point]:
-        high = self.edge(k, HIGH) if self.map.chart.bounded else None
-        return [point for point in (self.edge(k, LOW), *self.roots[k], high) if point]
+        low, high = (
+            self.edge(k, side) if self.map.ends_in_a_point(0, side) else None
+            for side in (LOW, HIGH)
+        )
+        return [point for point in (low, *self.roots[k], high) if point]
 
     @np.errstate(all="ignore")
     def attractors(self) -> list[Attractor]:
-        with np.errstate(all="ignore"):
-            u = np.log(self.map.first(self.parameters, self.count)[0])
         every = np.arange(self.count)
+        u = self.straightened(every, self.map.first(self.parameters, self.count)[0])
         attractors = self._monotone(every, u)
         todo = np.array([k for k in every if attractors[k] is None], int)
         if todo.size:
@@ -149,16 +210,27 @@ class LineSearch:
         grid, drifts = self.grid[k], self.drifts[k]
         if self.has_continuum(k) and abs(drift) < 1e-11:
             return Attractor("continuum", branch=("continuum",))
+        if np.isinf(u) and np.isnan(drift) and self.map.ends_in_a_point(0, side := int(np.sign(u))):
+            # The first step lands on the edge, and the formulas are 0/0 from there on.
+            return self._attractor(
+                k, Point((float(self.coordinate(k, grid[min(0, -side)])),), (side,), 0.0)
+            )
         if np.isnan(u) or np.isnan(drift):
             return Attractor("failed", reason="The step has no finite real value on the way.")
         side = HIGH if drift > 0 else LOW
         if np.isinf(u) and (edge := self.edge(k, int(np.sign(u)))):
             return self._attractor(k, edge)
         for root in self.roots[k]:
-            if abs(np.log(root.at[0]) - u) < 1e-7 and (abs(root.slope) < 1 or abs(drift) < 1e-14):
+            if abs(self.straightened(k, root.at[0]) - u) < 1e-7 and (
+                abs(root.slope) < 1 or abs(drift) < 1e-14
+            ):
                 return self._attractor(k, root)
-        ahead = [root for root in self.roots[k][::side] if side * (np.log(root.at[0]) - u) > 0]
-        end = np.log(ahead[0].at[0]) if ahead else side * np.inf
+        ahead = [
+            root
+            for root in self.roots[k][::side]
+            if side * (self.straightened(k, root.at[0]) - u) > 0
+        ]
+        end = self.straightened(k, ahead[0].at[0]) if ahead else side * np.inf
         on_the_way = (side * (grid - u) > 0) & (side * (end - grid) > 0)
         steps = np.append(drifts[on_the_way], drift)
         if np.isnan(steps).any():
@@ -175,28 +247,27 @@ class LineSearch:
     def _oscillating(self, k: int, tail: np.ndarray) -> Attractor:
         """Two steps must lead toward a stable point, all the way in from the orbit."""
         for root in self.roots[k]:
-            centre = np.log(root.at[0])
+            centre = self.straightened(k, root.at[0])
             u = centre + (tail[-1] - centre) * 0.6 ** np.arange(12)
             if abs(root.slope) < 1 and np.isfinite(u).all():
                 later = self.advanced(np.array(k), self.advanced(np.array(k), u))
                 if (np.abs(later - centre) < np.abs(u - centre) + 1e-8).all():
                     return self._attractor(k, root)
+        if np.isnan(tail).any():
+            return Attractor("failed", reason="The trajectory leaves its domain.")
         return unsettled(tail[:, None])
 
     def _attractor(self, k: int, point: Point) -> Attractor:
-        place = self.roots[k].index(point) if not point.edge else None
-        outcome = "diverged" if point.edge == HIGH and not self.map.chart.bounded else "fixed point"
+        (edge,), roots = point.edges, self.roots[k]
+        outcome = "diverged" if edge and not self.map.ends_in_a_point(0, edge) else "fixed point"
         return Attractor(
-            outcome, point, branch=(point.edge, place, len(self.roots[k]) * (not point.edge))
+            outcome, point, branch=(edge,) if edge else (0, roots.index(point), len(roots))
         )
 
 
-def _dips(before: np.ndarray, middle: np.ndarray, after: np.ndarray) -> np.ndarray:
-    sign = np.sign(middle)
-    before, middle, after = sign * before, sign * middle, sign * after
-    return (
-        (middle > 0)
-        & (middle <= before)
-        & (middle < after)
-        & (middle < before + after - 2 * middle)
-    )
+def _fill_faded(drifts: np.ndarray) -> None:
+    """A drift like exp(-1/s) keeps its sign out to the edge. A continuum ends more abruptly."""
+    for row in (drifts, drifts[::-1]):
+        first = np.argmax(row != 0)
+        if abs(row[first]) < _FADED:
+            row[:first] = np.sign(row[first]) * 1e-300

@@ -1,16 +1,18 @@
 """The rough attractor of the trajectory, for many parameters at once."""
 
+import mpmath
 import numpy as np
 
 from se_symbolic.dynamics.line import LineSearch
-from se_symbolic.dynamics.plane import PlaneSearch
+from se_symbolic.dynamics.space import SpaceSearch
 from se_symbolic.dynamics.step_map import Attractor, Parameters, StepMap, one
+from se_symbolic.errors import InputError
 
 
-def search(step_map: StepMap, parameters: Parameters, count: int) -> LineSearch | PlaneSearch:
-    return (LineSearch if len(step_map.coordinates) == 1 else PlaneSearch)(
-        step_map, parameters, count
-    )
+def search(step_map: StepMap, parameters: Parameters, count: int) -> LineSearch | SpaceSearch:
+    if not step_map.size:
+        raise InputError("The equations have no state, so no fixed point. Use evolve or solve.")
+    return (LineSearch if step_map.size == 1 else SpaceSearch)(step_map, parameters, count)
 
 
 def attractors(step_map: StepMap, parameters: Parameters, count: int) -> list[Attractor]:
@@ -29,15 +31,15 @@ def separation(a: Attractor, b: Attractor) -> float:
     """How far apart two fixed points are: about their relative difference."""
     if not (a.point and b.point):
         return 0.0 if a.branch == b.branch else np.inf
-    if a.point.edge != b.point.edge:
+    if a.point.edges != b.point.edges:
         return np.inf
-    (*first, s), (*second, r) = a.point.at, b.point.at
-    along = sum(
-        abs(x - y) / (abs(x) + abs(y) + 1e-3 * (s + r)) for x, y in zip(first, second, strict=True)
+    pairs = [
+        (x, y) for x, y, edge in zip(a.point.at, b.point.at, a.point.edges, strict=True) if not edge
+    ]
+    floor = 1e-3 * sum(abs(x) + abs(y) for x, y in pairs) + 1e-9
+    return float(
+        sum(
+            abs(mpmath.log(x / y)) if min(x, y) > 0 else abs(x - y) / (abs(x) + abs(y) + floor)
+            for x, y in pairs
+        )
     )
-    return along + (0.0 if a.point.edge else abs(np.log(s / r)))
-
-
-def spaced(low: float, high: float, count: int) -> np.ndarray:
-    """Evenly, or evenly in the logarithm over a positive range of more than two decades."""
-    return np.geomspace(low, high, count) if 0 < 100 * low < high else np.linspace(low, high, count)

@@ -1,6 +1,7 @@
-"""One step as a map on the coordinates of a model's chart."""
+"""One step as a map on the coordinates of a chart, with its Jacobian."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -9,11 +10,13 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from se_symbolic.errors import ComputationError, InputError, suggestion
+from se_symbolic.dynamics.charts import chart_of
+from se_symbolic.errors import ComputationError, Error, InputError, suggestion
 from se_symbolic.expressions.symbols import t
 from se_symbolic.models.model import Model
 from se_symbolic.numerics.floats import FLOATS
 from se_symbolic.numerics.formulas import Known
+from se_symbolic.numerics.partials import Partials, needed
 from se_symbolic.numerics.precision import Accuracy, is_signed
 from se_symbolic.numerics.program import program
 from se_symbolic.numerics.step import Step
@@ -21,16 +24,23 @@ from se_symbolic.numerics.vectorised import Vectorised, holds, quick_function
 from se_symbolic.syntax.tokens import spelled_name
 
 Parameters = Mapping[sp.Symbol, Any]  # arrays of one length, or single numbers
-LOW, HIGH = -1, 1  # the edges of the last coordinate: 0 and infinity
+Vector = list[mpmath.mpf]
+LOW, HIGH = -1, 1  # the ends of a coordinate: 0, or minus infinity if it is signed; and infinity
+ROUGH = Accuracy(36)  # what a search asks for
+_REMARKS = ("multiplier", "stable", "on_edge", "reached", "outcome", "reason", "bounds")
 
 
 @dataclass(frozen=True)
 class Point:
-    """A fixed point, roughly. On an edge, the last coordinate is only near it."""
+    """A fixed point, roughly. A coordinate on an edge is only near it."""
 
-    at: tuple[float, ...]
-    edge: int = 0
+    at: tuple[Any, ...]  # floats, or `mpf`s where those would underflow
+    edges: tuple[int, ...]  # LOW, HIGH or 0
     slope: float = np.nan  # the eigenvalue of largest size, or its size if it is complex
+
+    @property
+    def on_edge(self) -> bool:
+        return any(self.edges)
 
 
 @dataclass(frozen=True)
@@ -40,49 +50,73 @@ class Attractor:
     outcome: str  # fixed point, cycle, irregular, diverged, continuum or failed
     point: Point | None = None
     period: int | None = None
-    branch: tuple[
-        Any, ...
-    ] = ()  # differs between parameters that may have a threshold between them
+    branch: tuple[Any, ...] = ()  # differs between parameters that may lie across a threshold
     reason: str = ""
+    is_creeping: bool = False  # it moves too slowly to tell
 
 
 class StepMap:
-    def __init__(self, model: Model, varied: Sequence[sp.Symbol] = ()) -> None:
-        self.step = step = Step(model, varied)
+    """`varied` holds a typical value of each parameter that stays an input."""
+
+    def __init__(self, model: Model, varied: Mapping[sp.Symbol, float] | None = None) -> None:
+        self.varied = list(varied := varied or {})
+        self.step = step = Step(model, self.varied)
         if t in step.evaluator.formulas.inputs:
             raise InputError("Fixed points need a model that does not use the step t. Remove t.")
-        if step.system.chart is None:
-            raise ComputationError("Fixed points of a custom model cannot be found. Use evolve.")
-        self.system, self.chart, self.k = step.system, step.system.chart, step.k
-        self.coordinates, self.columns = (
-            self.chart.coordinates,
-            [q.symbol for q in step.system.columns],
-        )
+        self.system, self.k = step.system, step.k
+        for name in set(self.system.column_names) & set(_REMARKS):
+            raise InputError(f"{name} is also a column of the fixed points. Rename your own.")
+        self.chart = self.system.chart or chart_of(step, varied)
+        self.coordinates, self.size = self.chart.coordinates, len(self.chart.coordinates)
+        self.columns = [q.symbol for q in self.system.columns]
+        self.is_signed = np.array([i in self.chart.signed for i in range(self.size)], bool)
         self._position = [expr.xreplace(step.following) for expr in self.chart.position]
         self.images = [sp.Dummy("the next state") for _ in self.coordinates]
-        # Bounded, and finite where the image overflows: its sign is the direction of motion.
-        self.drift = sp.Dummy("the change of state")
-        top, bottom = sp.fraction(self._position[-1])
-        here = self.coordinates[-1] * bottom
-        tail = {
-            self.drift: (top - here) / (top + here),
-            **dict(zip(self.images, self._position, strict=True)),
-        }
-        entry = dict(self.chart.state)
-        self.formulas = Vectorised(entry | step.formulas | tail)
+        tail = dict(zip(self.images, self._position, strict=True))
         self._opening = self.system.start | step.formulas | tail
+        self.drift = sp.Dummy("the change of state")
+        drift = {self.drift: self._drift()} if self.size == 1 else {}
+        self.formulas = Vectorised(dict(self.chart.state) | step.formulas | drift | tail)
+
+    def _drift(self) -> sp.Expr:
+        """tanh of half the step in `straightened` coordinates: finite where the image is not."""
+        (here,), (image,) = self.coordinates, self._position
+        if self.is_signed[0]:
+            unit = self.chart.scale * sp.Rational(LINEAR_CORE)
+            return sp.tanh((sp.asinh(image / unit) - sp.asinh(here / unit)) / 2, evaluate=False)
+        top, bottom = sp.fraction(image)
+        if self.system.chart:
+            return (top - here * bottom) / (top + here * bottom)
+        return (top - here * bottom) / (abs(top) + here * abs(bottom))  # even outside the domain
 
     @cached_property
     def opening(self) -> Vectorised:
         """The first step, from the start, which need not lie on the chart."""
-        return Vectorised(
-            {name: expr for name, expr in self._opening.items() if name != self.drift}
-        )
+        return Vectorised(self._opening)
+
+    @cached_property
+    def partials(self) -> Partials | None:
+        """Of the images, in the coordinates and the parameters. None if there is no formula."""
+        with suppress(Error):
+            formulas = needed(self.formulas.definitions, self.images)
+            return Partials(formulas, [*self.coordinates, *self.varied], self.step.facts)
+        return None
+
+    @cached_property
+    def slopes(self) -> Vectorised:
+        assert self.partials
+        return Vectorised(self.partials.formulas)
+
+    def ends_in_a_point(self, i: int, side: int) -> bool:
+        """Whether that end of a coordinate is an edge of the domain, and not infinity."""
+        return not self.is_signed[i] and (side == LOW or i in self.chart.bounded)
 
     def inputs(self, at: Iterable[Any], parameters: Parameters) -> dict[sp.Expr, Any]:
         return {**parameters, **dict(zip(self.coordinates, at, strict=True))}
 
     def scale(self, parameters: Parameters, count: int) -> np.ndarray:
+        if self.chart.scale.is_Rational:
+            return np.full(count, float(self.chart.scale))
         return np.broadcast_to(quick_function(self.chart.scale)(parameters), count)
 
     def refusals(self, parameters: Parameters, count: int) -> list[str]:
@@ -116,29 +150,91 @@ class StepMap:
 
     def precisely(
         self,
-        at: Sequence[Any] | None,
+        at: Sequence[Any],
         parameters: Parameters,
         outputs: Sequence[sp.Symbol],
         accuracy: Accuracy,
     ) -> Known:
-        """Balls, from `mpf`s. With no coordinates, the step is the one from the start."""
-        given = parameters if at is None else self.inputs(at, parameters)
-        evaluator = (self.opening if at is None else self.formulas).evaluator
-        return evaluator.settled(
-            lambda: {n: self.k.from_mpf(mpmath.mpf(v)) for n, v in given.items()}, outputs, accuracy
-        )
+        """Balls, from `mpf`s."""
+        return self._balls(self.formulas, self.inputs(at, parameters), outputs, accuracy)
 
-    def image(
-        self, at: Sequence[Any] | None, parameters: Parameters, accuracy: Accuracy | None
-    ) -> list[mpmath.mpf]:
-        """The next coordinates. With no accuracy, to about that of float64."""
-        if accuracy is None:
-            given = parameters if at is None else self.inputs(at, parameters)
+    def _balls(
+        self,
+        formulas: Vectorised,
+        given: Parameters,
+        outputs: Sequence[sp.Symbol],
+        accuracy: Accuracy,
+    ) -> Known:
+        exact = {name: self.k.from_mpf(mpmath.mpmathify(value)) for name, value in given.items()}
+        return formulas.evaluator.settled(exact.copy, outputs, accuracy)
+
+    def values(
+        self,
+        formulas: Vectorised,
+        given: Parameters,
+        outputs: Sequence[sp.Symbol],
+        accuracy: Accuracy,
+    ) -> Vector:
+        """Rough integrals are cheaper in float64, which hands over where it loses its digits."""
+        if accuracy.bits <= ROUGH.bits + 4 and formulas.formulas.dimensions:
             floats = {name: float(value) for name, value in given.items()}
-            formulas = self.opening if at is None else self.formulas
-            return list(map(mpmath.mpf, formulas(floats, self.images, 1e-11)))
-        known = self.precisely(at, parameters, self.images, accuracy)
-        return [self.k.to_mpf(known[name]) * is_signed(known[name]) for name in self.images]
+            found, errors = formulas.bounded(floats, outputs)
+            is_double = formulas.formulas.dimensions > 1  # whose zeros are too dear to chase
+            if (errors < 2.0 ** (6 - accuracy.bits) * np.abs(found) + 2.0**-40 * is_double).all():
+                return list(map(mpmath.mpf, found))
+        known = self._balls(formulas, given, outputs, accuracy)
+        return [self.k.to_mpf(known[name]) * is_signed(known[name]) for name in outputs]
+
+    def image(self, at: Sequence[Any] | None, parameters: Parameters, accuracy: Accuracy) -> Vector:
+        """The next coordinates. With none given, those after the start."""
+        if at is None:
+            return self.values(self.opening, parameters, self.images, accuracy)
+        return self.values(self.formulas, self.inputs(at, parameters), self.images, accuracy)
+
+    def jacobian(
+        self, at: Vector, parameters: Parameters, accuracy: Accuracy, units: Vector
+    ) -> mpmath.matrix:
+        """A column for each coordinate, and then for each parameter that has a unit too."""
+        given = self.inputs(at, parameters)
+        if self.partials:
+            zeros = [sp.S.Zero] * len(units)
+            rows = [self.partials.gradients.get(name, zeros)[: len(units)] for name in self.images]
+            names = [
+                entry for row in rows for entry in row if entry.is_Symbol and entry not in given
+            ]
+            with suppress(ComputationError):  # as where the formula is 0/0
+                found = given | dict(
+                    zip(names, self.values(self.slopes, given, names, accuracy), strict=True)
+                )
+                return mpmath.matrix(
+                    [[found[e] if e.is_Symbol else int(e) for e in row] for row in rows]
+                )
+        half, jacobian = accuracy.bits // 2, mpmath.matrix(self.size, len(units))
+        finer = Accuracy(accuracy.bits + half + _spread(at, units), accuracy.variant)
+        for j, (name, unit) in enumerate(
+            zip([*self.coordinates, *self.varied], units, strict=False)
+        ):
+            h = mpmath.ldexp(unit, -half)
+            above, below = (
+                mpmath.matrix(
+                    self.values(
+                        self.formulas, given | {name: given[name] + step}, self.images, finer
+                    )
+                )
+                for step in (h, -h)
+            )
+            jacobian[:, j] = (above - below) / (2 * h)
+        return jacobian
+
+
+LINEAR_CORE = 2.0**-20  # a signed coordinate is searched evenly within this much of its scale
+
+
+def _spread(at: Vector, units: Vector) -> int:
+    """The bits by which a coordinate exceeds the distance over which the map bends in it."""
+    return max(
+        [0, *[mpmath.mag(x) - mpmath.mag(unit) for x, unit in zip(at, units, strict=False) if x]]
+    )
 
 
 def one(parameters: Parameters, index: Any) -> dict[sp.Symbol, Any]:
@@ -150,6 +246,6 @@ def varied_parameter(model: Model, name: Any) -> sp.Symbol:
     names = {parameter.name: parameter for parameter in model.parameters}
     key = spelled_name(str(name).strip())
     if key not in names:
-        hint = suggestion(key, names) if names else "Give f or g a parameter."
+        hint = suggestion(key, names) if names else "Give the model a parameter."
         raise InputError(f"vary: {key} is not a parameter of the problem. {hint}")
     return names[key]

@@ -23,6 +23,7 @@ from se_symbolic.numerics.precision import Estimate
 from se_symbolic.numerics.tasks import results_of
 from se_symbolic.numerics.trajectory import values_of
 from se_symbolic.results import Numerical, Progress
+from se_symbolic.systems.system import Quantity, System
 
 _BATCH = 50  # points in one task, whatever the number of workers
 _FLOAT_DIGITS = 9
@@ -48,6 +49,7 @@ class Sweep(Numerical):
     status: str
     digits: int
     notes: tuple[str, ...]
+    problem: bytes  # the model, for `boundary_curve`
 
     @property
     def rows(self) -> list[dict[str, object]]:
@@ -85,6 +87,11 @@ class Sweep(Numerical):
         return (BY_SEARCH,)
 
 
+def shown_column(system: System) -> Quantity:
+    """What a picture draws: the error, or else the variance, or a custom model's first variable."""
+    return [system.state[-1 if system.chart else 0], *[q for q in system.columns if q.is_error]][-1]
+
+
 def _on_different_branches(a: Attractor, b: Attractor) -> bool:
     is_apart = separation(a, b) > (1 if a.branch != b.branch else 5)
     return is_apart and "failed" not in (a.outcome, b.outcome)
@@ -100,7 +107,7 @@ def _check_names(axes: Iterable[sp.Symbol], columns: Sequence[str]) -> None:
 
 
 @lru_cache(maxsize=4)
-def _compiled(problem: bytes) -> StepMap:
+def compiled(problem: bytes) -> StepMap:
     """Once in each worker."""
     return StepMap(*pickle.loads(problem))
 
@@ -108,7 +115,7 @@ def _compiled(problem: bytes) -> StepMap:
 def _batch(
     problem: bytes, names: Sequence[sp.Symbol], digits: int, places: Sequence[tuple[sp.Expr, ...]]
 ) -> list[GridPoint]:
-    step_map = _compiled(problem)
+    step_map = compiled(problem)
     parameters = dict(zip(names, np.array(places, float).T, strict=True))
     found = attractors(step_map, parameters, len(places))
     points = {
@@ -153,7 +160,7 @@ def _derived_anew(
     """Where the general formulas do not hold, as those of geometric(kappa) at kappa = 1."""
     try:
         there = replace(model, values={**model.values, **dict(zip(names, place, strict=True))})
-        (cell,) = _batch(pickle.dumps((there.evaluated(), ())), (), digits, [()])
+        (cell,) = _batch(pickle.dumps((there.evaluated(), {})), (), digits, [()])
     except Error as error:
         return GridPoint(place, Attractor("failed", reason=str(error)), {})
     return replace(cell, place=place)
@@ -166,8 +173,9 @@ def sweep(
     executor: Executor | None,
     progress: Progress | None,
 ) -> Sweep:
-    problem = pickle.dumps((model.freeing(axes).evaluated(), tuple(axes)))
-    system = _compiled(problem).system
+    typical = {name: float(values[len(values) // 2]) for name, values in axes.items()}
+    problem = pickle.dumps((model.freeing(axes).evaluated(), typical))
+    system = compiled(problem).system
     columns = (*system.column_names, "multiplier")
     _check_names(axes, columns)
     places = list(product(*axes.values()))
@@ -180,7 +188,7 @@ def sweep(
             cells += batch
     except KeyboardInterrupt:
         status = "interrupted"
-    shown = [system.state[-1], *[q for q in system.columns if q.is_error]][-1].name
+    shown = shown_column(system).name
     named = {name.name: values for name, values in axes.items()}
     return Sweep(
         named,
@@ -190,4 +198,5 @@ def sweep(
         status,
         digits,
         (*system.conventions, *model.notes),
+        problem,
     )

@@ -1,34 +1,44 @@
-"""Parameter values at which the fixed point that is reached changes branch."""
+"""Parameter values at which the fixed point that is reached changes branch.
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+Between each two samples, the branch of the point reached is followed. Where it leads to the next
+sample's point, stable all the way, there is no threshold. Anything else must be explained.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import mpmath
 import numpy as np
 import sympy as sp
 
-from se_symbolic.dynamics.branch import Branch, bits_of, finer, working_precision
-from se_symbolic.dynamics.fixed_points import BY_SEARCH
-from se_symbolic.dynamics.search import attractors, separation, spaced
-from se_symbolic.dynamics.solving import NoSolution, Solver, Vector
-from se_symbolic.dynamics.step_map import Attractor, Point, StepMap
-from se_symbolic.errors import ComputationError, InputError
-from se_symbolic.numerics.precision import Accuracy, Estimate, agreed
+from se_symbolic.dynamics import bifurcations
+from se_symbolic.dynamics.bifurcations import Equation
+from se_symbolic.dynamics.branch import working_precision
+from se_symbolic.dynamics.continuation import Stalled, Station
+from se_symbolic.dynamics.fixed_points import to_digits
+from se_symbolic.dynamics.step_map import ROUGH, StepMap
+from se_symbolic.dynamics.survey import Sample, Survey
+from se_symbolic.errors import ComputationError
+from se_symbolic.numerics.precision import Estimate
 from se_symbolic.results import Numerical
 
-Refinement = Callable[[Accuracy | None], mpmath.mpf]  # solves for the threshold, to an accuracy
-_GRID, _ZOOM, _ROUNDS = 25, 4, 4
+# Relative distances from a threshold at which its sides are tried: an orbit needs room to settle.
+_SIDES_ON_A_LINE, _SIDES = (1e-6, 1e-4, 1e-2), (2e-3, 1e-2, 4e-2)
+_NARROWEST = 1e-5  # a relative width at which a change that is still unexplained is a basin's
+_MOST_SPLITS = 60
 
 
 @dataclass(frozen=True, repr=False)
 class Threshold(Numerical):
-    """The lowest in the range. `kind` is fold, stability, flip or basin."""
+    """The lowest in the range. `kind` is fold, stability, flip, oscillation or basin."""
 
     name: str
     estimate: Estimate
     kind: str
     digits: int
+    survey: Survey = field(compare=False)
     others: tuple["Threshold", ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -42,232 +52,206 @@ class Threshold(Numerical):
 
 
 @dataclass(frozen=True)
-class Change:
-    """Two close parameter values with different attractors."""
-
-    values: tuple[float, float]
-    attractors: tuple[Attractor, Attractor]
-
-
-def changes(step_map: StepMap, name: sp.Symbol, low: float, high: float) -> list[Change]:
-    grids = [spaced(low, high, _GRID)]
-    for turn in range(_ROUNDS + 1):
-        values = np.concatenate(grids)
-        found = dict(zip(values, attractors(step_map, {name: values}, len(values)), strict=True))
-        failed = [
-            (value, attractor)
-            for value, attractor in found.items()
-            if attractor.outcome == "failed"
-        ]
-        if inner := [(value, attractor) for value, attractor in failed if low < value < high]:
-            value, attractor = inner[0]
-            refused = step_map.refusals({name: np.array([value])}, 1)[0]
-            raise (InputError if refused else ComputationError)(
-                f"At {name} = {value:.6g}: {attractor.reason} Narrow the range."
-            )
-        pairs = [Change((a, b), (found[a], found[b])) for grid in grids for a, b in pairwise(grid)]
-        suspects = [
-            change for change in pairs if _suspect(*change.attractors, final=turn == _ROUNDS)
-        ]
-        grids = [np.linspace(*change.values, _ZOOM + 1) for change in suspects]
-        if not grids:
-            break
-    return suspects
+class Event:
+    kind: str
+    value: float
+    equation: Equation
 
 
-def _suspect(a: Attractor, b: Attractor, final: bool) -> bool:
-    if "failed" in (a.outcome, b.outcome):
-        return not final
-    gap = separation(a, b)
-    if a.branch == b.branch:
-        if not (a.point and b.point and gap > 0.2):
-            return False
-        # On a line, a jump may hide a narrow window of three points, which a closer look shows.
-        # In the plane a jump is all that there is to see, unless the point is only nearing an edge.
-        first, second = (np.array([*p.at[:-1], np.sqrt(p.at[-1])]) for p in (a.point, b.point))
-        return (
-            not final
-            or len(first) > 1
-            and bool(np.abs(first - second).max() > np.abs(first).max() / 100)
+@dataclass(frozen=True)
+class Arc:
+    """How far the branch of one sample leads toward another."""
+
+    joins: bool = False  # it is stable all the way, and ends at the other's point
+    arrives: bool = False  # it is stable all the way
+    stop: tuple[Station, Station] | None = None  # between which it loses stability, or turns
+    stalled: str = ""
+
+
+def _arc(start: Sample, end: Sample) -> Arc:
+    curve, here, way = start.curve, start.station, 1 if end.value > start.value else -1
+    if not (curve and here):
+        return Arc()
+    here, goal = replace(here, tangent=way * here.tangent), end.attractor.point
+    is_alike = (
+        goal
+        and end.curve
+        and (goal.edges, end.curve.branch.free) == (here.point.edges, curve.branch.free)
+    )
+    there = end.station if is_alike else None
+    if (
+        there
+        and here.margin * there.margin > 0
+        and curve.joins(here, replace(there, tangent=way * there.tangent))
+    ):
+        return Arc(joins=True)
+    # Where a point of the scan's last decade would lie, if the other's is beyond the scan.
+    beyond = goal if goal and goal.on_edge and not end.curve else None
+    try:
+        for station in curve.follow(here, (start.value, end.value)):
+            if here.margin > 0 >= station.margin or way * station.tangent[-1] < 0:
+                return Arc(stop=(here, station))
+            here = station
+            if beyond and all(
+                edge * (x - y) > 0
+                for x, y, edge in zip(here.point.at, beyond.at, beyond.edges, strict=True)
+                if edge
+            ):
+                return Arc(joins=True)
+    except Stalled as error:
+        return Arc(stalled=str(error))
+    is_same = there and (np.abs(here.z - there.z) < 1e-3 * curve.weights(here.z)).all()
+    return Arc(joins=bool(is_same), arrives=True)
+
+
+class _Explanation:
+    def __init__(self, survey: Survey) -> None:
+        self.survey, self.map, self.name, self.splits = survey, survey.map, survey.axis.name, 0
+
+    def scale(self, value: float) -> float:
+        is_across_zero = self.survey.low < 0 < self.survey.high
+        return abs(value) + (
+            1e-3 * min(1, self.survey.high - self.survey.low) if is_across_zero else 0
         )
-    marginal = all(attractor.point and attractor.point.slope > 0.98 for attractor in (a, b))
-    return (gap > 0.02 or marginal) and "fixed point" in (a.outcome, b.outcome)
 
-
-def thresholds(
-    step_map: StepMap, name: sp.Symbol, low: float, high: float, digits: int
-) -> list[Threshold]:
-    found: list[Threshold] = []
-    unsolved = []
-    for change in changes(step_map, name, low, high):
-        a, b = change.values
-        slack = max(b - a, (high - low) * 2e-3 if len(step_map.coordinates) > 1 else 0) * 3
-        if any(a - slack <= known.value <= b + slack for known in found):
-            continue
-        for kind, equation in _explanations(step_map, name, change):
-            try:
-                with working_precision(None):
-                    if not max(a - slack, low) <= equation(None) <= min(b + slack, high):
-                        continue
-                found.append(
-                    Threshold(
-                        name.name, _to_digits(step_map, equation, digits, b - a), kind, digits
-                    )
-                )
-                break
-            except NoSolution:
-                continue
-        else:
-            unsolved += [(a, b, slack)] * bool(low < a and b < high)
-    for a, b, slack in unsolved:
-        if not any(a - slack <= known.value <= b + slack for known in found):
+    def between(self, a: Sample, b: Sample) -> list[Event]:
+        for sample in (a, b):
+            self.survey.check(sample)
+        first, second = a.attractor, b.attractor
+        if a.value < b.value and first.is_creeping and second.is_creeping:
             raise ComputationError(
-                f"The fixed point reached changes between {name} = {a:.6g} and {b:.6g}, but "
-                "not by a fold, a change of stability or a crossing of the start. Try a sweep."
+                f"From {self.name} = {a.value:.6g} to {b.value:.6g} the trajectory moves too "
+                "slowly to tell where it ends. Leave that out of the range."
             )
-    return found
+        if a.value >= b.value or "fixed point" not in (first.outcome, second.outcome):
+            return []
+        if (
+            not (a.station and b.station)
+            and first.point
+            and second.point
+            and first.point.on_edge
+            and first.point.edges == second.point.edges
+        ):
+            return []
+        # A branch on an edge or of a symmetry goes on through the threshold, so it shows it best.
+        is_plain = second.point and (second.point.on_edge or not all(second.point.at))
+        arcs = []
+        for start, end in ((b, a), (a, b)) if is_plain else ((a, b), (b, a)):
+            arcs.append(arc := _arc(start, end))
+            if arc.joins:
+                return []
+            for event in self.events(*arc.stop) if arc.stop else ():
+                if a.value <= event.value <= b.value and (sides := self.sides(event, a, b, start)):
+                    near, far = sides if start is a else sides[::-1]
+                    if not self.is_reached(start, near):
+                        continue
+                    is_held = event.kind != "fold" and far.station and far.station.margin < 0
+                    found = [] if is_held else [event]  # a start on the point stays there
+                    before, after = (
+                        ([], self.between(far, b)) if start is a else (self.between(a, far), [])
+                    )
+                    return [*before, *found, *after]
+        if b.value - a.value > _NARROWEST * self.scale(b.value) and self.splits < _MOST_SPLITS:
+            self.splits += 1
+            places = np.linspace(
+                self.survey.axis.place(a.value), self.survey.axis.place(b.value), 5
+            )[1:-1]
+            inner = self.survey.at(float(self.survey.axis.value(place)) for place in places)
+            if kept := [sample for sample in inner if not sample.attractor.is_creeping]:
+                return [e for pair in pairwise([a, *kept, b]) for e in self.between(*pair)]
+        return [self.basin(a, b, arcs)]
+
+    def is_reached(self, start: Sample, near: Sample) -> bool:
+        """Whether the trajectory still goes to the branch that was followed."""
+        return near is start or _arc(start, near).joins
+
+    def events(self, before: Station, after: Station) -> Iterator[Event]:
+        """The bifurcations that the test functions allow between two stations, solved roughly."""
+        nearer = min(before, after, key=lambda station: abs(station.margin))
+        given = self.map, self.name, nearer.point, nearer.value, self.scale(nearer.value)
+        if before.tangent[-1] * after.tangent[-1] < 0:
+            equations = [("fold", bifurcations.meeting(*given))] if after.margin < 0 else []
+        elif after.leading.imag or after.leading.real < 0:
+            equations = [
+                ("oscillation" if after.leading.imag else "flip", bifurcations.marginal(*given))
+            ]
+        elif self.map.size == 1 and len(nearer.z) > 1:
+            equations = [("stability", bifurcations.meeting(*given, crossing=True))]
+        else:
+            equations = [("stability", bifurcations.marginal(*given))]
+        for kind, equation in equations:
+            with suppress(ComputationError):
+                value = float(equation(ROUGH))
+                low, high = sorted((before.value, after.value))
+                slack = self.scale(value) * (0.02 if kind == "fold" else 1e-6)
+                if low - slack <= value <= high + slack:
+                    yield Event(kind, value, equation)
+
+    def sides(
+        self, event: Event, a: Sample, b: Sample, start: Sample
+    ) -> tuple[Sample, Sample] | None:
+        """Samples just below and above it, or a and b themselves where they are nearer."""
+        for share in _SIDES_ON_A_LINE if self.map.size == 1 else _SIDES:
+            gap = share * self.scale(event.value)
+            below, above = self.survey.at(
+                [max(event.value - gap, a.value), min(event.value + gap, b.value)]
+            )
+            below, above = (
+                a if below.value == a.value else below,
+                b if above.value == b.value else above,
+            )
+            near, far = (below, above) if start is a else (above, below)
+            is_left = not (far.station and far.station.margin > 0 and _arc(near, far).joins)
+            if (
+                near.attractor.point
+                and is_left
+                and not (near.attractor.is_creeping or far.attractor.is_creeping)
+            ):
+                return below, above
+        return None
+
+    def basin(self, a: Sample, b: Sample, arcs: list[Arc]) -> Event:
+        middle = (a.value + b.value) / 2
+        if not any(arc.stop for arc in arcs):
+            with suppress(ComputationError):
+                equation = bifurcations.basin(self.map, self.name, middle, self.scale(middle))
+                if abs((value := float(equation(ROUGH))) - middle) <= b.value - a.value:
+                    return Event("basin", value, equation)
+        raise ComputationError(
+            f"The fixed point reached changes between {self.name} = {a.value:.7g} and "
+            f"{b.value:.7g}, but not by a smooth bifurcation or a crossing of the start. "
+            + next((f"{arc.stalled} " for arc in arcs if arc.stalled), "")
+            + "Try a sweep."
+        )
 
 
 def threshold(
     step_map: StepMap, name: sp.Symbol, low: float, high: float, digits: int
 ) -> Threshold:
-    found = thresholds(step_map, name, low, high, digits)
-    if not found:
+    survey = Survey(step_map, name, low, high)
+    explanation = _Explanation(survey)
+    with working_precision():
+        samples = survey.samples()
+        events = [event for pair in pairwise(samples) for event in explanation.between(*pair)]
+    if not events:
+        reached = [sample.attractor.outcome == "fixed point" for sample in samples]
         raise ComputationError(
             f"There is no threshold for {name} from {low:g} to {high:g}: the fixed point that is "
-            "reached stays on one branch, or none is. Try another range, or a sweep."
+            "reached stays on one branch. Try another range."
+            if all(reached)
+            else f"No fixed point is reached at {len(samples)} values of {name} from {low:g} to "
+            f"{high:g}, so there is no branch to follow, and no threshold. Try another range."
         )
-    return replace(found[0], others=tuple(found[1:]), notes=step_map.system.conventions)
 
+    def finished(event: Event) -> Threshold:
+        scales = {"the threshold": explanation.scale(event.value)}
+        found = to_digits(
+            step_map,
+            lambda accuracy: dict.fromkeys(scales, event.equation(accuracy)),
+            digits,
+            scales,
+        )
+        return Threshold(name.name, found["the threshold"], event.kind, digits, survey)
 
-def _to_digits(step_map: StepMap, equation: Refinement, digits: int, scale: float) -> Estimate:
-    def run(accuracy: Accuracy) -> dict[str, Estimate]:
-        with working_precision(accuracy):
-            value, noise = equation(accuracy), mpmath.ldexp(scale, 12 - accuracy.bits)
-            return {
-                "the threshold": Estimate(value, mpmath.mpf(0))
-                if abs(value) > noise
-                else Estimate(mpmath.mpf(0), noise)
-            }
-
-    result = agreed(run, digits, step_map.step.evaluator.most_extra // 4, BY_SEARCH)[
-        "the threshold"
-    ]
-    assert result is not None
-    return result
-
-
-def _explanations(
-    step_map: StepMap, name: sp.Symbol, change: Change
-) -> Iterator[tuple[str, Refinement]]:
-    """The kinds of threshold that the change may be, likeliest first."""
-    sides = [
-        (value, attractor.point)
-        for value, attractor in zip(change.values, change.attractors, strict=True)
-        if attractor.point
-    ]
-    scale = max(map(abs, change.values))
-    for value, point in sorted(sides, key=lambda side: (not side[1].edge, all(side[1].at))):
-        symmetric = point.edge or not all(point.at)
-        if abs(abs(point.slope) - 1) < (0.02 if symmetric else 0.25):
-            if point.slope > 0 and not symmetric:
-                crossing = separation(*change.attractors) < 0.02
-                yield (
-                    "stability" if crossing else "fold",
-                    _meeting(step_map, name, point, value, scale, crossing),
-                )
-            yield (
-                "flip" if point.slope < 0 else "stability",
-                _marginal(step_map, name, point, value, scale),
-            )
-    if all(attractor.outcome in ("fixed point", "diverged") for attractor in change.attractors):
-        yield "basin", _basin(step_map, name, sum(change.values) / 2, scale)
-
-
-def _marginal(
-    step_map: StepMap, name: sp.Symbol, point: Point, value: float, scale: float
-) -> Refinement:
-    """Where the multiplier of a branch that goes on is 1."""
-    branch, solver = Branch(step_map, point), Solver([value], [scale])
-
-    def equation(accuracy: Accuracy | None) -> mpmath.mpf:
-        exact = Accuracy(bits_of(accuracy) + 4, accuracy.variant if accuracy else 0)
-
-        def residual(unknowns: Vector) -> Vector:
-            parameters = {name: unknowns[0]}
-            at = branch.solved(parameters, exact, 2 * exact.bits)
-            return [branch.multiplier(at, parameters, exact).value - 1]
-
-        return solver.solve(residual, [bits_of(accuracy) - 8])[0]
-
-    return equation
-
-
-def _meeting(
-    step_map: StepMap, name: sp.Symbol, point: Point, value: float, scale: float, crossing: bool
-) -> Refinement:
-    """Where two fixed points meet: there the Jacobian has an eigenvalue 1.
-
-    At a fold the parameter is stationary along the branch, so half its digits do for the state.
-    Where two branches cross instead, the step does not move with the parameter either.
-    """
-    branch = Branch(step_map, point)
-    solver = Solver([*branch.solver.x, value], [*branch.solver.scales, scale])
-
-    def equation(accuracy: Accuracy | None) -> mpmath.mpf:
-        bits = bits_of(accuracy)
-        half, exact = (bits // 2 if accuracy else 13), finer(accuracy, bits // 2 if crossing else 0)
-
-        def residual(unknowns: Vector) -> Vector:
-            at, parameters = branch.coordinates(unknowns[:-1]), {name: unknowns[-1]}
-            singular = mpmath.det(
-                branch.jacobian(at, parameters, finer(exact, 2), half) - mpmath.eye(len(at))
-            )
-            found = branch.residual(at, parameters, exact)
-            if crossing:
-                h = mpmath.ldexp(scale, -half)
-                above, below = (
-                    branch.residual(at, {name: unknowns[-1] + step}, exact)[-1] for step in (h, -h)
-                )
-                found[-1] = (above - below) / h
-            return [*found, singular]
-
-        return solver.solve(residual, [bits // 2 - 2] * len(branch.solver.x) + [bits - 8])[-1]
-
-    return equation
-
-
-def _basin(step_map: StepMap, name: sp.Symbol, value: float, scale: float) -> Refinement:
-    """Where the orbit from the start ends on an unstable point, and so stops moving.
-
-    On a line it lands there after a few steps. In the plane it only tends there, and the orbit is
-    lengthened until the answer no longer changes.
-    """
-    solver, length = Solver([value], [scale]), [0]
-
-    def moves(parameter: mpmath.mpf, steps: int, accuracy: Accuracy | None) -> Vector:
-        orbit = [step_map.image(None, {name: parameter}, accuracy)]
-        while len(orbit) <= steps and 0 < orbit[-1][-1] < 1e100:
-            orbit.append(step_map.image(orbit[-1], {name: parameter}, accuracy))
-        return [(b[-1] - a[-1]) / (b[-1] + a[-1]) for a, b in pairwise(orbit)] or [mpmath.nan]
-
-    def equation(accuracy: Accuracy | None) -> mpmath.mpf:
-        if not length[0]:
-            sizes = [abs(move) for move in moves(solver.x[0], 40, None)]
-            length[0] = next(
-                (i + 1 for i, (a, b) in enumerate(pairwise(sizes)) if a < min(b, 0.05)), 1
-            )
-        bits = bits_of(accuracy) - 8
-        for _ in range(200):
-            before, solver.inverse = solver.x[0], None
-            solver.solve(lambda p: moves(p[0], length[0], finer(accuracy, 8))[-1:], [bits])
-            if (
-                len(step_map.coordinates) == 1
-                or abs(solver.x[0] - before) <= mpmath.ldexp(scale, -bits)
-                and length[0] > 2
-            ):
-                return solver.x[0]
-            length[0] += 1
-        raise NoSolution("The orbit does not settle on an unstable point.")
-
-    return equation
+    first, *others = map(finished, events)
+    return replace(first, others=tuple(others), notes=step_map.system.conventions)

@@ -1,21 +1,26 @@
 """The parameter value at which a column of the fixed point reached, or its multiplier, is least."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import mpmath
 import numpy as np
 import sympy as sp
 
-from se_symbolic.dynamics.branch import Branch, working_precision
-from se_symbolic.dynamics.fixed_points import BY_SEARCH, FixedPoint, finished
-from se_symbolic.dynamics.float_rows import float_rows
-from se_symbolic.dynamics.search import attractors, separation, spaced
-from se_symbolic.dynamics.solving import NoSolution, Solver, Vector
-from se_symbolic.dynamics.step_map import Attractor, Point, StepMap, one
+from se_symbolic.dynamics.branch import Branch, finer, working_precision
+from se_symbolic.dynamics.continuation import Stalled, Station
+from se_symbolic.dynamics.fixed_points import FixedPoint, finished, to_digits
+from se_symbolic.dynamics.newton import Newton
+from se_symbolic.dynamics.search import separation
+from se_symbolic.dynamics.step_map import ROUGH, Attractor, Point, StepMap, Vector
+from se_symbolic.dynamics.survey import Sample, Survey
 from se_symbolic.errors import ComputationError, InputError, suggestion
 from se_symbolic.numerics.evaluator import value_of
-from se_symbolic.numerics.precision import Accuracy, Estimate, agreed, doubts_of
+from se_symbolic.numerics.precision import Accuracy, Estimate, doubts_of
 from se_symbolic.results import Numerical
+
+_SCORE = Accuracy(52)  # a minimum is flat, so its place has half the bits of its value
+_TIE = 1e-12
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,123 +44,222 @@ class Tuning(Numerical):
         return doubts_of([self.estimate, *self.reached.estimates.values()])
 
 
+@dataclass(frozen=True)
+class _Candidate:
+    score: mpmath.mpf
+    value: float
+    point: Point
+    place: str  # inside, end or threshold
+
+
+class _Objective:
+    def __init__(self, survey: Survey, column: str) -> None:
+        self.survey, self.map, self.name, self.column = survey, survey.map, survey.axis.name, column
+        self.accuracy = ROUGH if self.map.formulas.formulas.dimensions > 1 else _SCORE
+
+    def along(self, branch: Branch, value: mpmath.mpf, accuracy: Accuracy) -> mpmath.mpf:
+        parameters = {self.name: value}
+        at = branch.solved(parameters, accuracy, 2 * accuracy.bits)
+        if self.column == "multiplier":
+            return abs(branch.leading(at, parameters, accuracy))
+        wanted = self.map.columns[self.map.system.column_names.index(self.column)]
+        return self.map.values(
+            self.map.formulas, self.map.inputs(at, parameters), [wanted], accuracy
+        )[0]
+
+    def at(self, point: Point | None, value: float) -> mpmath.mpf:
+        with suppress(ComputationError):
+            if point and point.on_edge:
+                found = finished(self.map, point, {self.name: value}, 12).estimates[self.column]
+                return found.value if found else mpmath.inf
+            if point:
+                return self.along(Branch(self.map, point), mpmath.mpf(value), self.accuracy)
+        return mpmath.inf
+
+    def least_near(self, sample: Sample, score: mpmath.mpf, limits: list[float]) -> _Candidate:
+        """On the branch of a sample, between its neighbours or until it loses its stability."""
+        assert sample.attractor.point
+        path = [_Candidate(score, sample.value, sample.attractor.point, "inside")]
+        for limit in limits:
+            if limit == sample.value:
+                path[0] = replace(path[0], place="end")
+            else:
+                path += self._toward(sample, limit)
+        path.sort(key=lambda candidate: candidate.value)
+        best = min(range(len(path)), key=lambda i: path[i].score)
+        around = path[max(best - 1, 0) : best + 2]
+        inner = self._minimum(path[best].point, around[0].value, around[-1].value)
+        return inner if inner and inner.score < path[best].score else path[best]
+
+    def _toward(self, sample: Sample, limit: float) -> list[_Candidate]:
+        if not (sample.curve and sample.station):
+            return []
+        way, stations, place = np.sign(limit - sample.value), [], "threshold"
+        start: Station = replace(sample.station, tangent=way * sample.station.tangent)
+        with suppress(Stalled):
+            for station in sample.curve.follow(start, (sample.value, limit), longest=0.5):
+                if start.margin > 0 >= station.margin or way * station.tangent[-1] < 0:
+                    break
+                stations.append(station)
+            else:
+                place = "inside"
+        found = [
+            _Candidate(self.at(s.point, s.value), s.value, s.point, "inside")
+            for s in stations or [start]
+        ]
+        return [*found[:-1], replace(found[-1], place=place)]
+
+    def _minimum(self, point: Point, low: float, high: float) -> _Candidate | None:
+        from scipy.optimize import minimize_scalar  # slow to import
+
+        branch, axis = Branch(self.map, point), self.survey.axis
+        if not low < high:
+            return None
+        with suppress(ComputationError):
+            ends = axis.place(low), axis.place(high)
+            unit = self.along(branch, mpmath.mpf((low + high) / 2), self.accuracy)
+            found = minimize_scalar(
+                lambda q: float(
+                    self.along(branch, axis.value(q + ends[0]), self.accuracy) / (abs(unit) or 1)
+                ),
+                bounds=(0, width := ends[1] - ends[0]),
+                options={"xatol": 1e-6 * width},
+            )
+            value = axis.value(found.x + ends[0])
+            score = self.along(branch, value, self.accuracy)
+            at = branch.solved({self.name: value}, self.accuracy, 2 * self.accuracy.bits)
+            slope = branch.leading(at, {self.name: value}, self.accuracy)
+            there = replace(
+                point, at=tuple(at), slope=float(abs(slope) if slope.imag else slope.real)
+            )
+            return (
+                _Candidate(score, float(value), there, "inside")
+                if 1e-4 < found.x / width < 1 - 1e-4
+                else None
+            )
+        return None
+
+
 def tuning(
     step_map: StepMap, name: sp.Symbol, ends: tuple[sp.Expr, sp.Expr], column: str, digits: int
 ) -> Tuning:
     names = [*step_map.system.column_names, "multiplier"]
+    column = (
+        column
+        if column in names
+        else next((n for n in names if n.lower() == column.lower()), column)
+    )
     if column not in names:
         raise InputError(f"minimize: there is no column {column}. {suggestion(column, names)}")
-    low, high = map(float, ends)
-    values = spaced(low, high, 33)
-    for turn in range(4):
-        found, scores = _scores(step_map, name, values, names.index(column))
-        best = int(scores.argmin())
-        if not np.isfinite(scores[best]):
-            raise ComputationError(
-                f"No fixed point with a finite {column} is reached in this range of {name}."
-            )
-        ties = values[np.abs(scores - scores[best]) <= 1e-12 * abs(scores[best])]
-        if len(ties) > 2 and turn == 0:
-            hint = (
-                "Minimize the multiplier instead."
-                if column != "multiplier"
-                else "Vary something else."
-            )
-            raise ComputationError(
-                f"{column} is {scores[best]:.6g} for every {name} "
-                f"from about {ties[0]:.4g} to {ties[-1]:.4g}. {hint}"
-            )
-        around = slice(max(best - 1, 0), best + 2)
-        value, near, values = (
-            values[best],
-            found[around],
-            np.linspace(values[around][0], values[around][-1], 9),
-        )
-    point = found[best].point
-    assert point is not None
-    at_end = value in (low, high)
-    if not at_end and any(separation(found[best], other) > 0.05 for other in near):
+    survey = Survey(step_map, name, *map(float, ends))
+    objective = _Objective(survey, column)
+    with working_precision(_SCORE):
+        best = _least(objective)
+        (there,) = survey.at([best.value])
+    if (
+        best.place == "threshold"
+        or separation(there.attractor, Attractor("fixed point", best.point)) > 0.05
+        and there.curve
+    ):
         raise ComputationError(
-            f"The least {column} lies at a threshold, near {name} = {value:.4g}. "
+            f"The least {column} lies at a threshold, near {name} = {best.value:.4g}. "
             "Find it with threshold."
         )
-    if at_end:
-        estimate = value_of(ends[int(value == high)], 2 * digits + 10)
+    if best.place == "end":
+        end = min(ends, key=lambda end: abs(float(end) - best.value))
+        estimate = value_of(end, 2 * digits + 10)
+        point = survey.at([float(end)])[0].attractor.point
+        if not point:
+            raise ComputationError(
+                f"{column} falls toward {name} = {float(end):g}, where no fixed point is reached."
+            )
     else:
-        estimate = _stationary(step_map, name, point, value, high - low, column, digits)
+        estimate, point = _stationary(objective, best, digits), best.point
     reached = finished(step_map, point, {name: estimate.value}, digits)
-    return Tuning(name.name, estimate, column, reached, at_end, digits, step_map.system.conventions)
+    return Tuning(
+        name.name,
+        estimate,
+        column,
+        reached,
+        best.place == "end",
+        digits,
+        step_map.system.conventions,
+    )
 
 
-def _scores(
-    step_map: StepMap, name: sp.Symbol, values: np.ndarray, row: int
-) -> tuple[list[Attractor], np.ndarray]:
-    found, scores = attractors(step_map, {name: values}, len(values)), np.full(len(values), np.inf)
-    points = {
-        i: attractor.point
-        for i, attractor in enumerate(found)
-        if attractor.point and attractor.outcome == "fixed point"
-    }
-    if points:
-        table, _ = float_rows(
-            step_map, list(points.values()), one({name: values}, list(points)), 1e-9
+def _least(objective: _Objective) -> _Candidate:
+    """Of the minima near every sample that is lower than its neighbours."""
+    name, column, samples = objective.name, objective.column, objective.survey.samples()
+    scores = [
+        objective.at(s.attractor.point if s.attractor.outcome == "fixed point" else None, s.value)
+        for s in samples
+    ]
+    if (least := min(scores)) == mpmath.inf:
+        raise ComputationError(
+            f"No fixed point with a finite {column} is reached in this range of {name}."
         )
-        scores[list(points)] = table[row]
-    for i in np.flatnonzero(np.isnan(scores)).tolist():
-        exact = list(finished(step_map, points[i], {name: values[i]}, 10).estimates.values())[row]
-        scores[i] = float(exact.value) if exact else np.inf
-    return found, scores
+    ties = [
+        s.value
+        for s, score in zip(samples, scores, strict=True)
+        if abs(score - least) <= _TIE * abs(least)
+    ]
+    if (
+        ties[1:]
+        and ties[-1] - ties[0] > 1e-2 * (objective.survey.high - objective.survey.low)
+        and (ties[2:] or not least)
+    ):
+        hint = (
+            "Minimize the multiplier instead." if column != "multiplier" else "Vary something else."
+        )
+        raise ComputationError(
+            f"{column} is {float(least):.6g} for every {name} "
+            f"from about {ties[0]:.4g} to {ties[-1]:.4g}. {hint}"
+        )
+    candidates = []
+    for i, (sample, score) in enumerate(zip(samples, scores, strict=True)):
+        around = [max(i - 1, 0), min(i + 1, len(samples) - 1)]
+        is_dip = all(score <= scores[j] for j in around) and any(
+            scores[j] - score > _TIE * abs(score) for j in around
+        )
+        if score < mpmath.inf and (is_dip or i == scores.index(least)):
+            candidates.append(
+                objective.least_near(sample, score, [samples[j].value for j in around])
+            )
+    best = min(candidates, key=lambda candidate: candidate.score)
+    # A score that levels off toward an end is least there.
+    for i in (0, -1):
+        if scores[i] - best.score <= _TIE * abs(best.score):
+            return _Candidate(
+                scores[i], samples[i].value, samples[i].attractor.point or best.point, "end"
+            )
+    return best
 
 
-def _stationary(
-    step_map: StepMap,
-    name: sp.Symbol,
-    point: Point,
-    value: float,
-    span: float,
-    column: str,
-    digits: int,
-) -> Estimate:
+def _stationary(objective: _Objective, best: _Candidate, digits: int) -> Estimate:
     """Where the derivative vanishes; or the multiplier itself, which has a corner there."""
-    branch, solver = Branch(step_map, point), Solver([value], [min(abs(value) or span, span)])
-    corner = column == "multiplier" and not point.edge and abs(point.slope) < 2e-3
+    name, survey = objective.name.name, objective.survey
+    span = survey.high - survey.low
+    scale = min(span, abs(best.value) + 1e-3 * span * (survey.low < 0 < survey.high))
+    branch, newton = Branch(objective.map, best.point), Newton([best.value], [scale])
+    corner = objective.column == "multiplier" and not best.point.on_edge and best.score < 1e-4
 
-    def run(accuracy: Accuracy) -> dict[str, Estimate]:
+    def run(accuracy: Accuracy) -> dict[str, mpmath.mpf]:
         half = accuracy.bits // 2
-        exact = Accuracy(accuracy.bits + half, accuracy.variant)
-
-        def score(parameter: mpmath.mpf) -> mpmath.mpf:
-            parameters = {name: parameter}
-            at = branch.solved(parameters, exact, 2 * exact.bits)
-            if column == "multiplier":
-                return branch.multiplier(at, parameters, exact).value
-            wanted = step_map.columns[step_map.system.column_names.index(column)]
-            return step_map.k.to_mpf(step_map.precisely(at, parameters, [wanted], exact)[wanted])
+        exact, h = finer(accuracy, half + 8), mpmath.ldexp(scale, -half)
 
         def residual(unknowns: Vector) -> Vector:
-            h = mpmath.ldexp(solver.scales[0], -half)
-            above, below = score(unknowns[0] + h), score(unknowns[0] - h)
+            above, below = (objective.along(branch, unknowns[0] + step, exact) for step in (h, -h))
             return [(above**2 - below**2 if corner else above - below) / h]
 
         with working_precision(exact):
-            (found,) = solver.solve(residual, [accuracy.bits - 8])
-            noise = mpmath.ldexp(span, 4 - accuracy.bits)
-            return {
-                name.name: Estimate(found, mpmath.mpf(0))
-                if abs(found) > noise
-                else Estimate(mpmath.mpf(0), noise)
-            }
+            return {name: newton.solve(residual, [accuracy.bits - 8])[0]}
 
-    try:
+    with suppress(ComputationError):
         # Two digits more, because the other columns are not stationary there.
-        result = agreed(run, digits + 2, step_map.step.evaluator.most_extra // 4, BY_SEARCH)[
-            name.name
-        ]
-    except NoSolution:
-        result = None
-    if result is None or abs(result.value - value) > span / 100:
-        raise ComputationError(
-            f"The least {column} lies at a corner, near {name} = {value:.4g}, "
-            "so no more digits follow."
-        )
-    return result
+        found = to_digits(objective.map, run, digits + 2, {name: scale})[name]
+        if abs(found.value - best.value) < scale / 100:
+            return found
+    raise ComputationError(
+        f"The least {objective.column} lies at a corner, near {name} = {best.value:.4g}, "
+        "so no more digits follow."
+    )

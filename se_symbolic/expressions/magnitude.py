@@ -44,12 +44,32 @@ class LaterTerms(Named):
     name, nargs, is_positive = "later_terms", 1, True
 
     @staticmethod
-    def summed(rational: Callable[..., Any], bits: int, b: Any) -> Any:
+    def divisor(square: Any, x: Any, four: Any) -> Any:
+        return square * (square - four)
+
+    @classmethod
+    def summed(cls, rational: Callable[..., Any], bits: int, b: Any) -> Any:
         total, four = rational(0), rational(4)
         for weight, shift in _weights(rational, bits):
             x = b + shift
-            total = total + weight / (x * x * (x * x - four))
+            total = total + weight / cls.divisor(x * x, x, four)
         return total
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return -LaterSlopes(self.args[0])
+
+
+class LaterSlopes(LaterTerms):
+    """Minus the derivative of `LaterTerms`. For b > 1/2 it obeys the same bounds."""
+
+    name = "later_slopes"
+
+    @staticmethod
+    def divisor(square: Any, x: Any, four: Any) -> Any:
+        return square * x * (square - four) * (square - four) / (four * square - four - four)
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sp.Function.fdiff(self, argindex)
 
 
 @lru_cache(maxsize=64)

@@ -65,11 +65,18 @@ def joint_state(power: sp.Expr, on_bayes_line: bool) -> System:
         known = power * u / (1 + u)
         state = {s.overlap: known, sigma2: known, gap: power**2 * u / (1 + u) ** 2}
         chart = Chart(
-            (u,), state, (s.overlap**2 / gap,), decades=12, bounded=True, line="the Bayes line"
+            (u,),
+            state,
+            (s.overlap**2 / gap,),
+            decades=12,
+            bounded=frozenset({0}),
+            line="the Bayes line",
         )
     else:  # u is the variance of the estimate given the signal
         state = {s.overlap: along, sigma2: along**2 / power + u, gap: power * u}
-        chart = Chart((along, u), state, (s.overlap, gap / power), power)
+        chart = Chart(
+            (along, u), state, (s.overlap, gap / power), power, signed=frozenset({0}), is_joint=True
+        )
     moved = s.overlap + EPSILON * power * (1 - sp.sign(s.overlap) ** 2)
     return System(
         (

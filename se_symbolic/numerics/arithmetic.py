@@ -10,7 +10,7 @@ from flint import arb, ctx
 
 from se_symbolic.expressions import balls
 from se_symbolic.expressions.balls import Size
-from se_symbolic.expressions.magnitude import LaterTerms
+from se_symbolic.expressions.magnitude import LaterSlopes, LaterTerms
 from se_symbolic.expressions.records import ELEMENTARY, RECORDS
 from se_symbolic.numerics.calls import Special
 from se_symbolic.numerics.doubts import doubt
@@ -34,6 +34,7 @@ class Arithmetic:
             **{name: getattr(arb, name) for name in ("log1p", "sqrt", "floor")},
             **{name: getattr(self, name) for name in own},
             **{"bell": balls.bell, "power": balls.power},
+            "later_slopes": lambda b: self.later_terms(b, LaterSlopes),
             "Q": lambda u: balls.normal_distribution(-u),
         }
 
@@ -71,9 +72,9 @@ class Arithmetic:
         Phi = balls.normal_distribution
         return Phi(-low) - Phi(-high) if low + high > 0 else Phi(high) - Phi(low)
 
-    def later_terms(self, b: Number) -> Number:
+    def later_terms(self, b: Number, series: type[LaterTerms] = LaterTerms) -> Number:
         bits = self.context.prec
-        return LaterTerms.summed(self.rational, bits, b) * self.widened(self.one, -bits)
+        return series.summed(self.rational, bits, b) * self.widened(self.one, -bits)
 
     def special(self, function: Special, *args: Number) -> Number:
         if not all(arg.is_finite() for arg in args):

@@ -6,7 +6,7 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from se_symbolic.expressions.magnitude import LaterTerms
+from se_symbolic.expressions.magnitude import LaterSlopes, LaterTerms
 from se_symbolic.expressions.records import ELEMENTARY, RECORDS
 from se_symbolic.numerics.calls import in_floats
 
@@ -66,6 +66,7 @@ class Floats:
             },
             "Q": lambda u: self.functions["Phi"](-u),
             "bell": lambda u: self.functions["exp"](-self.half * u * u),
+            "later_slopes": lambda b: LaterSlopes.summed(self.rational, 53, b),
             "later_terms": lambda b: LaterTerms.summed(self.rational, 53, b),
             "pi": lambda: self.rounded(np.pi),
         }

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cached_property, lru_cache
 from math import inf
 
@@ -25,7 +24,7 @@ from se_symbolic.numerics.mesh import OUTGROWS, Divergent, Integrand, Mesh, NoRo
 from se_symbolic.numerics.precision import Accuracy
 from se_symbolic.numerics.program import Program, Values
 from se_symbolic.numerics.proof import quadrature as proof
-from se_symbolic.numerics.proof.pieces import Piece, Unproved
+from se_symbolic.numerics.proof.pieces import Piece, TooFar, Unproved
 from se_symbolic.numerics.quadrature import MpmathQuadrature, Quadrature
 from se_symbolic.syntax.text import text
 
@@ -81,17 +80,22 @@ class Integral:
 
     def _totals(self, k: Arithmetic, values: Values, bits: int, variant: int) -> list[Number]:
         engine, sides = ENGINE.get(), (1,) if self.half else (1, -1)
+        is_far = False
         if self.piece and engine != "mpmath":
-            with suppress(Unproved):
-                budget = [_FEW_PANELS] if engine == PROOF_ONLY else []
+            budget = [_FEW_PANELS] if engine == PROOF_ONLY else []
+            try:
                 return proof.Quadrature(self.piece, values, bits, self.gaussian, *budget).total(
                     sides
                 )
+            except Unproved as failure:
+                is_far = isinstance(failure, TooFar)
         if engine == PROOF_ONLY:
             return [k.nan] * self.count
         rule: type[Quadrature] = MpmathQuadrature
         if engine == "mpmath":
             reason = "the integrals are by mpmath.quad"
+        elif is_far:
+            rule, reason = Quadrature, "an integral has its mass too far out in the tail to enclose"
         elif self.inner or "binder" in self.calls:  # where each node is dear
             rule = Quadrature
             reason = _DOUBLE if self.is_double else "an integrand holds a root or a proximal map"

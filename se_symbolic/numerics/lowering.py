@@ -7,7 +7,7 @@ import sympy as sp
 
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.functions import Defined, Phi, phi, sigmoid
-from se_symbolic.expressions.magnitude import LaterTerms
+from se_symbolic.expressions.magnitude import LaterSlopes, LaterTerms
 from se_symbolic.expressions.records import ELEMENTARY, record
 from se_symbolic.expressions.switches import If, as_floor, as_if
 from se_symbolic.numerics import graph
@@ -17,6 +17,7 @@ from se_symbolic.numerics.graph import ONE, VARIABLE, ZERO, Node, node
 _OPS: dict[type, str] = {
     **{function: name for name, function in ELEMENTARY.items()},
     **{If: "choose", sp.Abs: "abs", sp.floor: "floor", LaterTerms: "later_terms"},
+    LaterSlopes: "later_slopes",
 }
 _X = sp.Dummy(real=True)
 _HIDDEN_POWERS = (2, 3, 4)  # up to the square of a quotient's derivative

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from se_symbolic.dynamics.conditions import Solution
 from se_symbolic.dynamics.fixed_points import FixedPoint, FixedPoints
 from se_symbolic.dynamics.sweeps import GridPoint, Sweep
 from se_symbolic.dynamics.thresholds import Threshold
@@ -20,6 +21,7 @@ _KINDS = {
     "fold": "the point that is reached meets an unstable one, and both vanish",
     "stability": "a fixed point's multiplier passes 1, and it hands over its stability",
     "flip": "the slope passes -1, and a cycle takes over",
+    "oscillation": "a complex pair of eigenvalues leaves the unit circle",
     "basin": "an unstable point crosses the start",
 }
 
@@ -29,11 +31,12 @@ def _cells(point: FixedPoint, digits: int) -> dict[str, str]:
         name: shown(found, digits) if found else "infinite"
         for name, found in point.estimates.items()
     }
-    return cells | {"stable": "yes" if point.stable else "no"}
+    return cells | {"stable": "yes" if point.stable else "no"} if "multiplier" in cells else cells
 
 
 def _point_json(point: FixedPoint, digits: int) -> dict[str, Any]:
-    return in_json(point.estimates, digits) | {"stable": point.stable, "on_edge": point.on_edge}
+    remarks = {"stable": point.stable, "on_edge": point.on_edge}
+    return in_json(point.estimates, digits) | (remarks if "multiplier" in point.estimates else {})
 
 
 def _points_table(result: FixedPoints) -> Table:
@@ -111,6 +114,26 @@ def _(result: Tuning) -> dict[str, Any]:
         **in_json({"value": result.estimate}, result.digits),
         "minimize": result.minimized,
         "at_end": result.at_end,
+        "reached": _point_json(result.reached, result.digits),
+        "notes": list(result.notes),
+    }
+
+
+@as_text.register
+def _(result: Solution) -> str:
+    cells = _cells(result.reached, result.digits)
+    header = "fixed point" if "multiplier" in cells else "quantity"
+    return paragraphs(
+        "\n".join(f"{name} = {shown(x, result.digits)}" for name, x in result.estimates.items()),
+        table([{header: name, "value": cell} for name, cell in cells.items()]),
+        notes(result.notes),
+    )
+
+
+@as_json.register
+def _(result: Solution) -> dict[str, Any]:
+    return {
+        "values": in_json(result.estimates, result.digits),
         "reached": _point_json(result.reached, result.digits),
         "notes": list(result.notes),
     }

@@ -1,13 +1,16 @@
 """Figures. Matplotlib is imported only when one is drawn, and no window or global state is used."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from se_symbolic.dynamics.cobweb import cobweb
+from se_symbolic.dynamics.diagrams import boundary_curve, branches
 from se_symbolic.dynamics.fixed_points import FixedPoints
 from se_symbolic.dynamics.sweeps import Sweep
+from se_symbolic.dynamics.thresholds import Threshold
 from se_symbolic.errors import InputError
 from se_symbolic.numerics.expectations import Stein
 from se_symbolic.numerics.trajectory import Trajectory
@@ -158,7 +161,7 @@ def _(result: FixedPoints) -> Any:
             and curve[0, 1] < 2 * curve[0, 0]
             else "linear"
         )
-        limits = (curve[0, 0] if scale == "log" else 0, curve[0, -1])
+        limits = (curve[0, 0] if scale == "log" else min(0, curve[0, 0]), curve[0, -1])
         axes.set(
             xlabel=f"{_label(up)} at step $t$",
             ylabel=f"{_label(up)} at step $t + 1$",
@@ -182,6 +185,34 @@ def _(result: FixedPoints) -> Any:
                 clip_on=False,
                 label="stable" if stable else "unstable",
             )
+    axes.legend(frameon=False)
+    return figure
+
+
+@as_figure.register
+def _(result: Threshold) -> Any:
+    figure = _figure(5.2, 3.9)
+    axes, (column, curves) = figure.subplots(), branches(result)
+    styles = {
+        True: {"color": _BLUE, "label": "stable"},
+        False: {"color": "0.35", "linestyle": "--", "label": "unstable"},
+    }
+    for curve in curves:
+        changes = np.flatnonzero(np.diff(curve[:, 2] > 0)) + 1
+        for start, end in pairwise([0, *changes, len(curve)]):
+            style = styles[bool(curve[start, 2] > 0)]
+            axes.plot(*curve[max(start - 1, 0) : end, :2].T, linewidth=1.6, **style)
+            style.pop("label", None)
+    for each in (result, *result.others):
+        label = f"{each.kind} at {float(each.value):.5g}"
+        axes.axvline(float(each.value), color=_RED, linewidth=0.9, linestyle=":", label=label)
+    low, high = result.survey.low, result.survey.high
+    if low >= 0 and result.value < high / 100:
+        axes.set(xscale="log")
+        low = max(low, float(result.value) / 100)
+    axes.set(
+        xlabel=_label(result.name), ylabel=f"{_label(column)} at a fixed point", xlim=(low, high)
+    )
     axes.legend(frameon=False)
     return figure
 
@@ -230,12 +261,8 @@ def _phase_diagram(
         label=f"{_label(result.shown)} reached" + " (grey: none)" * bool(np.isnan(values).any()),
     )
     axes.set(ylabel=_label(list(result.axes)[1]), yscale=scales[1], facecolor="0.8")
-    for before, after in result.boundary:
-        i, j = (grid.searchsorted(float(value)) for grid, value in zip(grids, after, strict=True))
-        across = before[0] == after[0]
-        axes.plot(
-            edges[0][[i, i + across]], edges[1][[j, j + (not across)]], color=_RED, linewidth=1.4
-        )
+    for segment in boundary_curve(result):
+        axes.plot(*segment.T, color=_RED, linewidth=1.4, solid_capstyle="round")
 
 
 def _edges(grid: np.ndarray, scale: str) -> np.ndarray:

@@ -179,14 +179,16 @@ def _mapped(record: Record, change: Change, *fields: str) -> Record:
 
 @dataclass(frozen=True)
 class Chart:
-    """Coordinates in which fixed points are sought. The last is positive, and 0 is an edge."""
+    """Where fixed points are sought. A coordinate is signed, or positive with an edge at 0."""
 
     coordinates: tuple[sp.Symbol, ...]
     state: Mapping[sp.Symbol, sp.Expr]  # in the coordinates
     position: tuple[sp.Expr, ...]  # the coordinates, in the state
     scale: sp.Expr = sp.S.One
     decades: int = 30  # how far to each side of the scale it is searched
-    bounded: bool = False  # whether infinity is an edge too
+    signed: frozenset[int] = frozenset()
+    bounded: frozenset[int] = frozenset()  # those for which infinity is an edge too
+    is_joint: bool = False  # an overlap, and the variance given the signal
     line: str | None = None  # its name, if it is only a line that the first step lands on
 
     def map(self, change: Change) -> Self:

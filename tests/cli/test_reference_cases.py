@@ -72,7 +72,7 @@ def test_command(case, run):
     run(case)
 
 
-@pytest.mark.parametrize("case", cases("landmarks"))
+@pytest.mark.parametrize("case", cases("landmarks", "dynamics"))
 def test_landmark(case, run):
     run(case)
 

@@ -193,6 +193,7 @@ class Boxes:
             **{n: _by_arb(n, RECORDS[f].cuts) for n, f in ELEMENTARY.items() if hasattr(acb, n)},
             **{f.__name__: f for f in (exp, log, log1p, power, sqrt, sinh, tanh, square)},
             **{name: getattr(self, name) for name in ("bell", "Phi", "between", "later_terms")},
+            "later_slopes": self.later_terms,
             "Q": lambda u: self.Phi(u, -1),
             "sigmoid": lambda u: _ONE / (_ONE + _ONE / exp(u)),
             "softplus": lambda u: log1p(exp(u)),
@@ -263,7 +264,7 @@ class Boxes:
         """No term is larger than at the real part, and those sum to less than the first times x."""
         b = _plain(b)
         x = b.real.lower() + 3
-        if not x > 2.5:
+        if not x > 3.5:
             return _NAN
         bound = arb(0, (1 / (x * (x * x - 4))).upper())
         return acb(bound, bound)

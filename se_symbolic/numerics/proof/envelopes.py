@@ -338,6 +338,7 @@ class Envelopes:
         "choose": choose,
         "power": power,
         **{"exp": exponential, "log": logarithm, "log1p": log_one_plus},
+        "later_slopes": later_terms,
         "Q": lambda u: Phi(-u),
         "sqrt": lambda u: _raised(u, 0.5, 0.5),
         "sigmoid": lambda u: ONE / (ONE + exponential(-u)),

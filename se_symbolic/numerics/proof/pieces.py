@@ -34,6 +34,10 @@ class Unproved(Exception):
     """No enclosure was found, which says nothing of the integral."""
 
 
+class TooFar(Unproved):
+    """The integrand and the Gaussian balance so far out that no box of useful size shows it."""
+
+
 class Piece:
     """Integrands, with the signs of some guards put in. `guard` is the next to decide."""
 

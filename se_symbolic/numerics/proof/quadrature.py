@@ -18,7 +18,7 @@ from se_symbolic.expressions.balls import ZERO, Ball, Size, error, middle, preci
 from se_symbolic.numerics.program import Values
 from se_symbolic.numerics.proof import boxes, panels
 from se_symbolic.numerics.proof.panels import Panel
-from se_symbolic.numerics.proof.pieces import Branch, Piece, Unproved
+from se_symbolic.numerics.proof.pieces import Branch, Piece, TooFar, Unproved
 
 _RATES = (4, 5, 7, 10, 14, 20, 28, 40, 56)
 _RULE_FACTOR = 2  # bits in 64*rho/(15*(rho - 1)), for rho >= 4, with r half the length
@@ -26,6 +26,7 @@ _NODES_PER_BOX = 4  # what one costs
 _MOST_NODES = 300_000
 _FARTHEST = 140  # log2; a tail that has no bound from there has none
 _NOISE = 8  # bits above the tolerance that the caller's spare bits absorb
+_FAR = 2**14  # bits by which the Gaussian has fallen
 _NOTHING = -(1 << 200_000)  # a tolerance before any mass is seen
 
 
@@ -41,7 +42,7 @@ class Quadrature:
         self.tolerances: list[Size] = [_NOTHING] * len(piece.outputs)
         self.errors: list[Sequence[Size]] = []
         self.queue: list[tuple[Size, int, Sequence[Size], Branch, Panel | Ball]] = []
-        self.turns, self.nodes = count(), 0
+        self.turns, self.nodes, self.far = count(), 0, 0
 
     def total(self, sides: Sequence[int]) -> list[Ball]:
         firsts = [_first_panels(side, self.bits // 32) for side in sides]
@@ -81,6 +82,10 @@ class Quadrature:
         self.push(self.whole.beyond(edge, self.gaussian), self.whole, edge)
 
     def add(self, branch: Branch, part: Panel) -> None:
+        if self.gaussian and part.density < -_FAR:
+            self.far += 1
+            if self.far > 200 + 12 * size(part.hull):  # bisection finds a peak within these
+                raise TooFar
         if part.length != -inf:
             self.push(_moved(branch.over(part), part.density * self.gaussian), branch, part)
 

@@ -1,0 +1,105 @@
+"""The equations that define each kind of threshold. Each gives its solution to any accuracy."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import mpmath
+import sympy as sp
+
+from se_symbolic.dynamics.branch import Branch, finer
+from se_symbolic.dynamics.newton import Newton, NoSolution
+from se_symbolic.dynamics.step_map import ROUGH, Point, StepMap, Vector
+from se_symbolic.numerics.precision import Accuracy
+
+Equation = Callable[[Accuracy], mpmath.mpf]
+_LONGEST_ORBIT = 200
+
+
+def marginal(
+    step_map: StepMap, name: sp.Symbol, point: Point, value: float, scale: float
+) -> Equation:
+    """Where the multiplier of a branch that goes on is 1."""
+    branch, newton = Branch(step_map, point), Newton([value], [scale])
+
+    def equation(accuracy: Accuracy) -> mpmath.mpf:
+        exact = finer(accuracy, 4)
+
+        def residual(unknowns: Vector) -> Vector:
+            parameters = {name: unknowns[0]}
+            at = branch.solved(parameters, exact, 2 * exact.bits)
+            return [abs(branch.leading(at, parameters, exact)) - 1]
+
+        return newton.solve(residual, [accuracy.bits - 10])[0]
+
+    return equation
+
+
+def meeting(
+    step_map: StepMap,
+    name: sp.Symbol,
+    point: Point,
+    value: float,
+    scale: float,
+    crossing: bool = False,
+) -> Equation:
+    """Where two fixed points meet: there the Jacobian has an eigenvalue 1.
+
+    At a fold the parameter is stationary along the branch, so half its digits do for the state.
+    Where two branches cross instead, the step does not move with the parameter either.
+    """
+    branch = Branch(step_map, point)
+    newton = Newton([*branch.newton.x, value], [*branch.newton.scales, scale])
+
+    def equation(accuracy: Accuracy) -> mpmath.mpf:
+        def residual(unknowns: Vector) -> Vector:
+            parameters = {name: unknowns[-1]}
+            at = branch.coordinates(unknowns[:-1], parameters)
+            jacobian = branch.jacobian(at, parameters, accuracy, in_parameters=crossing)
+            slopes, size = branch.residual_slopes(at, at, jacobian), len(branch.free)
+            first = [slopes[0, 1]] if crossing else branch.residual(at, parameters, accuracy)
+            return [*first, mpmath.det(slopes[:, :size])]
+
+        bits = accuracy.bits - 10
+        return newton.solve(residual, [bits // 2] * len(branch.free) + [bits])[-1]
+
+    return equation
+
+
+def basin(step_map: StepMap, name: sp.Symbol, value: float, scale: float) -> Equation:
+    """Where the orbit from the start ends on an unstable point, and so stops moving.
+
+    On a line it lands there after a few steps. With more variables it only tends there, and the
+    orbit is lengthened until the answer no longer changes.
+    """
+    newton, length = Newton([value], [scale]), [0]
+
+    def moves(parameter: mpmath.mpf, steps: int, accuracy: Accuracy) -> list[Vector]:
+        orbit = [step_map.image(None, {name: parameter}, accuracy)]
+        while len(orbit) <= steps and 1e-100 < max(map(abs, orbit[-1])) < 1e100:
+            orbit.append(step_map.image(orbit[-1], {name: parameter}, accuracy))
+        return [
+            [
+                (y - x) / (abs(x) + abs(y) + signed) if x != y else x - y
+                for x, y, signed in zip(a, b, step_map.is_signed.tolist(), strict=True)
+            ]
+            for a, b in pairwise(orbit)
+        ] or [[mpmath.nan] * step_map.size]
+
+    found = moves(newton.x[0], 40, ROUGH)
+    sizes = [max(map(abs, move)) for move in found]
+    length[0] = next((i + 1 for i, (a, b) in enumerate(pairwise(sizes)) if a < min(b, 0.05)), 1)
+    leaving = found[min(length[0] + 3, len(found) - 1)]
+    along = max(range(step_map.size), key=lambda i: abs(leaving[i]))
+
+    def equation(accuracy: Accuracy) -> mpmath.mpf:
+        bits = accuracy.bits - 10
+        for _ in range(_LONGEST_ORBIT):
+            before, newton.inverse = newton.x[0], None
+            newton.solve(lambda p: [moves(p[0], length[0], finer(accuracy, 8))[-1][along]], [bits])
+            is_still = abs(newton.x[0] - before) <= mpmath.ldexp(scale, -bits) and length[0] > 2
+            if step_map.size == 1 or is_still:
+                return newton.x[0]
+            length[0] += 1
+        raise NoSolution("The orbit does not settle on an unstable point.")
+
+    return equation

@@ -1,0 +1,235 @@
+"""`solve`: parameters at which conditions hold, at the fixed point reached or with no state."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+from se_symbolic.dynamics.branch import Branch, finer, resolved, working_precision
+from se_symbolic.dynamics.fixed_points import FixedPoint, to_digits
+from se_symbolic.dynamics.newton import Newton, NoSolution
+from se_symbolic.dynamics.search import attractors, separation
+from se_symbolic.dynamics.step_map import ROUGH, Attractor, Point, StepMap, Vector, varied_parameter
+from se_symbolic.errors import ComputationError, InputError, suggestion
+from se_symbolic.expressions.symbols import symbol
+from se_symbolic.models.model import Model
+from se_symbolic.models.problems import with_changes
+from se_symbolic.numerics.precision import Accuracy, Estimate, doubts_of
+from se_symbolic.results import Numerical
+from se_symbolic.syntax.reader import Reader
+
+_MULTIPLIER = symbol("multiplier")
+_EQUALS = re.compile(r"(?<![<>!=])==?(?!=)")
+_RESTARTS = 4
+
+
+@dataclass(frozen=True, repr=False)
+class Solution(Numerical):
+    """`found["alpha"]` and `values` are `mpmath.mpf`. `reached` is the row there."""
+
+    estimates: Mapping[str, Estimate]
+    reached: FixedPoint
+    digits: int
+    notes: tuple[str, ...]
+
+    @property
+    def values(self) -> dict[str, mpmath.mpf]:
+        return {name: found.value for name, found in self.estimates.items()}
+
+    def __getitem__(self, name: str) -> mpmath.mpf:
+        if name not in self.estimates:
+            raise InputError(f"{name} was not solved for. {suggestion(name, self.estimates)}")
+        return self.estimates[name].value
+
+    @property
+    def doubts(self) -> tuple[str, ...] | None:
+        return doubts_of([*self.estimates.values(), *self.reached.estimates.values()])
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _sides(condition: Any) -> tuple[Any, Any]:
+    if isinstance(condition, sp.Eq):
+        return condition.args
+    sides = _EQUALS.split(condition) if isinstance(condition, str) else []
+    if len(sides) != 2 or not all(side.strip() for side in sides):
+        raise InputError(f'so_that: write "LEFT = RIGHT", with one equals sign, not {condition!r}.')
+    return sides[0], sides[1]
+
+
+def _guesses(vary: Any) -> dict[Any, Any]:
+    if isinstance(vary, Mapping):
+        return dict(vary)
+    pairs = [str(text).partition("=") for text in _listed(vary)]
+    if not all(guess.strip() for _, _, guess in pairs):
+        raise InputError("vary: write NAME=GUESS, with a value near the solution.")
+    if len({name.strip() for name, _, _ in pairs}) < len(pairs):
+        raise InputError("vary: a parameter is given twice.")
+    return {name: guess for name, _, guess in pairs}
+
+
+class _Problem:
+    """Each side of a condition is one more line of the model. `multiplier` is an input of those."""
+
+    def __init__(self, model: Model, vary: Any, so_that: Any) -> None:
+        guesses, sides = _guesses(vary), [s for c in _listed(so_that) for s in _sides(c)]
+        if 2 * len(guesses) != len(sides) or not sides:
+            raise InputError(
+                f"There are {len(guesses)} unknowns in vary and {len(sides) // 2} conditions in "
+                "so_that. Give as many of each."
+            )
+        names = [
+            f"{side}_of_condition_{i + 1}"
+            for i in range(len(guesses))
+            for side in ("left", "right")
+        ]
+        lines = [
+            f"{name} = {side}"
+            if isinstance(side, str)
+            else sp.Eq(sp.Symbol(name), side, evaluate=False)
+            for name, side in zip(names, sides, strict=True)
+        ]
+        family = {"model": model.family.name, "equations": lines}
+        stated = with_changes(model, family)
+        self.guess = {
+            varied_parameter(stated, name): float(Reader().number(g, "vary"))
+            for name, g in guesses.items()
+        }
+        own = {name: guess for name, guess in self.guess.items() if name in model.parameters}
+        self.map = StepMap(model, own)
+        self.uses_multiplier = _MULTIPLIER in stated.parameters
+        if self.uses_multiplier and not self.map.size:
+            raise InputError("so_that: there is no multiplier, since the equations have no state.")
+        self.stated = StepMap(
+            stated, self.guess | ({_MULTIPLIER: 1.0} if self.uses_multiplier else {})
+        )
+        self.sides = self.stated.columns[-len(sides) :]
+        self.scales = {name.name: abs(guess) or 1.0 for name, guess in self.guess.items()}
+        self.newton = Newton(list(self.guess.values()), list(self.scales.values()), turns=80)
+
+    def parameters(self, values: Vector) -> dict[sp.Symbol, Any]:
+        return dict(zip(self.guess, values, strict=True))
+
+    def reached(self, values: Vector) -> Point:
+        given = {name: np.array([float(x)]) for name, x in self.parameters(values).items()}
+        if not self.map.size:
+            self.check(values)
+            return Point((), ())
+        (found,) = attractors(self.map, given, 1)
+        if (
+            found.outcome != "fixed point"
+            or not found.point
+            or not (point := resolved(self.map, found.point, self.parameters(values)))
+        ):
+            raise ComputationError(
+                f"No fixed point is reached at {self.place(values)}: "
+                f"{found.reason or f'the outcome is {found.outcome}.'} Change the guess."
+            )
+        return point
+
+    def check(self, values: Vector) -> None:
+        given = {name: np.array([float(x)]) for name, x in self.parameters(values).items()}
+        if reason := self.stated.refusals(given, 1)[0]:
+            raise ComputationError(f"At {self.place(values)}: {reason}")
+
+    def place(self, values: Vector) -> str:
+        return ", ".join(f"{name} = {float(x):.6g}" for name, x in self.parameters(values).items())
+
+    def residual(self, branch: Branch, values: Vector, accuracy: Accuracy) -> Vector:
+        self.check(values)
+        parameters = self.parameters(values)
+        at = branch.solved(parameters, accuracy, 2 * accuracy.bits)
+        if self.uses_multiplier:
+            parameters[_MULTIPLIER] = abs(branch.leading(at, parameters, accuracy))
+        found = self.stated.values(
+            self.stated.formulas, self.stated.inputs(at, parameters), self.sides, accuracy
+        )
+        return [left - right for left, right in zip(found[::2], found[1::2], strict=True)]
+
+    def roughly(self) -> Branch:
+        """The branch that is reached at the solution, which need not be the one at the guess."""
+        branch = Branch(self.map, self.reached(self.newton.x))
+        for _ in range(_RESTARTS):
+            try:
+                found = self.newton.solve(
+                    partial(self.residual, branch, accuracy=ROUGH), [22] * len(self.guess)
+                )
+            except NoSolution as error:
+                failure, found = str(error), self.newton.x
+            else:
+                failure = ""
+            at = branch.solved(self.parameters(found), ROUGH, 2 * ROUGH.bits)
+            followed, point = replace(branch.point, at=tuple(at)), self.reached(found)
+            is_same = (
+                not at
+                or separation(*(Attractor("fixed point", p) for p in (followed, point))) < 1e-2
+            )
+            if is_same and not failure:
+                return Branch(self.map, point)
+            if is_same:
+                break
+            branch, self.newton.inverse = Branch(self.map, point), None
+            failure = "The conditions hold only at a fixed point that is not the one reached."
+        raise ComputationError(
+            f"No solution was found from {self.place(list(self.guess.values()))}; "
+            f"the search stopped at {self.place(self.newton.x)}. {failure} Try another guess."
+        )
+
+
+def solve(model: Model, vary: Any, so_that: Any, digits: int) -> Solution:
+    problem = _Problem(model, vary, so_that)
+    with working_precision():
+        branch = problem.roughly()
+    newton, sharpest = problem.newton, dict[str, Estimate | None]()
+    scales = {
+        name: abs(float(x)) or scale
+        for (name, scale), x in zip(problem.scales.items(), newton.x, strict=True)
+    }
+    newton.scales = [
+        max(a, 1e-6 * b) for a, b in zip(scales.values(), problem.scales.values(), strict=True)
+    ]
+    floors = dict(zip(scales, newton.scales, strict=True))
+
+    def run(accuracy: Accuracy) -> dict[str, mpmath.mpf]:
+        exact = finer(accuracy, 4)
+        values = newton.solve(
+            lambda x: problem.residual(branch, x, exact), [accuracy.bits - 8] * len(scales)
+        )
+        row = branch.row(problem.parameters(values), exact)
+        sharpest.update(row)
+        found = {f"{name} reached": each.value for name, each in row.items() if each}
+        return dict(zip(scales, values, strict=True)) | found
+
+    # What a condition makes 0 has no digits. It shows as a column that falls with the error.
+    with working_precision():
+        near = branch.row(problem.parameters(newton.x), ROUGH)
+        aside = branch.row(
+            problem.parameters(
+                [
+                    x + s * 2.0**-10 * (i + 1)
+                    for i, (x, s) in enumerate(zip(newton.x, newton.scales, strict=True))
+                ]
+            ),
+            ROUGH,
+        )
+    floors |= {
+        f"{n} reached": float(abs(e.value))
+        for n, e in aside.items()
+        if e and (there := near[n]) and abs(there.value) < 1e-3 * abs(e.value)
+    }
+    found = to_digits(problem.map, run, digits, floors)
+    row = {name: each and found[f"{name} reached"] for name, each in sharpest.items()}
+    reached = FixedPoint(row, branch.point.on_edge)
+    return Solution(
+        {name: found[name] for name in scales},
+        reached,
+        digits,
+        (*problem.map.system.conventions, *model.notes),
+    )

@@ -1,0 +1,206 @@
+"""A branch of fixed points, followed through a parameter by pseudo-arclength continuation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+from se_symbolic.dynamics.branch import SHALLOW, Branch
+from se_symbolic.dynamics.newton import Newton
+from se_symbolic.dynamics.step_map import ROUGH, Point, StepMap, Vector
+from se_symbolic.errors import ComputationError
+from se_symbolic.numerics.precision import Accuracy
+
+_DEPTH = 44  # bits from an edge, at which a branch on it is followed
+_LONGEST, _CORNER, _SHORTEST = 1.5, 1e-5, 1e-8  # steps; below the second a branch may turn sharply
+_MOST_STEPS = 400
+_SLOPES = Accuracy(26)
+_ALIGNED = 0.95  # the cosine between a step and the tangents at its ends
+
+
+class Stalled(ComputationError):
+    """The branch could not be followed further."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A parameter p as q = asinh(p/unit): logarithmic far from 0, so no range is too wide."""
+
+    name: sp.Symbol
+    unit: float
+
+    def place(self, value: Any) -> float:
+        return float(np.arcsinh(float(value) / self.unit))
+
+    def value(self, place: Any) -> mpmath.mpf:
+        return self.unit * mpmath.sinh(place)
+
+
+@dataclass(frozen=True)
+class Station:
+    """A point of the curve: the unknowns of its `Branch`, and then q."""
+
+    z: np.ndarray
+    tangent: np.ndarray
+    point: Point
+    value: float  # of the parameter
+    leading: complex
+
+    @property
+    def margin(self) -> float:
+        """The test function: positive while it is stable."""
+        return 1 - min(abs(self.leading), 3)
+
+
+class Curve:
+    """Use it within `working_precision`."""
+
+    def __init__(self, step_map: StepMap, axis: Axis, point: Point) -> None:
+        self.map, self.axis, self.branch = step_map, axis, Branch(step_map, point)
+        self.depth = SHALLOW if step_map.size == 1 and abs(point.slope) < 1e-12 else _DEPTH
+
+    def weights(self, z: np.ndarray) -> np.ndarray:
+        """How far each entry moves in a step of length 1."""
+        scale = self.map.scale({self.axis.name: float(self.axis.value(z[-1]))}, 1)[0]
+        signed = self.map.is_signed[self.branch.free]
+        return np.append(
+            np.where(signed, np.abs(z[:-1]) + scale / 4, 1 + np.abs(z[:-1] - np.log(scale)) / 8), 1
+        )
+
+    def _place(self, z: Any) -> tuple[Vector, dict[sp.Symbol, mpmath.mpf]]:
+        parameters = {self.axis.name: self.axis.value(z[-1])}
+        return self.branch.coordinates(
+            list(map(mpmath.mpf, z[:-1])), parameters, self.depth
+        ), parameters
+
+    def _slopes(self, z: Any, image: Vector | None = None) -> tuple[mpmath.matrix, Any]:
+        """Of the residual in z, and the Jacobian of the map."""
+        at, parameters = self._place(z)
+        jacobian = self.branch.jacobian(at, parameters, _SLOPES, in_parameters=True)
+        slopes = self.branch.residual_slopes(at, image or at, jacobian)
+        slopes[:, slopes.cols - 1] *= self.axis.unit * mpmath.cosh(z[-1])
+        return slopes, jacobian
+
+    def station(self, z: Any, heading: np.ndarray) -> Station:
+        """At a fixed point, with the tangent that points along the heading."""
+        at, parameters = self._place(z)
+        z, jacobian = np.array(z, float), None
+        tangent = weights = self.weights(z)
+        if self.branch.free:
+            slopes, jacobian = self._slopes(
+                z if not self.branch.point.on_edge else [*self.branch.unknowns(at), z[-1]]
+            )
+            scaled = np.array(slopes.tolist(), float) * weights
+            if not np.isfinite(scaled).all():
+                raise Stalled("Its slope is not finite.")
+            tangent = (
+                np.linalg.svd(scaled / (np.abs(scaled).max(axis=1, keepdims=True) + 1e-300))[2][-1]
+                * weights
+            )
+        leading = complex(self.branch.leading(at, parameters, ROUGH, jacobian))
+        point = replace(
+            self.branch.point, at=tuple(at), slope=abs(leading) if leading.imag else leading.real
+        )
+        way = np.sign(tangent / weights @ (heading / weights)) or 1
+        return Station(z, way * tangent, point, float(parameters[self.axis.name]), leading)
+
+    def at(self, point: Point, value: float, way: int) -> Station:
+        """At a point that a search found, heading toward larger or smaller values."""
+        z, along = (
+            [*self.branch.unknowns(point.at), self.axis.place(value)],
+            np.eye(len(self.branch.free) + 1)[-1],
+        )
+        if point.on_edge and self.branch.free:  # it must be known far better than to its depth
+            z = [
+                *self.branch.unknowns(
+                    Branch(self.map, point).solved(self._place(z)[1], ROUGH, self.depth)
+                ),
+                z[-1],
+            ]
+        return self.station(z, way * along)
+
+    def corrected(self, guess: np.ndarray, normal: np.ndarray) -> Vector:
+        """The fixed point in the plane through the guess that is normal to a direction."""
+        weights = self.weights(guess)
+        row = (normal / weights**2).tolist()
+        if self.branch.point.on_edge:  # which does not fold
+            self.branch.newton.x, self.branch.newton.inverse = (
+                list(map(mpmath.mpf, guess[:-1])),
+                None,
+            )
+            return [
+                *self.branch.unknowns(self.branch.solved(self._place(guess)[1], ROUGH, self.depth)),
+                guess[-1],
+            ]
+
+        def residual(z: Vector) -> Vector:
+            off_plane = mpmath.fdot(row, [a - b for a, b in zip(z, guess.tolist(), strict=True)])
+            return [*self.branch.residual(*self._place(z), ROUGH), off_plane]
+
+        def jacobian(z: Vector) -> mpmath.matrix:
+            rows = (
+                self._slopes(z, self.branch.image(*self._place(z), ROUGH))[0].tolist()
+                if z[1:]
+                else []
+            )
+            return mpmath.matrix([*rows, row])
+
+        return Newton(guess.tolist(), weights.tolist(), turns=8).solve(
+            residual, [16] * len(guess), jacobian
+        )
+
+    def joins(self, a: Station, b: Station) -> bool:
+        """Whether one smooth arc plainly leads from a to b, with no bifurcation hidden on it."""
+        weights = self.weights((a.z + b.z) / 2)
+        chord = (b.z - a.z) / weights
+        length = np.linalg.norm(chord)
+        ends = [s.tangent / weights / np.linalg.norm(s.tangent / weights) for s in (a, b)]
+        margins = abs(a.margin) + abs(b.margin)
+        # Near an eigenvalue 1 the branch may fold twice within the square root of the margin.
+        may_fold = self.branch.free and not a.point.on_edge and a.leading.real > 0
+        return bool(
+            all(chord @ end >= _ALIGNED * length for end in ends)
+            and abs(a.margin - b.margin) <= 0.03 + 0.6 * margins
+            and length <= (0.05 + 3 * np.sqrt(margins) if may_fold else 4 * _LONGEST)
+        )
+
+    def follow(
+        self, start: Station, limits: tuple[float, float], longest: float = _LONGEST
+    ) -> Iterator[Station]:
+        """The stations after the start, until the parameter reaches one of the limits."""
+        low, high = sorted(map(self.axis.place, limits))
+        here, length = start, longest / 2
+        for _ in range(_MOST_STEPS):
+            step = length * here.tangent / np.linalg.norm(here.tangent / self.weights(here.z))
+            guess, normal = here.z + step, here.tangent
+            if is_last := not low < guess[-1] < high:
+                end = high if guess[-1] >= high else low
+                guess, normal = here.z + step * (end - here.z[-1]) / step[-1], np.eye(len(step))[-1]
+            try:
+                there = self.station(self.corrected(guess, normal), here.tangent)
+            except ComputationError:
+                there = None
+            if (
+                there
+                and (is_last or low < there.z[-1] < high)
+                and self._accepts(here, there, length)
+            ):
+                before, here = here, there
+                yield here
+                if is_last:
+                    return
+                if (
+                    max(abs(here.margin), abs(before.margin)) < 1e-6 or np.abs(here.z).max() > 1e12
+                ):  # it runs into an edge
+                    break
+                length = min(2 * length, longest)
+            elif (length := length / 3) < _SHORTEST:
+                break
+        raise Stalled(f"The branch could not be followed past {self.axis.name} = {here.value:.6g}.")
+
+    def _accepts(self, here: Station, there: Station, length: float) -> bool:
+        is_near = np.linalg.norm((there.z - here.z) / self.weights(here.z)) < 20 * length
+        return self.joins(here, there) or length < _CORNER and bool(is_near)

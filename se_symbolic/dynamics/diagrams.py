@@ -1,0 +1,114 @@
+"""The curves that a bifurcation diagram and a phase diagram draw."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from se_symbolic.dynamics.branch import Branch, working_precision
+from se_symbolic.dynamics.continuation import Curve, Station
+from se_symbolic.dynamics.search import attractors, search, separation
+from se_symbolic.dynamics.step_map import ROUGH, Attractor, Point
+from se_symbolic.dynamics.survey import Survey
+from se_symbolic.dynamics.sweeps import Sweep, compiled, shown_column
+from se_symbolic.dynamics.thresholds import Threshold
+from se_symbolic.errors import ComputationError
+
+_STEP = 0.08
+_HALVINGS = 7  # of a grid cell, to place the boundary in it
+
+
+def branches(result: Threshold) -> tuple[str, list[np.ndarray]]:
+    """The column drawn, and for each branch rows of the parameter, that column and the margin."""
+    survey, step_map = result.survey, result.survey.map
+    name, column = survey.axis.name, shown_column(step_map.system)
+    beside = [
+        float(each.value) * side for each in (result, *result.others) for side in (0.99, 1.01)
+    ]
+    inner = survey.values[survey.values > survey.low + 1e-3 * (survey.high - survey.low)]
+    limits = (survey.low or inner[0], survey.high or inner[-2])
+    seeds = np.clip([*beside, *np.linspace(*limits, 7)[1:-1]], *limits)
+    found, curves = search(step_map, {name: seeds}, len(seeds)), list[list[Station]]()
+    with working_precision():
+        for k, value in enumerate(seeds.tolist()):
+            for point in found.points(k):
+                if not any(_passes(curve, point, value) for curve in curves):
+                    curves.append(_traced(survey, point, value, limits))
+
+        def row(s: Station) -> list[float]:
+            given = step_map.inputs(s.point.at, {name: s.value})
+            return [
+                s.value,
+                float(step_map.values(step_map.formulas, given, [column.symbol], ROUGH)[0]),
+                s.margin,
+            ]
+
+        return column.name, [np.array([row(s) for s in curve]) for curve in curves if curve]
+
+
+def _traced(
+    survey: Survey, point: Point, value: float, limits: tuple[float, float]
+) -> list[Station]:
+    """Both ways from a point, round every fold, until it leaves the range or closes."""
+    path: list[Station] = []
+    with suppress(ComputationError):
+        if not Branch(survey.map, point).holds({survey.axis.name: value}):
+            return []
+        curve = Curve(survey.map, survey.axis, point)
+        path.append(start := curve.at(point, value, 1))
+    for way in (-1, 1) if path else ():
+        path.reverse()
+        with suppress(ComputationError):
+            heading = replace(start, tangent=way * start.tangent)
+            for count, station in enumerate(curve.follow(heading, limits, _STEP)):
+                path.append(station)
+                if (
+                    count > 8
+                    and np.linalg.norm((station.z - start.z) / curve.weights(start.z)) < _STEP / 2
+                ):
+                    return [*path, start]
+    return path
+
+
+def _passes(curve: list[Station], point: Point, value: float) -> bool:
+    for a, b in zip(curve, curve[1:], strict=False):
+        if (a.value - value) * (b.value - value) <= 0:
+            ends = [Attractor("fixed point", each) for each in (a.point, b.point, point)]
+            if (
+                max(separation(ends[2], end) for end in ends[:2])
+                <= min(separation(*ends[:2]), 10) + 1e-2
+            ):
+                return True
+    return False
+
+
+def boundary_curve(result: Sweep) -> np.ndarray:
+    """Segments of the boundary of a phase diagram, through its crossings of the grid's lines."""
+    if not (pairs := result.boundary):
+        return np.empty((0, 2, 2))
+    step_map, known = (
+        compiled(result.problem),
+        {cell.place: cell.attractor for cell in result.cells},
+    )
+    low, high = np.array(pairs, float).transpose(1, 0, 2)
+    sides = [[known[place] for place in pair] for pair in pairs]
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        found = attractors(step_map, dict(zip(step_map.varied, middle.T, strict=True)), len(pairs))
+        for i, attractor in enumerate(found):
+            gaps = [
+                (separation(attractor, side), attractor.outcome != side.outcome)
+                for side in sides[i]
+            ]
+            side = int(gaps[1] < gaps[0])
+            sides[i][side], (low, high)[side][i] = attractor, middle[i]
+    grids, in_cell = [sorted(axis) for axis in result.axes.values()], defaultdict(list)
+    for (before, after), crossing in zip(pairs, (low + high) / 2, strict=True):
+        i, j = (grid.index(value) for grid, value in zip(grids, before, strict=True))
+        for cell in ((i, j), (i - 1, j) if before[0] == after[0] else (i, j - 1)):
+            in_cell[cell].append(crossing)
+    return np.array(
+        [pair for crossings in in_cell.values() for pair in combinations(crossings, 2)]
+    ).reshape(-1, 2, 2)

@@ -1,0 +1,92 @@
+"""Newton's method on `mpf`s, for equations whose every evaluation is dear."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import mpmath
+
+from se_symbolic.dynamics.step_map import Vector
+from se_symbolic.errors import ComputationError
+
+Residual = Callable[[Vector], Vector]
+_RETREATS = 8  # halvings of a move that leaves the domain
+
+
+class NoSolution(ComputationError):
+    pass
+
+
+class Newton:
+    """Keeps its solution and its Jacobian, so that a finer accuracy starts from the coarser."""
+
+    def __init__(self, start: Sequence[Any], scales: Sequence[Any], turns: int = 30) -> None:
+        self.x, self.scales, self.turns = list(map(mpmath.mpf, start)), scales, turns
+        self.inverse: mpmath.matrix | None = None
+        self.reach: Any = 1.0  # twice the longest move, in scales
+
+    def solve(
+        self,
+        residual: Residual,
+        bits: Sequence[int],
+        jacobian: Callable[[Vector], mpmath.matrix] | None = None,
+    ) -> Vector:
+        """Until each unknown moves by less than 2**-bits of its scale; that move is made too.
+
+        Equations that themselves hold derivatives have their Jacobian from differences.
+        """
+        if not self.x:
+            return []
+        last, values = mpmath.inf, mpmath.matrix(residual(self.x))
+        for _ in range(self.turns + max(bits) // 8):
+            if is_fresh := self.inverse is None:
+                slopes = (
+                    jacobian(self.x)
+                    if jacobian
+                    else self._differences(residual, values, max(bits) // 2)
+                )
+                self.inverse = _inverse(slopes, self.scales)
+            move = self.inverse * values
+            if not all(map(mpmath.isfinite, move)):
+                raise NoSolution("The equations have no value near their solution.")
+            sizes = [abs(m) / scale for m, scale in zip(move, self.scales, strict=True)]
+            if all(size <= mpmath.ldexp(1, -b) for size, b in zip(sizes, bits, strict=True)):
+                self.x = [x - m for x, m in zip(self.x, move, strict=True)]
+                return self.x
+            # A stale Jacobian must gain bits fast enough to end within a few more turns.
+            gain = mpmath.mag(last) - mpmath.mag(max(sizes)) if last < mpmath.inf else max(bits)
+            if not is_fresh and (gain < 4 or 4 * gain < max(bits) + mpmath.mag(max(sizes))):
+                self.inverse, last = None, mpmath.inf
+                continue
+            last = max(sizes)
+            values = self._moved(residual, move / max(1, 2 * last / self.reach))
+        raise NoSolution("Newton's method did not converge: the solution may be a multiple one.")
+
+    def _moved(self, residual: Residual, move: mpmath.matrix) -> mpmath.matrix:
+        for retreat in range(_RETREATS):
+            x = [x - mpmath.ldexp(m, -retreat) for x, m in zip(self.x, move, strict=True)]
+            try:
+                values, self.x = mpmath.matrix(residual(x)), x
+            except ComputationError as error:
+                failure = error
+            else:
+                return values
+        raise NoSolution(str(failure))
+
+    def _differences(self, residual: Residual, values: mpmath.matrix, bits: int) -> mpmath.matrix:
+        jacobian = mpmath.matrix(len(self.x))
+        for i, scale in enumerate(self.scales):
+            h = mpmath.ldexp(scale, -bits)
+            moved = [x + h * (i == j) for j, x in enumerate(self.x)]
+            jacobian[:, i] = (mpmath.matrix(residual(moved)) - values) / h
+        return jacobian
+
+
+def _inverse(jacobian: mpmath.matrix, scales: Sequence[Any]) -> mpmath.matrix:
+    """Balanced first, since mpmath takes a badly scaled matrix for singular."""
+    columns = mpmath.diag(scales)
+    try:
+        scaled = jacobian * columns
+        rows = mpmath.diag([1 / max(map(abs, row)) for row in scaled.tolist()])
+        return columns * mpmath.inverse(rows * scaled) * rows
+    except (ZeroDivisionError, TypeError):
+        raise NoSolution("The equations are singular at their solution.") from None

@@ -1,0 +1,231 @@
+"""Fixed points of a map of several variables: those that orbits and Newton's method come upon."""
+
+import numpy as np
+
+from se_symbolic.dynamics.orbits import LONGEST_PERIOD, unsettled
+from se_symbolic.dynamics.step_map import HIGH, LOW, Attractor, Parameters, Point, StepMap, one
+
+_EDGE = -np.log(1e-8)  # the logarithm at which float64 stands in for an edge
+_NEAR_EDGE = -np.log(1e-2)
+_ROUNDS = (12, 30, 80, 200, 700)  # steps between attempts to finish by Newton's method
+_STARTS = 28
+
+
+class SpaceSearch:
+    """Works in z: each coordinate over its scale, or the logarithm of that if it is positive."""
+
+    def __init__(self, step_map: StepMap, parameters: Parameters, count: int) -> None:
+        self.map, self.parameters, self.count = step_map, parameters, count
+        self.scale, self.size = step_map.scale(parameters, count), step_map.size
+        self.is_positive = ~step_map.is_signed
+        self.is_bounded = np.array([i in step_map.chart.bounded for i in range(self.size)])
+
+    def coordinates(self, z: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        return np.where(self.is_positive, np.exp(z.T), z.T).T * scale
+
+    def _scaled(self, at: np.ndarray, scale: np.ndarray) -> np.ndarray:
+        logs = np.log(np.where(at < 0, np.nan, np.maximum(at / scale, 1e-200)))
+        return np.where(self.is_positive, logs.T, (at / scale).T).T
+
+    def advanced(self, owner: np.ndarray, z: np.ndarray) -> np.ndarray:
+        scale = self.scale[owner]
+        inputs = self.map.inputs(self.coordinates(z, scale), one(self.parameters, owner))
+        image = self.map.formulas.plain(inputs, self.map.images)
+        lost = ~np.isfinite(image).all(axis=0) | (image[self.is_positive] < 0).any(axis=0)
+        if self.map.chart.is_joint:
+            lost |= image[1] < 1e-13 * image[0] ** 2 / scale
+        lost &= np.isfinite(z).all(axis=0)
+        return self._scaled(
+            self.map.formulas.redone(image, lost, inputs, self.map.images, 30), scale
+        )
+
+    def _units(self, z: np.ndarray) -> np.ndarray:
+        """Near its edge, the joint map bends within the square root of the distance from it."""
+        if self.map.chart.is_joint:
+            return np.array([np.exp(z[1] / 2) + 1e-6 * np.abs(z[0]), np.ones(z.shape[1])])
+        return np.where(self.is_positive[:, None], 1, np.abs(z) + 1e-2)
+
+    def _within(self, z: np.ndarray) -> np.ndarray:
+        low, high = (
+            np.where(kind, _EDGE, np.inf)[:, None] for kind in (self.is_positive, self.is_bounded)
+        )
+        return np.clip(z, -low, high)
+
+    def _is_inside(self, z: np.ndarray) -> np.ndarray:
+        far = np.where(self.is_positive, 70, 1e30)[:, None]
+        return ((np.abs(self._within(z) - z) < 1) & (np.abs(z) < far)).all(axis=0)
+
+    @np.errstate(all="ignore")
+    def newton(
+        self, owner: np.ndarray, z: np.ndarray, edges: np.ndarray, relax: int = 0
+    ) -> list[Point | None]:
+        """`relax` steps of the map before each move lead back to where a stable point pulls."""
+        z, active, eye = np.where(edges, edges * _EDGE, z), np.arange(len(owner)), np.eye(self.size)
+        points: list[Point | None] = [None] * len(owner)
+        for _ in range(25):
+            active = active[self._is_inside(z[:, active])]
+            if not active.size:
+                break
+            for _ in range(relax):
+                z[:, active] = self.advanced(owner[active], z[:, active])
+                active = active[self._is_inside(z[:, active])]
+                if not active.size:
+                    return points
+            here, held = z[:, active], edges[:, active].T != 0
+            units = self._units(here)
+            stencil = (
+                here[:, None]
+                + 1e-3 * units[:, None] * np.hstack([0 * eye[:, :1], eye, -eye])[..., None]
+            )
+            image = self.advanced(owner[active], stencil)
+            above, below = np.split(image[:, 1:], 2, axis=1)
+            jacobian = np.nan_to_num((above - below) / (2e-3 * units)).transpose(2, 0, 1)
+            motion = (image[:, 0] - here).T
+            growth = np.exp(
+                np.minimum(-edges[:, active].T * motion, 600)
+            )  # of the distance from an edge
+            system, residual = (
+                np.where(held[..., None], eye, eye - jacobian),
+                np.where(held, 0, motion),
+            )
+            move = (np.linalg.pinv(system) @ np.nan_to_num(residual)[..., None])[..., 0].T
+            size = np.linalg.norm(move / units, axis=0)
+            reach = units + np.abs(here) * ~self.is_positive[:, None]
+            z[:, active] += move / np.maximum(1, np.linalg.norm(move / reach, axis=0) / 1.5)
+            met = (size < 1e-4) & (np.linalg.norm(residual.T / units, axis=0) < 1e-3)
+            for i in np.flatnonzero(met & (np.where(held, growth, 0) < 1e4).all(axis=1)):
+                k = active[i]
+                # The Jacobian in the distances from the edges; the joint map need not have one.
+                values = np.linalg.eigvals(np.where(held[i], growth[i], 1)[:, None] * jacobian[i])
+                if self.map.chart.is_joint and held[i, 1]:
+                    values = np.array([jacobian[i, 0, 0], growth[i, 1]])
+                largest = values[np.abs(values).argmax()]
+                place = np.where(
+                    self.is_positive | (np.abs(z[:, k]) > 1e-6 * units[:, i]), z[:, k], 0
+                )
+                points[k] = Point(
+                    tuple(self.coordinates(place, self.scale[owner[k]]).tolist()),
+                    tuple(edges[:, k].tolist()),
+                    float(abs(largest) if largest.imag else largest.real),
+                )
+            active = active[(size >= 1e-4) & np.isfinite(residual).all(axis=1)]
+        return points
+
+    def points(self, k: int) -> list[Point]:
+        """From starts spread over the state, inside and on each edge."""
+        signed, positive = [-1, -0.3, 0, 0.1, 0.4, 1, 3], np.log([1e-3, 0.05, 0.5, 4])
+        choices = [positive if is_positive else signed for is_positive in self.is_positive]
+        if self.map.chart.is_joint:
+            starts = np.array([part.ravel() for part in np.meshgrid(*choices)])
+        else:
+            rng = np.random.default_rng(0)
+            starts = np.array([rng.choice(values, _STARTS) for values in choices])
+        ends = [
+            (i, side)
+            for i in range(self.size)
+            for side in (LOW, HIGH)
+            if self.map.ends_in_a_point(i, side)
+        ]
+        masks = [side * np.eye(self.size, dtype=int)[i] for i, side in ends[:8]]
+        masks += [LOW * self.is_positive.astype(int)] if self.is_positive.sum() > 1 else []
+        edges = np.hstack(
+            [np.zeros(starts.shape, int), *[np.tile(mask[:, None], 7) for mask in masks]]
+        )
+        starts = np.hstack([starts, *[starts[:, :7]] * len(masks)])
+        return distinct(
+            [point for point in self.newton(np.full(starts.shape[1], k), starts, edges) if point]
+        )
+
+    @np.errstate(all="ignore")
+    def attractors(self) -> list[Attractor]:
+        attractors: dict[int, Attractor] = {}
+        todo = np.arange(self.count)
+        orbit = self._scaled(self.map.first(self.parameters, self.count), self.scale)[None]
+        for steps in _ROUNDS:
+            states = list(orbit)
+            for _ in range(steps):
+                z = self._within(states[-1])
+                moving = np.isfinite(z).all(axis=0) & ~self._has_diverged(z)
+                if states[1:]:  # what has come to rest needs no more steps
+                    still = (z == self._within(states[-2])).all(axis=0)
+                    z[:, still], moving = states[-1][:, still], moving & ~still
+                if moving.any():
+                    z[:, moving] = self.advanced(todo[moving], z[:, moving])
+                states.append(z)
+            orbit = np.array(states[-4 * LONGEST_PERIOD :])
+            z = self._within(orbit[-1])
+            near = (
+                np.sign(z)
+                * (np.abs(z) > _NEAR_EDGE)
+                * (np.where(z.T > 0, self.is_bounded, self.is_positive)).T
+            )
+            edges = np.nan_to_num(near).astype(int)
+            edges[-1] = LOW if self.map.chart.is_joint else edges[-1]
+            inner, on_edge = (
+                self.newton(todo, z, 0 * edges, relax=3),
+                self.newton(todo, np.where(edges.any(axis=0), z, np.nan), edges),
+            )
+            for i, k in enumerate(todo.tolist()):
+                found = self._attractor(
+                    k, orbit[:, :, i], inner[i], on_edge[i], steps == _ROUNDS[-1]
+                )
+                if found:
+                    attractors[k] = found
+            left = [i for i, k in enumerate(todo) if k not in attractors]
+            todo, orbit = todo[left], orbit[:, :, left]
+            if not left:
+                break
+        return [attractors[k] for k in range(self.count)]
+
+    def _has_diverged(self, z: np.ndarray) -> np.ndarray:
+        return np.where(self.is_positive, (z.T >= 345) & ~self.is_bounded, np.abs(z.T) >= 1e75).any(
+            axis=-1
+        )
+
+    def _compared(self, at: np.ndarray) -> np.ndarray:
+        """Rows of coordinates over their scale, in which distances near an edge are fair."""
+        at = np.where(self.is_bounded, 1 - 1 / (1 + at), at)
+        return np.where(self.is_positive & self.map.chart.is_joint, np.sqrt(np.abs(at)), at)
+
+    def _attractor(
+        self, k: int, tail: np.ndarray, inner: Point | None, edge: Point | None, last: bool
+    ) -> Attractor | None:
+        if self._has_diverged(tail[-1]):
+            return Attractor("diverged", branch=("diverged",))
+        if np.isnan(tail[-1]).any():
+            return Attractor("failed", reason="The step has no finite real value on the way.")
+        states = self._compared(self.coordinates(tail.T, np.ones(1)).T)
+        for point in filter(None, (inner, edge)):
+            target = self._compared(np.array(point.at) / self.scale[k])
+            gaps = np.linalg.norm(states - target, axis=1) / max(np.linalg.norm(target), 1e-3)
+            half = min(len(gaps) // 2, LONGEST_PERIOD)
+            nearing = gaps[-half:].max() < gaps[-2 * half : -half].max() and gaps[-1] < (
+                0.3 if last else 0.02
+            )
+            # An orbit that starts on a symmetry stays there, however unstable that is.
+            pinned = (
+                gaps[-1] < 1e-6
+                and not tail[:, ~self.is_positive].any(axis=0).all()
+                or not gaps.any()
+            )
+            if abs(point.slope) < 1 and (nearing or gaps[-1] < 1e-3) or pinned:
+                return Attractor(
+                    "fixed point", point, branch=(point.edges, tuple(x == 0 for x in point.at))
+                )
+        if not last:
+            return None
+        sizes = np.abs(states).max(axis=1)
+        if (np.diff(sizes) > 0).all() and sizes[-1] > 100:
+            return Attractor("diverged", branch=("diverged",))
+        return unsettled(states)
+
+
+def distinct(points: list[Point]) -> list[Point]:
+    kept: list[Point] = []
+    for point in points:
+        if not any(
+            other.edges == point.edges and np.allclose(other.at, point.at, 1e-3, 0)
+            for other in kept
+        ):
+            kept.append(point)
+    return kept

@@ -1,0 +1,109 @@
+"""Where the trajectory goes, at sample values of one parameter."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+
+from se_symbolic.dynamics.branch import Branch
+from se_symbolic.dynamics.continuation import Axis, Curve, Station
+from se_symbolic.dynamics.search import attractors
+from se_symbolic.dynamics.step_map import Attractor, StepMap
+from se_symbolic.errors import ComputationError, InputError
+
+_EVEN, _PER_DECADE = 13, 2
+_INSIDE = 1e-12  # of the range: where an end that is degenerate, as 0 often is, is taken instead
+
+
+@dataclass(frozen=True)
+class Sample:
+    step_map: StepMap
+    axis: Axis
+    value: float
+    attractor: Attractor
+
+    @cached_property
+    def curve(self) -> Curve | None:
+        """Of the point reached, unless that lies beyond the search, near an edge."""
+        point, parameters = self.attractor.point, {self.axis.name: self.value}
+        with suppress(ComputationError):
+            if point and Branch(self.step_map, point).holds(parameters):
+                return Curve(self.step_map, self.axis, point)
+        return None
+
+    @cached_property
+    def station(self) -> Station | None:
+        """Heading toward larger values."""
+        with suppress(ComputationError):
+            if self.curve and self.attractor.point:
+                return self.curve.at(self.attractor.point, self.value, 1)
+        return None
+
+
+class Survey:
+    def __init__(self, step_map: StepMap, name: sp.Symbol, low: float, high: float) -> None:
+        self.map, self.low, self.high = step_map, low, high
+        self.values = _spread_over(low, high)
+        self.axis = Axis(name, np.abs(self.values[self.values != 0]).min())
+
+    def at(self, values: Iterable[float]) -> list[Sample]:
+        places = np.array(list(values))
+        found = attractors(self.map, {self.axis.name: places}, len(places))
+        return [
+            Sample(self.map, self.axis, *pair) for pair in zip(places.tolist(), found, strict=True)
+        ]
+
+    def samples(self) -> list[Sample]:
+        """But for a lone one too near a threshold to tell. An end that fails is moved inward."""
+        found = self.at(self.values)
+        for end, way in ((0, 1), (-1, -1)):
+            if found[end].attractor.outcome == "failed":
+                (found[end],) = self.at([found[end].value + way * 1e-6 * (self.high - self.low)])
+        found.sort(key=lambda sample: sample.value)
+        while found[1:] and found[0].attractor.outcome == "failed" and self._is_at_an_end(found[0]):
+            del found[0]
+        while (
+            found[1:] and found[-1].attractor.outcome == "failed" and self._is_at_an_end(found[-1])
+        ):
+            del found[-1]
+        slow = [True, *[sample.attractor.is_creeping for sample in found], True]
+        return [s for i, s in enumerate(found) if not slow[i + 1] or slow[i] or slow[i + 2]]
+
+    def _is_at_an_end(self, sample: Sample) -> bool:
+        return min(sample.value - self.low, self.high - sample.value) < 2e-6 * (
+            self.high - self.low
+        )
+
+    def check(self, sample: Sample) -> None:
+        if sample.attractor.outcome == "failed":
+            refused = self.map.refusals({self.axis.name: np.array([sample.value])}, 1)[0]
+            raise (InputError if refused else ComputationError)(
+                f"At {self.axis.name} = {sample.value:.6g}: {sample.attractor.reason} "
+                "Leave that value out of the range."
+            )
+
+
+def _spread_over(low: float, high: float) -> np.ndarray:
+    """Evenly, and evenly in the logarithm wherever that is the denser."""
+    span, values = high - low, set(np.linspace(low, high, _EVEN).tolist())
+    for side, (near, far) in ((1, (low, high)), (-1, (-high, -low))):
+        if far > 0 and near < span / _EVEN:
+            top = min(far, span / (_EVEN - 1))
+            bottom = max(near, 1e-6 * min(span, 1)) if near <= 0 else near
+            count = int(_PER_DECADE * np.log10(max(top / bottom, 1))) + 2
+            values |= set((side * np.geomspace(bottom, top, min(count, 120))[:-1]).tolist())
+            if near == 0:
+                values = values - {0.0} | {
+                    side * _INSIDE * min(span, 1),
+                    side * 1e-9 * min(span, 1),
+                }
+    return np.array(
+        sorted(
+            v
+            for v in values
+            if low <= v <= high and abs(v) > 1e-14 * min(span, 1) or v in (low, high) and v
+        )
+    )
