@@ -317,3 +317,33 @@ def test_an_integrand_that_loses_hundreds_of_bits():
     with mp.workdps(230):
         expected = mp.exp(2 - 2 * mp.mpf(10) ** 200)
         assert_digits(se.expect("sigmoid(x)**2", mean="-1e200").value / expected, 1, 20)
+
+
+def test_quadratic_exponents_cancel_within_a_box():
+    rng, finite = random.Random(0), 0
+    for _ in range(150):
+        a, b, c = (sp.Rational(rng.randint(1, 40), 8) for _ in range(3))
+        terms = [
+            sp.exp(a * x) * se.Phi(-x / b - a * b),
+            sp.exp(-((x - c) ** 2) / b**2 / 2),
+            se.phi(x / b + a),
+            se.Phi(x / b + c) - se.Phi(x / b - a),
+        ]
+        top, *below = rng.sample(terms, 3)
+        expr = top / sum(below)
+        centre, radius = rng.uniform(-30, 30), 2 ** rng.uniform(-4, 1)
+        branch = pieces.Branch(pieces.Piece(Program([expr], x).outputs), {})
+        (box,) = branch.on_box(acb(arb(centre, radius), arb(0, radius)))
+        if boxes.size(box) < math.inf:
+            finite += 1
+            for step in (-radius, 0, radius):
+                with ctx.workprec(200):
+                    assert _holds(box, acb(branch.at(arb(centre) + step)[0])), (expr, centre)
+    assert finite > 100
+
+
+def test_a_laplace_prior_under_much_noise_needs_few_nodes(monkeypatch):
+    monkeypatch.setattr(quadrature, "_MOST_NODES", 2_000)
+    run = se.evolve(se.amp("mmse", prior="laplace(1)", delta=1, noise=400), steps=0, digits=8)
+    assert run.accuracy == "certified"
+    assert 0.999 < run["mse"][0] / (2 * 402 / mp.mpf(404)) < 1  # the best linear estimate's

@@ -17,8 +17,24 @@ from se_symbolic.expressions.records import ELEMENTARY, RECORDS
 
 Box = Any  # an `acb`, or a `Scaled`
 Exponents = dict[int, tuple[Any, Any]]  # by the identity of a box: that box, and a coefficient
-_NAN, _ONE = acb(balls.NAN, balls.NAN), acb(1)
+_NAN, _ZERO, _ONE = acb(balls.NAN, balls.NAN), acb(0), acb(1)
 _FAR = arb(2**20)
+
+
+class Quadratic(acb):
+    """A box that also knows itself as level + slope*offset + bend*offset**2.
+
+    All share one offset, that of the variable from its centre, so their terms can cancel.
+    """
+
+    terms: tuple[Any, Any, Any]
+    offset: Any
+
+
+def quadratic(u: Box, offset: Any, level: Box, slope: Box, bend: Box) -> Quadratic:
+    found = Quadratic(_plain(u))
+    found.terms, found.offset = (_plain(level), _plain(slope), _plain(bend)), offset
+    return found
 
 
 class Scaled:
@@ -76,7 +92,24 @@ def _merged(first: Exponents, second: Exponents, sign: int) -> Exponents:
 
 def _total(exponents: Exponents) -> Any:
     """A box that has cancelled still counts if it is not finite."""
-    return sum([box * coefficient for box, coefficient in exponents.values()], acb(0))
+    total = sum([box * coefficient for box, coefficient in exponents.values()], _ZERO)
+    if len(exponents) < 2 or total.real.rad() < HALF or not total.is_finite():
+        return total
+    level, slope, bend, offset = _ZERO, _ZERO, _ZERO, None
+    for box, coefficient in exponents.values():
+        if type(box) is Quadratic:
+            (a, b, c), offset = box.terms, box.offset
+            level, slope, bend = (
+                level + a * coefficient,
+                slope + b * coefficient,
+                bend + c * coefficient,
+            )
+        else:
+            level += box * coefficient
+    if offset is None:
+        return total
+    centred = level + slope * offset + bend * square(offset)
+    return centred if centred.real.rad() < total.real.rad() else total
 
 
 def _plain(u: Box) -> Any:
@@ -194,6 +227,7 @@ class Boxes:
             **{f.__name__: f for f in (exp, log, log1p, power, sqrt, sinh, tanh, square)},
             **{name: getattr(self, name) for name in ("bell", "Phi", "between", "later_terms")},
             "later_slopes": self.later_terms,
+            "quadratic": quadratic,
             "Q": lambda u: self.Phi(u, -1),
             "sigmoid": lambda u: _ONE / (_ONE + _ONE / exp(u)),
             "softplus": lambda u: log1p(exp(u)),
@@ -205,6 +239,9 @@ class Boxes:
         exponent = next((found for box, found in self.bells if box is u), None)
         if exponent is None:
             exponent = square(_plain(u)) * -HALF
+            if type(u) is Quadratic and u.terms[2].is_zero():
+                a, b, _ = u.terms
+                exponent = quadratic(exponent, u.offset, a * a * -HALF, -a * b, b * b * -HALF)
             self.bells = [(u, exponent), *self.bells[:7]]
         return Scaled(_ONE, {id(exponent): (exponent, 1)})
 

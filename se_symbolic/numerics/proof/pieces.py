@@ -13,7 +13,7 @@ from se_symbolic.expressions.balls import ONE, ZERO, Ball, Size, size
 from se_symbolic.expressions.records import ELEMENTARY, RECORDS
 from se_symbolic.numerics import graph
 from se_symbolic.numerics.arithmetic import arithmetic
-from se_symbolic.numerics.graph import GAP, SWITCHES, Node, node
+from se_symbolic.numerics.graph import GAP, SWITCHES, VARIABLE, Node, node
 from se_symbolic.numerics.lowering import slope_of
 from se_symbolic.numerics.program import Program, Values
 from se_symbolic.numerics.proof import boxes, envelopes
@@ -22,6 +22,7 @@ from se_symbolic.numerics.proof.panels import Panel, panel
 
 _REAL = arithmetic()
 _SINGULAR_IN = {"div": -1, "log": 0, "sqrt": 0, "power": 0}  # at a zero of which argument
+_EXPONENTIAL = ("exp", "bell", "Phi", "Q", "between")
 _KEEP_ZEROS = (
     "neg",
     "square",
@@ -58,6 +59,28 @@ class Piece:
         slope = slope_of(self.guard)
         return Program([self.guard]), Program([slope]), not slope.varies
 
+    @cached_property
+    def centred(self) -> Program | None:
+        """With its quadratic exponents also expanded about GAP, if there are several to cancel."""
+        args = [arg for n in self.program.nodes if n.op in _EXPONENTIAL for arg in n.args[:2]]
+        degrees = _degrees(self.program.nodes)
+        exponents = {u for u in args if 0 < degrees[u] <= 2}
+        if len(exponents) < 2:
+            return None
+
+        def expanded(u: Node) -> Node:
+            slope = slope_of(u)
+            at_centre = graph.rebuilt([u, slope], lambda n, _: GAP if n is VARIABLE else None)
+            bend = node("div", slope_of(slope), graph.number(2))
+            return node("quadratic", u, node("sub", VARIABLE, GAP), *at_centre, bend)
+
+        def change(old: Node, args: list[Node]) -> Node | None:
+            if old.op not in _EXPONENTIAL:
+                return None
+            return node(old.op, *[expanded(u) if u in exponents else u for u in args])
+
+        return Program(graph.rebuilt(self.outputs, change))
+
     def decided(self, sign: int) -> "Piece":
         """Where the guard has this sign. A staircase takes its level from the inputs instead."""
 
@@ -80,6 +103,19 @@ class Piece:
 
 def _unsigned(guard: Node) -> tuple[int, Node]:
     return (-1, guard.args[0]) if guard.op == "neg" else (1, guard)
+
+
+def _degrees(nodes: Sequence[Node]) -> dict[Node, float]:
+    """As polynomials in the variable; inf for the rest."""
+    found: dict[Node, float] = {}
+    for u in nodes:
+        if not u.varies or u is VARIABLE:
+            found[u] = int(u.varies)
+        elif u.op in ("add", "sub", "neg") or u.op == "div" and not u.args[1].varies:
+            found[u] = max(found[arg] for arg in u.args)
+        else:
+            found[u] = found[u.args[0]] + found[u.args[-1]] if u.op in ("mul", "square") else inf
+    return found
 
 
 def _outermost_switch(outputs: Sequence[Node]) -> Node | None:
@@ -129,7 +165,10 @@ class Branch:
 
     @cached_property
     def on_box(self) -> Any:
-        return self.piece.program.at(boxes.BOXES, list(map(acb, self.constants)))
+        if not (centred := self.piece.centred):
+            return self.piece.program.at(boxes.BOXES, list(map(acb, self.constants)))
+        at = centred.at(boxes.BOXES, list(map(acb, centred.constants(_REAL, self.values))))
+        return lambda box: at(box, box.mid())
 
     @cached_property
     def summed(self) -> Any:
