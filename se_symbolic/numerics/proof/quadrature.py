@@ -47,10 +47,11 @@ class Quadrature:
     def total(self, sides: Sequence[int]) -> list[Ball]:
         firsts = [_first_panels(side, self.bits // 32) for side in sides]
         self.sample(self.whole, firsts[0][0][0])
-        for parts, edge in firsts:
-            self.add_tail(edge)
+        for parts, _ in firsts:
             for part in parts:
                 self.add(self.whole, part)
+        for _, edge in firsts:  # last in, first out: a tail with no bound ends the attempt early
+            self.add_tail(edge)
         while self.queue:
             key, _, bounds, branch, part = heappop(self.queue)
             excess = self.excess(bounds)
