@@ -88,6 +88,8 @@ def basin(step_map: StepMap, name: sp.Symbol, value: float, scale: float) -> Equ
     found = moves(newton.x[0], 40, ROUGH)
     sizes = [max(map(abs, move)) for move in found]
     length[0] = next((i + 1 for i, (a, b) in enumerate(pairwise(sizes)) if a < min(b, 0.05)), 1)
+    if step_map.size > 1:  # in the first steps a variable may only repeat another's start
+        length[0] = max(length[0], step_map.size + 1)
     leaving = found[min(length[0] + 3, len(found) - 1)]
     along = max(range(step_map.size), key=lambda i: abs(leaving[i]))
 

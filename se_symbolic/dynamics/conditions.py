@@ -12,7 +12,7 @@ import sympy as sp
 
 from se_symbolic.dynamics.branch import Branch, finer, resolved, working_precision
 from se_symbolic.dynamics.fixed_points import FixedPoint, to_digits
-from se_symbolic.dynamics.newton import Newton, NoSolution
+from se_symbolic.dynamics.newton import Newton
 from se_symbolic.dynamics.search import attractors, separation
 from se_symbolic.dynamics.step_map import ROUGH, Attractor, Point, StepMap, Vector, varied_parameter
 from se_symbolic.errors import ComputationError, InputError, suggestion
@@ -26,6 +26,7 @@ from se_symbolic.syntax.reader import Reader
 _MULTIPLIER = symbol("multiplier")
 _EQUALS = re.compile(r"(?<![<>!=])==?(?!=)")
 _RESTARTS = 4
+_OTHER_GUESSES = (2, 0.5, 4)  # factors, for a guess from which the search cannot even set out
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,6 +74,10 @@ def _guesses(vary: Any) -> dict[Any, Any]:
     if len({name.strip() for name, _, _ in pairs}) < len(pairs):
         raise InputError("vary: a parameter is given twice.")
     return {name: guess for name, _, guess in pairs}
+
+
+def _are_same(a: Point, b: Point) -> bool:
+    return not a.at or separation(Attractor("fixed point", a), Attractor("fixed point", b)) < 1e-2
 
 
 class _Problem:
@@ -155,22 +160,48 @@ class _Problem:
 
     def roughly(self) -> Branch:
         """The branch that is reached at the solution, which need not be the one at the guess."""
-        branch = Branch(self.map, self.reached(self.newton.x))
+        guess, failures = self.newton.x, []
+        for factor in (1, *_OTHER_GUESSES) if self.map.size and any(guess) else (1,):
+            start = [factor * x for x in guess]
+            self.newton.x, self.newton.inverse = start, None
+            try:
+                return self._from_guess()
+            except ComputationError as error:
+                failures.append(error)
+            if self.newton.x != start:
+                break
+        raise failures[0]
+
+    def _is_reached(self, branch: Branch, values: Vector) -> bool:
+        at = branch.solved(self.parameters(values), ROUGH, 2 * ROUGH.bits)
+        return _are_same(replace(branch.point, at=tuple(at)), self.reached(values))
+
+    def _from_guess(self) -> Branch:
+        guess, branch = self.newton.x, Branch(self.map, self.reached(self.newton.x))
         for _ in range(_RESTARTS):
             try:
                 found = self.newton.solve(
                     partial(self.residual, branch, accuracy=ROUGH), [22] * len(self.guess)
                 )
-            except NoSolution as error:
+            except ComputationError as error:
                 failure, found = str(error), self.newton.x
             else:
                 failure = ""
-            at = branch.solved(self.parameters(found), ROUGH, 2 * ROUGH.bits)
-            followed, point = replace(branch.point, at=tuple(at)), self.reached(found)
-            is_same = (
-                not at
-                or separation(*(Attractor("fixed point", p) for p in (followed, point))) < 1e-2
-            )
+            try:
+                at = branch.solved(self.parameters(found), ROUGH, 2 * ROUGH.bits)
+            except ComputationError as error:
+                failure = str(error)
+                break
+            followed = replace(branch.point, at=tuple(at))
+            if self.uses_multiplier and not failure:
+                slope = branch.leading(at, self.parameters(found), ROUGH)
+                # At a flip or an oscillation no orbit settles, so it is tried on the stable side.
+                if abs(abs(slope) - 1) < 1e-5 and abs(slope - 1) > 1e-3:
+                    before = [x + (g - x) / 20 for x, g in zip(found, guess, strict=True)]
+                    if self._is_reached(Branch(self.map, followed), before):
+                        return branch
+            point = self.reached(found)
+            is_same = _are_same(followed, point)
             if is_same and not failure:
                 return Branch(self.map, point)
             if is_same:

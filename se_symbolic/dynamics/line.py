@@ -21,6 +21,7 @@ from se_symbolic.dynamics.step_map import (
 _ITERATIONS, _ACCURACY = 600, 1e-9
 _HALVINGS, _MOST_INTERVALS = 22, 4_000  # of the scan, where the drift bends too much for its size
 _FADED = 1e-6  # a drift below this beside a stretch where it is 0 has only become too small to tell
+_SWING = 1e-6  # the least growth in two steps that is not rounding
 
 
 class LineSearch:
@@ -255,7 +256,23 @@ class LineSearch:
                     return self._attractor(k, root)
         if np.isnan(tail).any():
             return Attractor("failed", reason="The trajectory leaves its domain.")
+        if self._swings_outward(k, tail):
+            return Attractor("diverged", branch=("diverged",))
         return unsettled(tail[:, None])
+
+    def _swings_outward(self, k: int, tail: np.ndarray) -> bool:
+        """Whether two steps lead further out, from the orbit and from everywhere beyond it."""
+        u, grid = tail[-1] if self.is_signed else tail[-2:].max(), self.grid[k]
+        side = LOW if u < (0 if self.is_signed else grid[0]) else HIGH
+        if self.map.ends_in_a_point(0, side):
+            return False
+        beyond = np.append(grid[side * (grid - u) > 0], np.clip(u, grid[0], grid[-1]))
+        owner = np.array(k)
+        # The orbit is tried alone first, since in a cycle that spares the rest.
+        return all(
+            (side * (self.advanced(owner, self.advanced(owner, x)) - x) > _SWING).all()
+            for x in (beyond[-1:], beyond)
+        )
 
     def _attractor(self, k: int, point: Point) -> Attractor:
         (edge,), roots = point.edges, self.roots[k]

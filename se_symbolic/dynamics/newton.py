@@ -22,7 +22,7 @@ class Newton:
     def __init__(self, start: Sequence[Any], scales: Sequence[Any], turns: int = 30) -> None:
         self.x, self.scales, self.turns = list(map(mpmath.mpf, start)), scales, turns
         self.inverse: mpmath.matrix | None = None
-        self.reach: Any = 1.0  # twice the longest move, in scales
+        self.reach: Any = 1.0  # twice the longest first move, in scales
 
     def solve(
         self,
@@ -36,7 +36,7 @@ class Newton:
         """
         if not self.x:
             return []
-        last, values = mpmath.inf, mpmath.matrix(residual(self.x))
+        start, last, values = self.x, mpmath.inf, mpmath.matrix(residual(self.x))
         for _ in range(self.turns + max(bits) // 8):
             if is_fresh := self.inverse is None:
                 slopes = (
@@ -58,7 +58,9 @@ class Newton:
                 self.inverse, last = None, mpmath.inf
                 continue
             last = max(sizes)
-            values = self._moved(residual, move / max(1, 2 * last / self.reach))
+            # Moves grow with the way already gone, since a scale is only that of the start.
+            gone = max(abs(x - y) / s for x, y, s in zip(self.x, start, self.scales, strict=True))
+            values = self._moved(residual, move / max(1, 2 * last / (self.reach * (1 + gone))))
         raise NoSolution("Newton's method did not converge: the solution may be a multiple one.")
 
     def _moved(self, residual: Residual, move: mpmath.matrix) -> mpmath.matrix:

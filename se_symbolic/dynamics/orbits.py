@@ -14,6 +14,16 @@ def unsettled(tail: np.ndarray) -> Attractor:
         return Attractor("irregular", branch=("unsettled",), is_creeping=True)
     swing = np.ptp(tail, axis=0).max()
     for period in range(2, LONGEST_PERIOD + 1):
-        if np.abs(tail[period:] - tail[:-period]).max() < 2e-3 * swing:
+        gaps = np.abs(tail[period:] - tail[:-period]).max(axis=1)
+        if gaps.max() < 1e-5 * swing or gaps.max() < 2e-3 * swing and _closes(gaps, period, swing):
             return Attractor("cycle", period=period, branch=("unsettled",))
     return Attractor("irregular", branch=("unsettled",))
+
+
+def _closes(gaps: np.ndarray, period: int, swing: float) -> bool:
+    """Whether the gaps shrink so fast that their sum leaves a cycle. Not so in a spiral."""
+    periods = len(gaps) // period - 1
+    early, late = gaps[:period].max(), gaps[periods * period :][:period].max()
+    if not (periods and late < early):
+        return False
+    return bool(late < (1 - (late / early) ** (1 / periods)) * swing / 10)

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import sympy as sp
 
-from se_symbolic.dynamics.branch import Branch
+from se_symbolic.dynamics.branch import Branch, resolved
 from se_symbolic.dynamics.continuation import Axis, Curve, Station
 from se_symbolic.dynamics.search import attractors
-from se_symbolic.dynamics.step_map import Attractor, StepMap
+from se_symbolic.dynamics.step_map import ROUGH, Attractor, StepMap
 from se_symbolic.errors import ComputationError, InputError
 
 _EVEN, _PER_DECADE = 13, 2
 _INSIDE = 1e-12  # of the range: where an end that is degenerate, as 0 often is, is taken instead
+_ASIDE = 0.0381966  # of their spacing: it keeps the samples off round numbers, where thresholds lie
+_MARGINAL = 1e-8  # a multiplier this near to 1 does not tell on which side of a threshold it is
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Sample:
                 return self.curve.at(self.attractor.point, self.value, 1)
         return None
 
+    @property
+    def is_marginal(self) -> bool:
+        return bool(self.station and abs(self.station.margin) < _MARGINAL)
+
 
 class Survey:
     def __init__(self, step_map: StepMap, name: sp.Symbol, low: float, high: float) -> None:
@@ -52,9 +58,31 @@ class Survey:
     def at(self, values: Iterable[float]) -> list[Sample]:
         places = np.array(list(values))
         found = attractors(self.map, {self.axis.name: places}, len(places))
-        return [
-            Sample(self.map, self.axis, *pair) for pair in zip(places.tolist(), found, strict=True)
-        ]
+        return [self._sample(*pair) for pair in zip(places.tolist(), found, strict=True)]
+
+    def _sample(self, value: float, attractor: Attractor) -> Sample:
+        """What the search took for 0 may only be small, and not held there by a symmetry."""
+        point = attractor.point
+        if point and not (point.on_edge or all(point.at)):
+            with suppress(ComputationError):
+                parameters = {self.axis.name: value}
+                if (small := resolved(self.map, point, parameters)) and small.at != point.at:
+                    at = Branch(self.map, small).solved(parameters, ROUGH)
+                    attractor = replace(attractor, point=replace(point, at=tuple(at)))
+        return Sample(self.map, self.axis, value, attractor)
+
+    def without_marginal_ends(self, samples: list[Sample]) -> list[Sample]:
+        """An end that lies on a threshold, as a step size of 0 does, is moved inward."""
+        for way in (1, -1):
+            kept = samples[::way]
+            while kept[2:] and kept[0].is_marginal and self._is_at_an_end(kept[0]):
+                end = kept.pop(0)
+                inward = end.value + way * 3e-6 * min(self.high - self.low, abs(end.value))
+                if not self._is_at_an_end(kept[0]):
+                    kept = [*self.at([inward]), *kept]
+                    break
+            samples = kept[::way]
+        return samples
 
     def samples(self) -> list[Sample]:
         """But for a lone one too near a threshold to tell. An end that fails is moved inward."""
@@ -88,10 +116,12 @@ class Survey:
 
 def _spread_over(low: float, high: float) -> np.ndarray:
     """Evenly, and evenly in the logarithm wherever that is the denser."""
-    span, values = high - low, set(np.linspace(low, high, _EVEN).tolist())
+    span, even = high - low, np.linspace(low, high, _EVEN)
+    even[1:-1] += _ASIDE * span / (_EVEN - 1)
+    values = set(even.tolist())
     for side, (near, far) in ((1, (low, high)), (-1, (-high, -low))):
         if far > 0 and near < span / _EVEN:
-            top = min(far, span / (_EVEN - 1))
+            top = min(far, (1 + _ASIDE) * span / (_EVEN - 1))
             bottom = max(near, 1e-6 * min(span, 1)) if near <= 0 else near
             count = int(_PER_DECADE * np.log10(max(top / bottom, 1))) + 2
             values |= set((side * np.geomspace(bottom, top, min(count, 120))[:-1]).tolist())

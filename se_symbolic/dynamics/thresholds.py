@@ -28,6 +28,7 @@ from se_symbolic.results import Numerical
 _SIDES_ON_A_LINE, _SIDES = (1e-6, 1e-4, 1e-2), (2e-3, 1e-2, 4e-2)
 _NARROWEST = 1e-5  # a relative width at which a change that is still unexplained is a basin's
 _MOST_SPLITS = 60
+_FAINT = 1e-5  # a margin, and a distance in the parameter, within which a branch nears an edge
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,6 +67,7 @@ class Arc:
     arrives: bool = False  # it is stable all the way
     stop: tuple[Station, Station] | None = None  # between which it loses stability, or turns
     stalled: str = ""
+    last: Station | None = None  # the furthest that it was followed while stable
 
 
 def _arc(start: Sample, end: Sample) -> Arc:
@@ -99,9 +101,31 @@ def _arc(start: Sample, end: Sample) -> Arc:
             ):
                 return Arc(joins=True)
     except Stalled as error:
-        return Arc(stalled=str(error))
+        # Both may lie on the last stretch before the edge, which is too neutral to be followed.
+        is_last_stretch = (
+            there
+            and all(0 < station.margin < _FAINT for station in (here, there))
+            and abs(here.z[-1] - there.z[-1]) < _FAINT
+        )
+        return Arc(joins=bool(is_last_stretch), stalled=str(error), last=here)
+    if goal and not is_alike and goal.edges == here.point.edges and not goal.on_edge:
+        # A signed variable may pass through 0 just there.
+        gaps = [abs(x - y) / (abs(y) + 1) for x, y in zip(here.point.at, goal.at, strict=True)]
+        return Arc(joins=bool(here.margin > 1e-3 and max(gaps) < 1e-7), arrives=True)
     is_same = there and (np.abs(here.z - there.z) < 1e-3 * curve.weights(here.z)).all()
-    return Arc(joins=bool(is_same), arrives=True)
+    return Arc(joins=bool(is_same), arrives=True, last=here)
+
+
+def _without_slow_ends(samples: list[Sample]) -> list[Sample]:
+    """Toward a step size of 0 no orbit settles in time, but the branch shows that it is stable."""
+    span = samples[-1].value - samples[0].value
+    for way in (1, -1):
+        kept = samples[::way]
+        first = next((i for i, s in enumerate(kept) if not s.attractor.is_creeping), 0)
+        last = _arc(kept[first], kept[0]).last if first else None
+        if last and last.margin > 0 and abs(last.value - kept[0].value) < _FAINT * span:
+            samples = kept[first:][::way]
+    return samples
 
 
 class _Explanation:
@@ -232,7 +256,14 @@ def threshold(
     explanation = _Explanation(survey)
     with working_precision():
         samples = survey.samples()
+        marginal = [end for end, s in ((low, samples[0]), (high, samples[-1])) if s.is_marginal]
+        samples = _without_slow_ends(survey.without_marginal_ends(samples))
         events = [event for pair in pairwise(samples) for event in explanation.between(*pair)]
+    if not events and marginal:
+        raise ComputationError(
+            f"The multiplier is 1 at the end {name} = {marginal[0]:g}, and there is no threshold "
+            "inside the range. Widen it past that end to solve for one there."
+        )
     if not events:
         reached = [sample.attractor.outcome == "fixed point" for sample in samples]
         raise ComputationError(

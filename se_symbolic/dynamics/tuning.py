@@ -176,6 +176,8 @@ def tuning(
     else:
         estimate, point = _stationary(objective, best, digits), best.point
     reached = finished(step_map, point, {name: estimate.value}, digits)
+    if best.place != "end":
+        reached = _without_noise(objective, point, estimate, reached, digits)
     return Tuning(
         name.name,
         estimate,
@@ -185,6 +187,21 @@ def tuning(
         digits,
         step_map.system.conventions,
     )
+
+
+def _without_noise(
+    objective: _Objective, point: Point, optimum: Estimate, reached: FixedPoint, digits: int
+) -> FixedPoint:
+    """A column that vanishes at the optimum shows only the error of that, so it is 0."""
+    with mpmath.workdps(2 * digits + 30):
+        aside = optimum.value + optimum.error + abs(optimum.value) / mpmath.mpf(10) ** (digits + 4)
+    beside, row = finished(objective.map, point, {objective.name: aside}, 6), {**reached.estimates}
+    for name, here in reached.estimates.items():
+        there = beside.estimates[name]
+        if here and there and here.value and abs(there.value - here.value) > abs(here.value) / 4:
+            bound = abs(here.value) + abs(there.value) + there.error
+            row[name] = replace(here, value=mpmath.mpf(0), error=bound)
+    return replace(reached, estimates=row)
 
 
 def _least(objective: _Objective) -> _Candidate:
@@ -261,5 +278,5 @@ def _stationary(objective: _Objective, best: _Candidate, digits: int) -> Estimat
             return found
     raise ComputationError(
         f"The least {objective.column} lies at a corner, near {name} = {best.value:.4g}, "
-        "so no more digits follow."
+        "or is flatter than a parabola, so no more digits follow."
     )

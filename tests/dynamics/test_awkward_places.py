@@ -1,0 +1,78 @@
+"""Thresholds on round numbers and at ends, states that pass 0, and orbits that swing."""
+
+import mpmath as mp
+import pytest
+from oracles import assert_digits
+
+import se_symbolic as se
+
+MAGNET = se.custom("m_next = tanh(b*m)", start={"m": 0.5})
+LOGISTIC = se.custom("x_next = r*x*(1-x)", start={"x": 0.3})
+
+
+def test_the_phase_transition_of_soft_thresholding():
+    model = se.amp("soft(x, 1.5*tau)", prior="bernoulli_gaussian(0.1)")
+    found = se.threshold(model, vary="delta", between=(0.2, 0.6), digits=10)
+    off_support = 2 * (3.25 * mp.ncdf(-1.5) - 1.5 * mp.npdf(1.5))
+    assert_digits(found.value, 0.1 * 3.25 + 0.9 * off_support, 10)
+
+
+def test_thresholds_on_round_numbers():
+    found = se.threshold(MAGNET, vary="b", between=(-3, 3))
+    assert [float(each.value) for each in (found, *found.others)] == [-1, 1]
+
+
+@pytest.mark.parametrize("between", [(0, 1), (1, 2)])
+def test_a_threshold_at_an_end_is_named(between):
+    with pytest.raises(se.ComputationError, match="multiplier is 1 at the end b = 1,"):
+        se.threshold(MAGNET, vary="b", between=between)
+
+
+def test_a_state_that_passes_zero_has_no_threshold():
+    model = se.custom("x_next = x/2 + tanh(20*(a - 1))", start={"x": 0.1})
+    with pytest.raises(se.ComputationError, match="no threshold"):
+        se.threshold(model, vary="a", between=(1, 3))
+
+
+@pytest.mark.parametrize("momentum", [0, 0.5])
+def test_the_largest_step_of_gradient_descent(momentum):
+    lines = [f"x_next = x - eta*(x - 1) + {momentum}*(x - y)", "y_next = x"]
+    model = se.custom(lines, start={"x": 0, "y": 0})
+    assert_digits(se.threshold(model, vary="eta", between=(0, 4)).value, 2 + 2 * momentum, 20)
+
+
+def test_a_basin_where_one_variable_repeats_another():
+    model = se.custom(["x_next = tanh(2*y + h)", "y_next = (x + y)/2"], start={"x": 0.1, "y": 0.1})
+    found = se.threshold(model, vary="h", between=(-1, 1), digits=12)
+    assert_digits(found.value, mp.atanh(0.1) - 0.2, 12)
+
+
+@pytest.mark.parametrize("factor", [1.01, 3])
+def test_a_growing_swing_diverges(factor):
+    model = se.custom(f"x_next = -{factor}*x", start={"x": 1})
+    assert se.fixed_points(model).outcome == "diverged"
+
+
+@pytest.mark.parametrize("factor", [0.9999, 1.001])
+def test_a_slow_spiral_is_no_cycle(factor):
+    model = se.custom([f"x_next = -{factor}*y", "y_next = x"], start={"x": 1, "y": 0})
+    assert se.fixed_points(model).outcome != "cycle"
+
+
+@pytest.mark.parametrize("best", [0, 0.3])
+def test_a_column_that_vanishes_at_the_optimum_is_zero(best):
+    model = se.custom(f"x_next = x/2 + (a - {best})**2", start={"x": 1})
+    found = se.tune(model, vary="a", between=(-1, 2), minimize="x")
+    assert (float(found.value), found.reached["x"]) == (best, 0)
+
+
+@pytest.mark.parametrize(
+    ("model", "vary", "so_that", "expected"),
+    [
+        (LOGISTIC, "r=2.5", "multiplier = 1", 3),
+        (LOGISTIC, "r=0.5", "x = 0.5", 2),
+        (se.custom("x_next = x/2 + r", start={"x": 1}), "r=1", "x = 5000", 2500),
+    ],
+)
+def test_solve_at_a_flip_and_from_poor_guesses(model, vary, so_that, expected):
+    assert_digits(se.solve(model, vary=vary, so_that=so_that)["r"], expected, 20)
