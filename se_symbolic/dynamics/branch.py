@@ -16,6 +16,7 @@ from se_symbolic.numerics.precision import Accuracy, Estimate, estimate, limit_o
 Estimates = Mapping[str, Estimate | None]
 SHALLOW = 10
 _DEPTHS = (110, 150)  # bits from an edge, at which the step must still tend to it
+_FINER = (64, 150, 350)  # bits, more than doubled, since Newton's last move may double them
 
 
 def working_precision(accuracy: Accuracy = ROUGH) -> AbstractContextManager[None]:
@@ -247,13 +248,28 @@ class Branch:
             )
 
 
+def _off_zero(step_map: StepMap, point: Point, parameters: Parameters) -> Point:
+    """With the images of its zeros, but for those that only show the error of the other variables,
+    as a velocity at rest does. These keep falling as the others are solved more finely."""
+    image = step_map.image(point.at, parameters, Accuracy(44))
+    zeros = [i for i, x in enumerate(point.at) if not x]
+    branch = Branch(step_map, point)
+    if branch.free and not point.on_edge and any(image[i] for i in zeros):
+        for accuracy in map(Accuracy, _FINER):
+            with working_precision(accuracy):
+                at = branch.solved(parameters, accuracy)
+                before, image = image, step_map.image(at, parameters, accuracy)
+            if not (falling := [i for i in zeros if abs(image[i] - before[i]) > abs(image[i]) / 4]):
+                break
+        image = [mpmath.mpf(0) if i in falling else y for i, y in enumerate(image)]
+    return replace(point, at=tuple(x or y for x, y in zip(point.at, image, strict=True)))
+
+
 def resolved(step_map: StepMap, point: Point, parameters: Parameters) -> Point | None:
     """What a search took for 0 or an edge may only be near it. None if no point is there."""
-    at = list(map(mpmath.mpf, point.at))
     with working_precision():
-        if not all(at):
-            image = step_map.image(at, parameters, Accuracy(44))
-            point = replace(point, at=tuple(x or y for x, y in zip(point.at, image, strict=True)))
+        for _ in range(point.at.count(0)):  # one small variable may feed the next
+            point = _off_zero(step_map, point, parameters)
         if Branch(step_map, point).holds(parameters):
             return point
         with suppress(ComputationError):

@@ -161,8 +161,8 @@ class _Problem:
     def roughly(self) -> Branch:
         """The branch that is reached at the solution, which need not be the one at the guess."""
         guess, failures = self.newton.x, []
-        for factor in (1, *_OTHER_GUESSES) if self.map.size and any(guess) else (1,):
-            start = [factor * x for x in guess]
+        for factor in (1, *_OTHER_GUESSES) if self.map.size else (1,):
+            start = [factor * x or mpmath.mpf(factor - 1) / 10 for x in guess]
             self.newton.x, self.newton.inverse = start, None
             try:
                 return self._from_guess()

@@ -187,6 +187,16 @@ class SpaceSearch:
         at = np.where(self.is_bounded, 1 - 1 / (1 + at), at)
         return np.where(self.is_positive & self.map.chart.is_joint, np.sqrt(np.abs(at)), at)
 
+    def _pulls_in(self, k: int, point: Point, z: np.ndarray) -> bool:
+        """Whether orbits approach the point, from all along the line between it and z."""
+        centre = self._scaled(np.array(point.at), self.scale[k])[:, None]
+        shares = np.append(np.linspace(1, 0.1, 10), 0.1 * 0.5 ** np.arange(1, 7))
+        states = [centre + (z[:, None] - centre) * shares]
+        for _ in range(2 * LONGEST_PERIOD - 1):
+            states.append(self.advanced(np.full(len(shares), k), states[-1]))
+        early, late = np.split(np.linalg.norm(np.array(states) - centre, axis=1), 2)
+        return bool((late.max(axis=0) < early.max(axis=0)).all())
+
     def _attractor(
         self, k: int, tail: np.ndarray, inner: Point | None, edge: Point | None, last: bool
     ) -> Attractor | None:
@@ -199,8 +209,9 @@ class SpaceSearch:
             target = self._compared(np.array(point.at) / self.scale[k])
             gaps = np.linalg.norm(states - target, axis=1) / max(np.linalg.norm(target), 1e-3)
             half = min(len(gaps) // 2, LONGEST_PERIOD)
-            nearing = gaps[-half:].max() < gaps[-2 * half : -half].max() and gaps[-1] < (
-                0.3 if last else 0.02
+            nearing = gaps[-half:].max() < gaps[-2 * half : -half].max() and (
+                gaps[-1] < (0.3 if last else 0.02)
+                or (last and abs(point.slope) < 1 and self._pulls_in(k, point, tail[-1]))
             )
             # An orbit that starts on a symmetry stays there, however unstable that is.
             pinned = (

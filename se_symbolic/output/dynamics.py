@@ -17,10 +17,11 @@ _OUTCOMES = {
     "diverged": "No fixed point is reached: the trajectory diverges.",
     "continuum": "The start lies on a continuum of fixed points, and stays where it is.",
 }
+_CREEPING = "The trajectory moves too slowly to tell where it ends."
 _KINDS = {
     "fold": "the point that is reached meets an unstable one, and both vanish",
     "stability": "a fixed point's multiplier passes 1, and it hands over its stability",
-    "flip": "the slope passes -1, and a cycle takes over",
+    "flip": "the slope passes -1, and a cycle or a growing swing takes over",
     "oscillation": "a complex pair of eigenvalues leaves the unit circle",
     "basin": "an unstable point crosses the start",
 }
@@ -54,7 +55,9 @@ def _(result: FixedPoints) -> str:
         table(_points_table(result)) or "No isolated fixed point was found.",
         "There is a continuum of fixed points."
         * (result.continuum and result.outcome != "continuum"),
-        _OUTCOMES.get(result.outcome, "").format(result.attractor.period),
+        _CREEPING
+        if result.attractor.is_creeping
+        else _OUTCOMES.get(result.outcome, "").format(result.attractor.period),
         notes(result.notes),
     )
 

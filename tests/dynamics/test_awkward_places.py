@@ -53,6 +53,24 @@ def test_a_growing_swing_diverges(factor):
     assert se.fixed_points(model).outcome == "diverged"
 
 
+@pytest.mark.parametrize(("line", "limit"), [("0.995*x", 0), ("0.999*x + 1", 1000)])
+def test_a_slow_orbit_reaches_its_point(line, limit):
+    model = se.custom([f"x_next = {line}", "y_next = y/2 + x"], start={"x": 1, "y": 0})
+    assert float(se.fixed_points(model).reached["x"]) == limit
+
+
+def test_one_tiny_variable_feeds_the_next():
+    model = se.custom(["x_next = x/2 + 1e-40", "y_next = y/2 + x"], start={"x": 1, "y": 1})
+    assert_digits(se.fixed_points(model).reached["y"], mp.mpf(4) / 10**40, 12)
+
+
+def test_a_velocity_at_rest_is_zero():
+    lines = ["x_next = cos(x)/2 + a", "y_next = y/2 + x - x_next"]
+    found = se.solve(se.custom(lines, start={"x": 1, "y": 1}), vary="a=0.3", so_that="x = 1")
+    assert_digits(found["a"], 1 - mp.cos(1) / 2, 12)
+    assert found.reached["y"] == 0
+
+
 @pytest.mark.parametrize("factor", [0.9999, 1.001])
 def test_a_slow_spiral_is_no_cycle(factor):
     model = se.custom([f"x_next = -{factor}*y", "y_next = x"], start={"x": 1, "y": 0})
@@ -70,6 +88,7 @@ def test_a_column_that_vanishes_at_the_optimum_is_zero(best):
     ("model", "vary", "so_that", "expected"),
     [
         (LOGISTIC, "r=2.5", "multiplier = 1", 3),
+        (se.custom("x_next = x/2 + r", start={"x": 1}), "r=0", "x = 4", 2),
         (LOGISTIC, "r=0.5", "x = 0.5", 2),
         (se.custom("x_next = x/2 + r", start={"x": 1}), "r=1", "x = 5000", 2500),
     ],
