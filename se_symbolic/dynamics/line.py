@@ -252,7 +252,10 @@ class LineSearch:
             u = centre + (tail[-1] - centre) * 0.6 ** np.arange(12)
             if abs(root.slope) < 1 and np.isfinite(u).all():
                 later = self.advanced(np.array(k), self.advanced(np.array(k), u))
-                if (np.abs(later - centre) < np.abs(u - centre) + 1e-8).all():
+                before, after = np.abs(u - centre), np.abs(later - centre)
+                # Where two steps are the identity, as for 1/x, the orbit gets no nearer.
+                is_nearer = before[0] < _SWING or after[0] < before[0] * (1 - _ACCURACY)
+                if is_nearer and (after < before + 1e-8).all():
                     return self._attractor(k, root)
         if np.isnan(tail).any():
             return Attractor("failed", reason="The trajectory leaves its domain.")

@@ -59,6 +59,11 @@ def test_a_slow_orbit_reaches_its_point(line, limit):
     assert float(se.fixed_points(model).reached["x"]) == limit
 
 
+@pytest.mark.parametrize("step", ["1/x", "3 - x"])
+def test_a_step_that_undoes_itself_is_a_cycle(step):
+    assert se.fixed_points(se.custom(f"x_next = {step}", start={"x": 2})).outcome == "cycle"
+
+
 def test_one_tiny_variable_feeds_the_next():
     model = se.custom(["x_next = x/2 + 1e-40", "y_next = y/2 + x"], start={"x": 1, "y": 1})
     assert_digits(se.fixed_points(model).reached["y"], mp.mpf(4) / 10**40, 12)
