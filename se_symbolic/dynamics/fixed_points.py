@@ -1,6 +1,7 @@
 """The fixed points of a model, and the one that its trajectory reaches."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 import mpmath
@@ -14,7 +15,9 @@ from se_symbolic.dynamics.space import distinct
 from se_symbolic.dynamics.step_map import Attractor, Parameters, Point, StepMap
 from se_symbolic.errors import ComputationError, InputError, suggestion
 from se_symbolic.models.model import Model
+from se_symbolic.numerics.doubts import PROOF_ONLY, running
 from se_symbolic.numerics.precision import Accuracy, Estimate, agreed, doubts_of
+from se_symbolic.numerics.step import LARGEST
 from se_symbolic.numerics.vectorised import quick_function
 from se_symbolic.results import Numerical
 
@@ -119,6 +122,8 @@ def fixed_points(model: Model, digits: int) -> FixedPoints:
     if attractor.outcome == "failed":
         step_map.step.row(lambda: step_map.step.start({}), step_map.columns, Accuracy(30))
         raise ComputationError(attractor.reason)
+    if attractor.outcome == "diverged" and attractor.point:
+        _check_divergence(step_map, attractor.point)
     reached = attractor.point if attractor.outcome == "fixed point" else None
     if isinstance(found, LineSearch):
         continuum, rough, searched = found.has_continuum(0), found.points(0), _searched(found)
@@ -150,6 +155,18 @@ def fixed_points(model: Model, digits: int) -> FixedPoints:
         (*step_map.system.conventions, *model.notes),
         step_map,
     )
+
+
+def _check_divergence(step_map: StepMap, end: Point) -> None:
+    """A step that leads outward at the end of the scan may still lead back from further out."""
+    far = image = mpmath.mpf(end.edges[0] * LARGEST)
+    with suppress(ComputationError), running(PROOF_ONLY):
+        (image,) = step_map.image([far], {}, Accuracy(64, once=True))
+    if 0 < abs(image) < 0.999999 * abs(far):
+        raise ComputationError(
+            f"The trajectory leaves the range that is searched, near {float(end.at[0]):.0e}, but "
+            "does not diverge. Start nearer to its scale, or use evolve."
+        )
 
 
 def _searched(line: LineSearch) -> str:

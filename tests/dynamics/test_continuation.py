@@ -110,3 +110,8 @@ def test_the_bifurcation_diagram_has_both_kinds_of_branch():
         for _, x, y in curves
         for p, v in zip(x, y, strict=True)
     )
+
+
+def test_a_point_beyond_the_scan_is_no_divergence():
+    with pytest.raises(se.ComputationError, match="does not diverge"):
+        se.fixed_points(se.custom("a_next = a/2 + 1e40", start={"a": 1}))
