@@ -14,6 +14,7 @@ from se_symbolic.dynamics.step_map import StepMap
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Phi
+from se_symbolic.expressions.magnitude import LaterTerms
 from se_symbolic.numerics.arithmetic import Number
 from se_symbolic.numerics.doubts import PROOF_ONLY, collecting, running
 from se_symbolic.numerics.precision import (
@@ -26,7 +27,8 @@ from se_symbolic.numerics.precision import (
 )
 
 _SLACK = (32, 96)  # bits of the ball beyond those asked: a row loses some on a ball
-_MOST_BOXES = (1_000, 120, 0)  # by numerical dimensions; a mean that holds Phi costs 4 times more
+_MOST_BOXES = (1_000, 120, 0)  # by numerical dimensions
+_COSTS = {Phi: 4, LaterTerms: 12}  # of a box, if a mean holds such a function
 _BOX = Accuracy(24, once=True)
 
 
@@ -112,7 +114,8 @@ def cleared(line: LineSearch) -> list[tuple[float, float]]:
     done = []
     boxes = _MOST_BOXES[min(step_map.formulas.formulas.dimensions, 2)] if step_map.partials else 0
     means = sp.Tuple(*step_map.formulas.definitions.values()).atoms(Expect)
-    for _ in range(boxes // 4 if any(mean.integrand.has(Phi) for mean in means) else boxes):
+    costs = [cost for f, cost in _COSTS.items() if any(mean.integrand.has(f) for mean in means)]
+    for _ in range(boxes // max(costs, default=1)):
         if not todo:
             break
         _, a, b = heappop(todo)
