@@ -28,7 +28,7 @@ from se_symbolic.numerics.precision import (
 
 _SLACK = (32, 96)  # bits of the ball beyond those asked: a row loses some on a ball
 _MOST_BOXES = (1_000, 120, 0)  # by numerical dimensions
-_COSTS = {Phi: 4, LaterTerms: 12}  # of a box, if a mean holds such a function
+_COSTS = {Phi: 4, LaterTerms: 12}  # of a box, if a mean holds one; each exponential costs 1
 _BOX = Accuracy(24, once=True)
 
 
@@ -115,7 +115,8 @@ def cleared(line: LineSearch) -> list[tuple[float, float]]:
     boxes = _MOST_BOXES[min(step_map.formulas.formulas.dimensions, 2)] if step_map.partials else 0
     means = sp.Tuple(*step_map.formulas.definitions.values()).atoms(Expect)
     costs = [cost for f, cost in _COSTS.items() if any(mean.integrand.has(f) for mean in means)]
-    for _ in range(boxes // max(costs, default=1)):
+    costs.append(sum(len(mean.integrand.atoms(sp.exp)) for mean in means) or 1)
+    for _ in range(boxes // max(costs)):
         if not todo:
             break
         _, a, b = heappop(todo)
