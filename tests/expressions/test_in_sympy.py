@@ -120,3 +120,7 @@ def test_what_cannot_be_traced_is_named(function, words):
 def test_a_broken_assumption_is_refused(call):
     with pytest.raises(se.InputError):
         call()
+
+
+def test_the_limit_of_mills_ratio():
+    assert sp.limit(a * se.Phi(-a) / se.phi(a), a, sp.oo) == 1
