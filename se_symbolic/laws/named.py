@@ -12,7 +12,8 @@ import sympy as sp
 from se_symbolic.errors import InputError, suggestion
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.expectation import ARGUMENT, Law
-from se_symbolic.expressions.symbols import symbol, x
+from se_symbolic.expressions.symbols import x
+from se_symbolic.laws.from_sympy import from_sympy
 from se_symbolic.laws.priors import OPEN_ENDS, PRIORS, Bound, Formula, Laws
 from se_symbolic.laws.protocol import Table
 from se_symbolic.laws.spectra import SPECTRA, Spectrum
@@ -61,7 +62,7 @@ def _has_density(law: Law) -> bool:
 def read_law(given: Any, label: str, makers: Makers, reader: Reader, calls: Any = None) -> Law:
     """From text, or from a `sympy.stats` variable."""
     if isinstance(given, sp.Expr):
-        return _from_sympy(given, partial(reader.expression, label=label), label, makers)
+        return from_sympy(given, partial(reader.expression, label=label), label, makers)
     if not isinstance(given, str) or not given.strip():
         raise InputError(f"{label} must be a name in quotes. {suggestion('', makers)}")
     head, bracket, rest = given.strip().partition("(")
@@ -121,33 +122,3 @@ def _called(maker: Callable[..., Any], reader: Reader, /, *args: Any, **named: A
         return value if isinstance(value, Law) else read(value)
 
     return Law(name, *map(read, bound.args, [p.annotation for p in own]))
-
-
-def _from_sympy(
-    given: sp.Expr, exact: Callable[[sp.Expr], sp.Expr], label: str, makers: Makers
-) -> Law:
-    from sympy import stats
-    from sympy.stats.crv_types import NormalDistribution
-    from sympy.stats.drv_types import PoissonDistribution
-
-    space = stats.pspace(given) if stats.rv.is_random(given) else None
-    if space is not None and space.is_Finite:
-        atoms = stats.density(given)
-        return Law(
-            "discrete", [[*map(exact, row)] for row in getattr(atoms, "dict", atoms).items()]
-        )
-    law = getattr(space, "distribution", None)
-    if given.is_symbol and isinstance(law, NormalDistribution):
-        return Law("gaussian", exact(law.mean), exact(law.std) ** 2)
-    if given.is_symbol and isinstance(law, PoissonDistribution) and "poisson" in makers:
-        return Law("poisson", exact(law.lamda))
-    if given.is_symbol and isinstance(law, stats.crv.SingleContinuousDistribution):
-        point = symbol("argument_of_the_density")
-        shape = law.pdf(point).as_independent(point, as_Add=False)[1]
-        if isinstance(law.set, sp.Interval):
-            ends = [OPEN_ENDS.get(end) or exact(end) for end in (law.set.start, law.set.end)]
-            return Law("density", exact(shape).xreplace({point: ARGUMENT}), *ends)
-    raise InputError(
-        f"{label}: a sympy.stats variable must take finitely many values, or be one variable that "
-        "is Poisson or has a density on an interval. Or name a law."
-    )
