@@ -6,6 +6,7 @@ it cannot integrate comes back as nan, for the balls to take over.
 
 from collections.abc import Mapping
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,38 +15,56 @@ import sympy as sp
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.numerics.calls import inputs_of
 from se_symbolic.numerics.features import FeatureKind
-from se_symbolic.numerics.floats import FLOATS, Floats
+from se_symbolic.numerics.floats import FLOATS, SMALLEST_NORMAL, Floats
 from se_symbolic.numerics.integrals import Integral, integral_of
 from se_symbolic.numerics.series import summed_in_floats
 
 Arrays = dict[sp.Expr, np.ndarray]  # rows of middles and of radii, with a column for each state
 _EDGES = np.array([0, 2, 4, 6.25, 9, 37])
 _ORDER, _TOLERANCE = 16, 1e-14
+_LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 _ROUNDS, _BATCH, _MOST_PANELS = 60, 200, 600
 
 
 def integrate(k: Floats, nodes: tuple[Expect, ...], known: Mapping[sp.Expr, Any]) -> list[Any]:
     """Each integral is taken once for each distinct value of its own inputs."""
-    names = tuple(inputs_of(nodes))
-    arrays = np.broadcast_arrays(*[part for name in names for part in k.parts(known[name])], 0.0)
-    table = np.stack([array.ravel() for array in arrays], axis=1)
-    distinct, where = (
-        np.unique(table, axis=0, return_inverse=True) if len(table) > 1 else (table, [0])
-    )
-    found = _kept(k, nodes, names, distinct.tobytes())[..., where].reshape(
-        2, len(nodes), *arrays[0].shape
-    )
+    parts = [part for name in inputs_of(nodes) for part in k.parts(known[name])]
+    shape = np.broadcast_shapes(*{np.shape(part) for part in parts})
+    table = np.zeros((*shape, len(parts) + 1))
+    for i, part in enumerate(parts):
+        table[..., i] = part
+    rows = table.view(f"V{table.shape[-1] * table.itemsize}").ravel()  # as bytes, they sort fast
+    distinct, where = np.unique(rows, return_inverse=True) if len(rows) > 1 else (rows, [0])
+    found = _kept(k, nodes, distinct.tobytes())[..., where].reshape(2, len(nodes), *shape)
     return [k.number(middle, radius) for middle, radius in zip(*found, strict=True)]
 
 
 @lru_cache(maxsize=64)
-def _kept(
-    k: Floats, nodes: tuple[Expect, ...], names: tuple[sp.Symbol, ...], table: bytes
-) -> np.ndarray:
+def _kept(k: Floats, nodes: tuple[Expect, ...], table: bytes) -> np.ndarray:
     """A search over a parameter meets the same states again and again."""
+    names = inputs_of(nodes)
     columns = np.frombuffer(table).reshape(-1, 2 * len(names) + 1).T
     inputs = {name: columns[2 * i : 2 * i + 2] for i, name in enumerate(names)}
-    return _batched(k, integral_of(nodes), inputs, columns.shape[1])
+    found = _batched(k, integral_of(nodes), inputs, columns.shape[1])
+    # A term that is 0/0 where it is negligible takes with it the others, which may not be.
+    lost = np.isnan(found[0]).any(axis=0)
+    if lost.any() and (split := _in_terms(nodes)):
+        integral, sums = split
+        terms = _batched(k, integral, {n: v[:, lost] for n, v in inputs.items()}, lost.sum())
+        found[..., lost] = np.add.reduceat(terms, sums, axis=1)
+    return found
+
+
+@lru_cache(maxsize=500)
+def _in_terms(nodes: tuple[Expect, ...]) -> tuple[Integral, np.ndarray] | None:
+    """The integral of their terms, and the index at which those of each node begin."""
+    if (whole := integral_of(nodes)).is_double or whole.is_sum:
+        return None
+    terms = [sp.Add.make_args(node.integrand) for node in nodes]
+    if all(len(found) == 1 for found in terms):
+        return None
+    binding = next(binding for binding in nodes[0].bindings if binding[0] == whole.variable)
+    return Integral(list(chain(*terms)), [binding]), np.cumsum([0, *map(len, terms[:-1])])
 
 
 def _batched(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np.ndarray:
@@ -95,40 +114,56 @@ def _integrated(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np
     owner, low, high = _panels(integral, {name: v[0] for name, v in inputs.items()}, count)
     nodes, rows = _rule(_ORDER)
     found = np.zeros((3, integral.count, count))  # the integral, its error, and that of the size
+    has_holes = np.zeros(count, bool)
     for turn in range(_ROUNDS):
-        half = (high - low)[:, None] / 2
-        w = low[:, None] + half * (1 + nodes)
-        weight = half * np.exp(-w * w / 2) / np.sqrt(2 * np.pi) if integral.gaussian else half
-        values, radii = _values(k, integral, inputs, owner, w) * weight
+        half = (high - low) / 2
+        w = low[:, None] + half[:, None] * (1 + nodes)
+        table = _values(k, integral, inputs, owner, w)
+        if integral.gaussian:
+            table *= np.exp(-0.5 * w * w - _LOG_ROOT_TWO_PI)
+        values, radii = table
         lost = ~np.isfinite(values)
-        values[lost], radii[lost | np.isnan(radii)] = 0, 0
-        size, sums, noise = np.abs(values) @ rows[:, 0], values @ rows, radii @ rows[:, 0]
-        tail = np.abs(sums[..., 1:]).max(axis=2)
-        # 0/0 far in a tail is harmless where all that is finite beside it is negligible.
-        unknown = lost.any(axis=2) | (np.maximum(-low, high) == _EDGES[-1])
-        error = np.where(unknown, size, 8 * tail * (tail / (size + 1e-320)))
+        is_holed = lost.any(axis=2)
+        if any_holes := is_holed.any():
+            table[:, lost] = 0
+        size, sums = np.abs(values) @ rows[:, 0] * half, values @ rows * half[:, None]
+        noise = 0.0 if k is FLOATS else np.fmax(radii, 0) @ rows[:, 0] * half
+        tail = np.maximum(np.abs(sums[..., 1]), np.abs(sums[..., 2]))
+        is_last = np.maximum(-low, high) == _EDGES[-1]
+        error = np.where(is_holed | is_last, size, 8 * tail * (tail / (size + SMALLEST_NORMAL)))
         if not integral.gaussian:  # halving the last panel says nothing of what lies past it
-            is_last = np.maximum(-low, high) == _EDGES[-1]
             error = np.where(is_last, np.maximum(error, size / (high - low)), error)
-        whole = found[2] + _by_owner(size, owner, count)
-        done = (error <= _TOLERANCE * whole[:, owner] + noise).all(axis=0)
-        failed = (np.bincount(owner, minlength=count) > _MOST_PANELS)[owner] | (
-            turn == _ROUNDS - 1
-        ) & ~done
-        failed |= lost.any(axis=(0, 2)) & (not integral.always_real)
-        if turn == 0 and lost.any():  # but not where nothing at all is finite
-            valued = _by_owner((~lost).sum(axis=2), owner, count)
-            failed |= (valued == 0).any(axis=0)[owner]
+        negligible = _TOLERANCE * (found[2] + _by_owner(size, owner, count))
+        done = (error <= negligible[:, owner] + noise).all(axis=0)
+        failed = np.bincount(owner, minlength=count) > _MOST_PANELS
+        if any_holes:
+            holed = np.bincount(owner, is_holed.any(axis=0), count) > 0
+            if turn == 0 and integral.always_real:
+                has_holes = holed & _are_harmless(values, lost, owner, low, negligible)
+            failed |= holed & ~has_holes
+        failed = failed[owner] | ~done & (turn == _ROUNDS - 1)
         done |= failed
-        for total, part in zip(
-            found, (np.where(failed, np.nan, sums[..., 0]), error + noise, size), strict=True
-        ):
-            total += _by_owner(part[:, done], owner[done], count)
+        totals = np.concatenate([np.where(failed, np.nan, sums[..., 0]), error + noise, size])
+        found += _by_owner(totals[:, done], owner[done], count).reshape(found.shape)
         if done.all():
             break
         owner, low, high = _halved(owner[~done], low[~done], high[~done])
     found[1] += _TOLERANCE * found[2] + 1e-280  # the last stands for whatever underflowed
     return found[:2] * (1 + integral.half)
+
+
+def _are_harmless(
+    values: np.ndarray, lost: np.ndarray, owner: np.ndarray, low: np.ndarray, negligible: np.ndarray
+) -> np.ndarray:
+    """For each state, whether its integrands have died away beside every stretch of 0/0."""
+    order, count = np.lexsort((low, owner)), negligible.shape[1]
+    values, lost = (part[:, order].reshape(len(part), -1) for part in (values, lost))
+    owner = np.repeat(owner[order], _ORDER)
+    component, i = np.nonzero((lost[:, 1:] != lost[:, :-1]) & (owner[1:] == owner[:-1]))
+    beside = np.abs(values[component, i] + values[component, i + 1])  # one of them is 0
+    is_large = beside > negligible[component, owner[i]]
+    has_values = np.logical_or.reduceat(~lost, np.searchsorted(owner, np.arange(count)), axis=1)
+    return has_values.all(axis=0) & (np.bincount(owner[i], is_large, count) == 0)
 
 
 def _values(
@@ -152,10 +187,11 @@ def _by_owner(values: np.ndarray, owner: np.ndarray, count: int) -> np.ndarray:
 
 
 def _halved(owner: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, ...]:
-    middle = (low + high) / 2
-    middle = np.where(high > 2 * low, np.where(low >= 6, 1.4 * low, middle), middle)
-    middle = np.where(low < 2 * high, np.where(high <= -6, 1.4 * high, middle), middle)
-    return np.tile(owner, 2), np.concatenate([low, middle]), np.concatenate([middle, high])
+    """Far out, where the weight falls fast, the cut lies nearer to the inner end."""
+    inner = np.where(low > 0, low, high)
+    is_far = (np.abs(inner) >= 6) & (high - low > np.abs(inner))
+    middle = np.where(is_far, 1.4 * inner, (low + high) / 2)
+    return tuple(map(np.concatenate, ([owner, owner], [low, middle], [middle, high])))
 
 
 def _panels(integral: Integral, inputs: Arrays, count: int) -> tuple[np.ndarray, ...]:

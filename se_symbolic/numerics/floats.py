@@ -1,6 +1,7 @@
 """The float64 arithmetics, over NumPy arrays: one bare, and one that carries its errors."""
 
 from collections.abc import Callable
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 import mpmath
@@ -16,11 +17,17 @@ _UNDERFLOW = 2.0**-1073  # bounds what one operation loses below that
 # SciPy's Bessel functions lose more bits as their arguments grow, as if those had been rounded;
 # some besides; and they flush to 0 well before float64 does.
 _SPECIAL_ARGUMENT, _SPECIAL_VALUE, _SPECIAL_FLUSH = 4 * _ULP, 1024 * _ULP, 1e-280
+_SERIES_FLUSH = 1e-200  # below it the divisors of `LaterSlopes` may overflow
 
 
 def _rational(top: int, bottom: int = 1) -> np.float64:
     too_large = abs(top).bit_length() - bottom.bit_length() > 1020
     return np.float64(np.inf * (1 if top > 0 else -1) if too_large else top / bottom)
+
+
+def _floats(values: Any) -> Any:
+    """A lone number as a scalar, whose arithmetic is ten times as fast as an array's."""
+    return np.asarray(values, float)[()]
 
 
 def _bell(u: np.ndarray) -> np.ndarray:
@@ -29,12 +36,12 @@ def _bell(u: np.ndarray) -> np.ndarray:
 
 def _ndtr_error(u: np.ndarray, value: np.ndarray) -> np.ndarray:
     """In the lower tail SciPy rounds the exponent u**2/2, and then flushes to 0."""
-    rounding = (16 + 4 * np.clip(u, -40, 0) ** 2) * _ULP * value
+    rounding = (16 + 4 * np.maximum(np.minimum(u, 0), -40) ** 2) * _ULP * value
     return np.where(value < SMALLEST_NORMAL, _bell(u), rounding)
 
 
 def _libm_error(u: np.ndarray, value: np.ndarray) -> np.ndarray:
-    return 4 * _ULP * np.abs(value)
+    return 4 * _ULP * abs(value)
 
 
 _OWN = {"softplus": lambda u: np.logaddexp(0.0, u)}
@@ -62,17 +69,18 @@ class Floats:
             **{name: self.unary(*entry) for name, entry in _UNARY.items()},
             **{
                 name: getattr(self, name)
-                for name in ("choose", "between", "floor", "power", "special", "rational")
+                for name in ("choose", "between", "floor", "power", "special")
             },
+            "rational": lru_cache(maxsize=2_000)(self.rational),
             "Q": lambda u: self.functions["Phi"](-u),
             "bell": lambda u: self.functions["exp"](-self.half * u * u),
-            "later_slopes": lambda b: LaterSlopes.summed(self.rational, 53, b),
-            "later_terms": lambda b: LaterTerms.summed(self.rational, 53, b),
+            "later_slopes": self.series(LaterSlopes),
+            "later_terms": self.series(LaterTerms),
             "pi": lambda: self.rounded(np.pi),
         }
 
     def number(self, middle: Any, radius: Any = 0.0) -> Any:
-        return np.asarray(middle, float)
+        return _floats(middle)
 
     def rational(self, top: int, bottom: int = 1) -> Any:
         value = _rational(top, bottom)
@@ -93,8 +101,16 @@ class Floats:
     ) -> Callable[..., Any]:
         return function
 
+    def series(self, series: type[LaterTerms]) -> Callable[..., Any]:
+        """For b >= 1 it falls no faster than b**-6, and its terms cancel by less than 64 times."""
+        return self.unary(
+            partial(series.summed, _rational, 53),
+            lambda b, value: 6 * value / b,
+            lambda b, value: 512 * _ULP * value + _SERIES_FLUSH,
+        )
+
     def never(self, flag: Any) -> bool:
-        return not any(map(np.any, self.parts(flag)))
+        return not any(map(np.count_nonzero, self.parts(flag)))
 
     def choose(self, guard: Any, yes: Any, no: Any) -> Any:
         """A guard without a value does not matter where both branches agree."""
@@ -120,18 +136,19 @@ class Floats:
 
 
 class Rounded:
-    """Arrays of middles and of first-order bounds on their errors."""
+    """Arrays of middles and of first-order bounds on their errors. `size` is abs(middle)."""
 
-    __slots__ = ("middle", "radius")
+    __slots__ = ("middle", "radius", "size")
 
-    def __init__(self, middle: np.ndarray, radius: np.ndarray) -> None:
+    def __init__(self, middle: Any, radius: Any, size: Any = None) -> None:
         self.middle, self.radius = middle, radius
+        self.size = abs(middle) if size is None else size
 
     def __neg__(self) -> "Rounded":
-        return Rounded(-self.middle, self.radius)
+        return Rounded(-self.middle, self.radius, self.size)
 
     def __abs__(self) -> "Rounded":
-        return Rounded(np.abs(self.middle), self.radius)
+        return Rounded(self.size, self.radius, self.size)
 
     def __add__(self, other: "Rounded") -> "Rounded":
         return _rounded(self.middle + other.middle, self.radius + other.radius)
@@ -140,36 +157,39 @@ class Rounded:
         return _rounded(self.middle - other.middle, self.radius + other.radius)
 
     def __mul__(self, other: "Rounded") -> "Rounded":
-        size, other_size = np.abs(self.middle) + self.radius, np.abs(other.middle)
-        radius = size * other.radius + other_size * self.radius
-        underflow = _underflow(np.minimum(size, other_size + other.radius))
-        return _rounded(self.middle * other.middle, radius + underflow)
+        radius = (self.size + self.radius) * other.radius + other.size * self.radius
+        return _with_underflow(_rounded(self.middle * other.middle, radius), self, other)
 
     def __truediv__(self, other: "Rounded") -> "Rounded":
         middle = self.middle / other.middle
-        least = np.maximum(np.abs(other.middle) - other.radius, 0)
-        radius = self.radius / least + np.abs(middle) * (other.radius / least)
-        return _rounded(middle, radius + _underflow(np.abs(self.middle) + self.radius))
+        size, least = abs(middle), np.maximum(other.size - other.radius, 0)
+        radius = self.radius / least + size * (other.radius / least + _ULP)
+        return _with_underflow(Rounded(middle, radius, size), self)
 
 
-def _underflow(size: np.ndarray) -> np.ndarray:
-    """What a product may lose with a factor of this size: nothing if that is exactly 0."""
-    return np.minimum(size, _UNDERFLOW)
+def _with_underflow(product: Rounded, *factors: Rounded) -> Rounded:
+    """With what it may have lost below the normal range: nothing if a factor is exactly 0."""
+    size = product.size
+    if (size.min(initial=1) if size.ndim else size) > SMALLEST_NORMAL:
+        return product
+    lost = reduce(np.minimum, [factor.size + factor.radius for factor in factors], _UNDERFLOW)
+    return Rounded(product.middle, product.radius + lost, size)
 
 
-def _rounded(middle: np.ndarray, radius: Any) -> Rounded:
-    return Rounded(middle, radius + _ULP * np.abs(middle))
+def _rounded(middle: Any, radius: Any) -> Rounded:
+    size = abs(middle)
+    return Rounded(middle, radius + _ULP * size, size)
 
 
 class CarefulFloats(Floats):
     def number(self, middle: Any, radius: Any = 0.0) -> Any:
-        return Rounded(np.asarray(middle, float), np.asarray(radius, float))
+        return Rounded(_floats(middle), _floats(radius))
 
     def parts(self, x: Any) -> tuple[np.ndarray, Any]:
         return x.middle, x.radius
 
     def rounded(self, middle: Any, radius: Any = 0.0) -> Any:
-        return _rounded(np.asarray(middle, float), radius)
+        return _rounded(_floats(middle), radius)
 
     def unary(
         self,
@@ -181,15 +201,16 @@ class CarefulFloats(Floats):
             value = function(u.middle)
             radius = slope(u.middle, value) * u.radius + error(u.middle, value) + _UNDERFLOW
             # A slope says nothing of an argument that is itself lost.
-            lost = 8 * u.radius > np.abs(u.middle) + 1
-            return Rounded(value, np.where(lost, np.inf, radius) if lost.any() else radius)
+            if np.count_nonzero(lost := 8 * u.radius > u.size + 1):
+                radius = np.where(lost, np.inf, radius)
+            return Rounded(value, radius)
 
         return careful
 
     def choose(self, guard: Any, yes: Any, no: Any) -> Any:
         middle = super().choose(guard.middle, yes.middle, no.middle)
         radius = np.where(guard.middle > 0, yes.radius, no.radius)
-        sure = (np.abs(guard.middle) > guard.radius) | (guard.radius == 0)
+        sure = (guard.size > guard.radius) | (guard.radius == 0)
         if sure.all():
             return Rounded(middle, radius)
         either = np.abs(yes.middle - no.middle) + np.maximum(yes.radius, no.radius)
@@ -197,13 +218,12 @@ class CarefulFloats(Floats):
 
     def power(self, base: Any, exponent: Any) -> Any:
         value = super().power(base, exponent)
-        underflow = _underflow(np.abs(base.middle) + base.radius)
-        return _rounded(value.middle, value.radius + underflow)
+        return _with_underflow(_rounded(value.middle, value.radius), base)
 
     def special(self, function: Any, *args: Any) -> Any:
-        moved = [Rounded(u.middle, u.radius + _SPECIAL_ARGUMENT * np.abs(u.middle)) for u in args]
+        moved = [Rounded(u.middle, u.radius + _SPECIAL_ARGUMENT * u.size) for u in args]
         value = super().special(function, *moved)
-        own = _SPECIAL_VALUE * np.abs(value.middle) + _SPECIAL_FLUSH
+        own = _SPECIAL_VALUE * value.size + _SPECIAL_FLUSH
         return Rounded(value.middle, value.radius + own)
 
     def elementwise(self, function: Callable[..., Any], *args: Any) -> Any:
@@ -213,7 +233,7 @@ class CarefulFloats(Floats):
             for sign in (1, -1) if np.any(arg.radius) else ():
                 moved = [*middles[:i], arg.middle + 2 * sign * arg.radius, *middles[i + 1 :]]
                 radius = radius + np.abs(function(*moved) - value)
-        return _rounded(value, radius)
+        return self.rounded(value, radius)
 
 
 FLOATS, CAREFUL = Floats(), CarefulFloats()

@@ -101,3 +101,19 @@ def test_conditions_are_judged_at_the_numbers_meant():
 def test_arguments_must_be_real(given):
     with pytest.raises(se.InputError, match="x must be a real number"):
         se.lambdify("x")(given)
+
+
+@pytest.mark.parametrize("spread", [3, 30, 1000])
+@pytest.mark.parametrize(
+    ("formula", "wanted"),
+    [
+        ("Phi(x) + phi(x)**2/Phi(-x)", lambda u: mp.ncdf(u) + mp.npdf(u) ** 2 / mp.ncdf(-u)),
+        ("exp(2*x)/(2 + exp(x))**2", lambda u: 1 / (2 * mp.exp(-u) + 1) ** 2),
+    ],
+    ids=["one term is 0/0", "all is inf/inf"],
+)
+def test_a_stretch_that_float64_loses_is_not_left_out(formula, wanted, spread):
+    cuts = [-12 * spread, -30, -10, -3, 0, 3, 10, 30, 12 * spread]
+    with mp.workdps(20):
+        expected = mp.quad(lambda u: wanted(u) * mp.npdf(u, 0, spread), cuts)
+    assert close(se.lambdify(se.expect(formula, variance="s**2"))(spread), expected)
