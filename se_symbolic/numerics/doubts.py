@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from functools import lru_cache, wraps
 from typing import Any, TypeVar
 
-from se_symbolic.errors import InputError
+from se_symbolic.errors import ComputationError, InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 ENGINES = ("arb", "mpmath")
@@ -53,17 +53,22 @@ def running(engine: str) -> Iterator[None]:
 
 
 def kept(function: Function) -> Function:
-    """A cache that raises the doubts of a value again."""
+    """A cache that raises the doubts of a value again, or the failure to find one."""
 
     @lru_cache(maxsize=2_000)
     def once(engine: str, *args: Any) -> tuple[Any, tuple[str, ...]]:
         with collecting() as found:
-            return function(*args), tuple(found)
+            try:
+                return function(*args), tuple(found)
+            except ComputationError as failure:
+                return failure.with_traceback(None), tuple(found)
 
     @wraps(function)
     def again(*args: Any) -> Any:
         value, reasons = once(ENGINE.get(), *args)
         doubt(*reasons)
+        if isinstance(value, ComputationError):
+            raise value.with_traceback(None)
         return value
 
     again.cache_clear = once.cache_clear  # type: ignore[attr-defined]

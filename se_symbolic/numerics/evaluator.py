@@ -43,10 +43,12 @@ class Evaluator:
         wanted: Collection[sp.Symbol],
         accuracy: Accuracy,
         amend: Callable[[sp.Symbol, Known], bool] = lambda name, known: True,
+        floor: float = -inf,
     ) -> Known:
         """The wanted values to the accuracy, or as near as the limit on precision allows.
 
-        `amend` sees each value, may change it, and returns whether to go on.
+        `amend` sees each value, may change it, and returns whether to go on. A value below
+        2**floor needs no digits.
         """
         k, extra, best, before = self.k, self._extra, None, inf
         if accuracy.once:
@@ -72,7 +74,9 @@ class Evaluator:
                 extra = raised(extra, inf, self.most_extra)
                 continue
             lacks = {
-                name: lacking(k, known[name], accuracy.bits) for name in wanted if name in known
+                name: lacking(k, known[name], accuracy.bits)
+                for name in wanted
+                if name in known and (floor == -inf or k.size(known[name]) >= floor)
             }
             unsigned = {name for name, lack in lacks.items() if lack == inf}
             lack = max(
