@@ -8,14 +8,15 @@ from typing import Any
 import mpmath
 
 from se_symbolic.dynamics.newton import Newton
-from se_symbolic.dynamics.step_map import HIGH, LOW, ROUGH, Parameters, Point, StepMap, Vector
+from se_symbolic.dynamics.step_map import HIGH, LOW, ROUGH, SIZE, Parameters, Point, StepMap, Vector
 from se_symbolic.errors import ComputationError
 from se_symbolic.numerics.doubts import PROOF_ONLY, running
 from se_symbolic.numerics.precision import Accuracy, Estimate, estimate, limit_of
 
 Estimates = Mapping[str, Estimate | None]
 SHALLOW = 10
-_DEPTHS = (110, 150)  # bits from an edge, at which the step must still tend to it
+_FLOAT_JACOBIAN = 128  # up to this many bits, a few more turns cost less than a finer Jacobian
+DEPTHS = (110, 150)  # bits from an edge, at which the step must still tend to it
 _FINER = (64, 150, 350)  # bits, more than doubled, since Newton's last move may double them
 
 
@@ -100,7 +101,8 @@ class Branch:
 
         def jacobian(unknowns: Vector) -> mpmath.matrix:
             at = self.coordinates(unknowns, parameters, depth)
-            half = Accuracy(max(ROUGH.bits, accuracy.bits // 2) + near, accuracy.variant)
+            bits = ROUGH.bits if accuracy.bits <= _FLOAT_JACOBIAN else accuracy.bits // 2
+            half = Accuracy(bits + near, accuracy.variant)
             image = self.image(at, parameters, exact)
             return self.residual_slopes(at, image, self.jacobian(at, parameters, half))
 
@@ -121,11 +123,13 @@ class Branch:
         """The eigenvalue of largest size. On an edge, the factor by which the distance shrinks."""
         if self.point.on_edge and (len(at) == 1 or self.has_no_jacobian(at, parameters)):
             at = self.on_ray(at, parameters, accuracy) if at[1:] else at
-            image = self.map.image(at, parameters, accuracy)[-1]
-            if self.point.edges[-1] == HIGH or self.is_signed[-1]:
-                return at[-1] / image if image else mpmath.inf
-            return image / at[-1]
+            return self._shrinking(at[-1], self.map.image(at, parameters, accuracy)[-1])
         return self._eigenvalue(at, parameters, jacobian or self.jacobian(at, parameters, accuracy))
+
+    def _shrinking(self, here: mpmath.mpf, image: mpmath.mpf) -> mpmath.mpf:
+        if self.point.edges[-1] == HIGH or self.is_signed[-1]:
+            return here / image if image else mpmath.inf
+        return image / here
 
     def _eigenvalue(self, at: Vector, parameters: Parameters, jacobian: mpmath.matrix) -> Any:
         if len(at) == 1:
@@ -153,11 +157,7 @@ class Branch:
         return largest.real if abs(largest.imag) < 1e-7 * abs(largest) else largest
 
     def multiplier(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Estimate:
-        if self.point.on_edge and len(at) == 1 and self._plunges(parameters):
-            return Estimate(mpmath.mpf(0), mpmath.mpf(0))
         radius = abs(self.leading(at, parameters, accuracy))
-        if self.point.on_edge and len(at) == 1:
-            return Estimate(radius, mpmath.ldexp(radius, -accuracy.bits))
         noise = mpmath.ldexp(1, 4 - accuracy.bits)
         return (
             Estimate(radius, noise) if radius > 16 * noise else Estimate(mpmath.mpf(0), 16 * noise)
@@ -192,7 +192,12 @@ class Branch:
         if not self.point.on_edge:
             return self._row(parameters, accuracy, 0)
         # They may converge as slowly as the square root of the distance from the edge.
-        far, close = (self._row(parameters, accuracy, 2 * accuracy.bits + more) for more in (0, 40))
+        depths = [2 * accuracy.bits + more for more in (24, 64)]
+        if self.map.size > 1:
+            far, close = (self._row(parameters, accuracy, depth) for depth in depths)
+        else:
+            plunges = bool(self._plunges(parameters))
+            far, close = (self._beside_edge(parameters, accuracy, d, plunges) for d in depths)
         return {name: limit_of(far[name], close[name]) for name in close}
 
     def _row(self, parameters: Parameters, accuracy: Accuracy, depth: int) -> dict[str, Estimate]:
@@ -200,6 +205,19 @@ class Branch:
         known = self.map.precisely(at, parameters, names, accuracy)
         row = {name.name: estimate(self.map.k, known[name]) for name in names}
         return row | {"multiplier": self.multiplier(at, parameters, accuracy)} if at else row
+
+    def _beside_edge(
+        self, parameters: Parameters, accuracy: Accuracy, depth: int, plunges: bool
+    ) -> dict[str, Estimate]:
+        """With one variable, the step that gives the columns gives the multiplier too."""
+        at, names, k = self.coordinates([], parameters, depth), self.map.columns, self.map.k
+        wanted = names if plunges else [*names, *self.map.images]
+        known = self.map.precisely(at, parameters, wanted, accuracy)
+        radius = mpmath.mpf(0)
+        if not plunges:
+            radius = abs(self._shrinking(at[0], estimate(k, known[wanted[-1]]).value))
+        row = {name.name: estimate(k, known[name]) for name in names}
+        return row | {"multiplier": Estimate(radius, mpmath.ldexp(radius, -accuracy.bits))}
 
     def _plunges(self, parameters: Parameters) -> list[mpmath.mpf]:
         """Logarithms of two images near the edge, if the step leaps toward it as exp(-1/v) does.
@@ -209,7 +227,7 @@ class Branch:
 
         def logs(depth: int) -> tuple[mpmath.mpf, mpmath.mpf]:
             at = self.coordinates([], parameters, depth)
-            (image,) = self.map.image(at, parameters, Accuracy(44))
+            (image,) = self.map.image(at, parameters, SIZE)
             return mpmath.log(at[0]), mpmath.log(image) if image > 0 else mpmath.nan
 
         for depth in () if self.is_signed[0] else (SHALLOW, 2 * SHALLOW):
@@ -224,7 +242,7 @@ class Branch:
             return []
         with suppress(ComputationError), running(PROOF_ONLY):
             (image,) = self.map.image([0], parameters, Accuracy(64, once=True))
-            if 0 < image < mpmath.ldexp(1, -_DEPTHS[0]):
+            if 0 < image < mpmath.ldexp(1, -DEPTHS[0]):
                 return [image]
         return []
 
@@ -237,8 +255,9 @@ class Branch:
                 return False
             if self.map.size == 1 and (logs := self._plunges(parameters)):
                 return bool(not logs[1] / logs[0] < 1.5)
-            at = [self.solved(parameters, accuracy, depth) for depth in _DEPTHS]
-            far, close = (self.map.image(point, parameters, accuracy) for point in at)
+            at = [self.solved(parameters, accuracy, depth) for depth in DEPTHS]
+            sizes = accuracy if self.free else SIZE  # float64 would round the other variables
+            far, close = (self.map.image(point, parameters, sizes) for point in at)
             return all(
                 b / a > 16 if a and (edge == HIGH or signed) else 0 <= 16 * b <= a
                 for a, b, edge, signed in zip(
@@ -274,7 +293,7 @@ def resolved(step_map: StepMap, point: Point, parameters: Parameters) -> Point |
             return point
         with suppress(ComputationError):
             edge = Branch(step_map, point)
-            at = edge.floor(parameters) or edge.solved(parameters, Accuracy(44), _DEPTHS[0])
+            at = edge.floor(parameters) or edge.solved(parameters, Accuracy(44), DEPTHS[0])
             for _ in range(3):
                 at = step_map.image(at, parameters, Accuracy(44))
             if all(x > 0 or signed for x, signed in zip(at, step_map.is_signed, strict=True)):

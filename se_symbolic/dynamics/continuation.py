@@ -159,13 +159,16 @@ class Curve:
         length = np.linalg.norm(chord)
         ends = [s.tangent / weights / np.linalg.norm(s.tangent / weights) for s in (a, b)]
         margins = abs(a.margin) + abs(b.margin)
-        # Near an eigenvalue 1 the branch may fold twice within the square root of the margin.
-        may_fold = self.branch.free and not a.point.on_edge and a.leading.real > 0
         return bool(
             all(chord @ end >= _ALIGNED * length for end in ends)
             and abs(a.margin - b.margin) <= 0.03 + 0.6 * margins
-            and length <= (0.05 + 3 * np.sqrt(margins) if may_fold else 4 * _LONGEST)
+            and length <= self._longest(a, margins)
         )
+
+    def _longest(self, start: Station, margins: float) -> float:
+        """Near an eigenvalue 1 the branch may fold twice within the square root of the margin."""
+        may_fold = self.branch.free and not start.point.on_edge and start.leading.real > 0
+        return 0.05 + 3 * np.sqrt(margins) if may_fold else 4 * _LONGEST
 
     def follow(
         self, start: Station, limits: tuple[float, float], longest: float = _LONGEST
@@ -174,11 +177,14 @@ class Curve:
         low, high = sorted(map(self.axis.place, limits))
         here, length = start, longest / 2
         for _ in range(_MOST_STEPS):
+            length = min(length, 0.9 * self._longest(here, abs(here.margin)))
             step = length * here.tangent / np.linalg.norm(here.tangent / self.weights(here.z))
             guess, normal = here.z + step, here.tangent
             if is_last := not low < guess[-1] < high:
                 end = high if guess[-1] >= high else low
-                guess, normal = here.z + step * (end - here.z[-1]) / step[-1], np.eye(len(step))[-1]
+                share = (end - here.z[-1]) / step[-1]
+                guess, normal = here.z + share * step, np.eye(len(step))[-1]
+                length = max(share * length, min(length, _CORNER))
             try:
                 there = self.station(self.corrected(guess, normal), here.tangent)
             except ComputationError:

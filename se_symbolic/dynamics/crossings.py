@@ -26,14 +26,14 @@ class OptimalSurvey(Survey):
 
     def at(self, values: Iterable[float]) -> list[Sample]:
         places, samples = np.array(list(values)), []
-        found = with_all_points(self.map, {self.axis.name: places}, len(places))
-        for value, (attractor, points) in zip(places.tolist(), found, strict=True):
-            if points:
-                try:
-                    best = least(self.map, points, {self.axis.name: value}, attractor.point)
-                    attractor = Attractor("fixed point", best) if best else attractor
-                except ComputationError as error:
-                    attractor = Attractor("failed", reason=str(error))
+        parameters = {self.axis.name: places}
+        found = with_all_points(self.map, parameters, len(places))
+        optimal = least(self.map, [(a.point, points) for a, points in found], parameters)
+        for value, (attractor, _), best in zip(places.tolist(), found, optimal, strict=True):
+            if isinstance(best, ComputationError):
+                attractor = Attractor("failed", reason=str(best))
+            elif best:
+                attractor = Attractor("fixed point", best)
             samples.append(self.sample(value, attractor))
         return samples
 

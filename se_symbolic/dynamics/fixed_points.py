@@ -2,29 +2,39 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import mpmath
 import numpy as np
 
-from se_symbolic.dynamics.branch import Branch, Estimates, resolved, working_precision
+from se_symbolic.dynamics.branch import Branch, Estimates, finer, resolved, working_precision
 from se_symbolic.dynamics.certificates import cleared, enclosed_row
 from se_symbolic.dynamics.line import LineSearch
-from se_symbolic.dynamics.potentials import least, potential_at, rough_potential
+from se_symbolic.dynamics.potentials import NO_POTENTIAL, least, potential_at, rough_potentials
 from se_symbolic.dynamics.search import all_points, search
 from se_symbolic.dynamics.step_map import Attractor, Parameters, Point, StepMap
 from se_symbolic.errors import ComputationError, InputError, suggestion
 from se_symbolic.models.model import Model
 from se_symbolic.models.potential import POTENTIAL
 from se_symbolic.numerics.doubts import PROOF_ONLY, running
-from se_symbolic.numerics.precision import Accuracy, Estimate, agreed, doubts_of
+from se_symbolic.numerics.precision import (
+    Accuracy,
+    Estimate,
+    agreed,
+    certified,
+    doubts_of,
+    limit_of,
+)
 from se_symbolic.numerics.step import LARGEST
 from se_symbolic.numerics.vectorised import quick_function
 from se_symbolic.results import Look, Numerical
+from se_symbolic.threads import exclusive
 
 BY_SEARCH = "the point comes from a search and Newton's method, with no enclosure"
 _ON_EDGE = "a point on an edge is a limit, from two points near it"
 _FROM_STARTS = "The one reached, and those found from a grid of starts. There may be others."
+_CAPPED = " None lies higher, since a Bayes-optimal error is at most rho."
 _BEYOND = "The trajectory nears an edge that is no fixed point, or leaves its domain. Use evolve."
 
 
@@ -59,12 +69,20 @@ class FixedPoints(Numerical):
     reached: FixedPoint | None
     attractor: Attractor
     continuum: bool
-    searched: str
+    line: LineSearch | None = field(compare=False)
     digits: int
     notes: tuple[str, ...]
     step_map: StepMap
     optimal: FixedPoint | None = None  # of least potential, if the model has one
     look: Look = Look()
+
+    @cached_property
+    @exclusive
+    def searched(self) -> str:
+        """Where none is missing. The proof is dearer than the points, so it waits until asked."""
+        if not self.line:
+            return _FROM_STARTS
+        return _searched(self.line) + (_CAPPED if self.step_map.is_capped else "")
 
     @property
     def outcome(self) -> str:
@@ -108,26 +126,40 @@ def finished(
 ) -> FixedPoint:
     if not (point := resolved(step_map, rough, parameters)):
         raise ComputationError(_BEYOND)
+    return _finished(step_map, point, parameters, digits, with_potential)
+
+
+def _finished(
+    step_map: StepMap, point: Point, parameters: Parameters, digits: int, with_potential: bool
+) -> FixedPoint:
     branch, is_finite = (
         Branch(step_map, point),
         with_potential and not step_map.has_infinite_potential,
     )
     if is_finite and point.on_edge:
         with working_precision():
-            is_finite = bool(np.isfinite(rough_potential(step_map, point, parameters)))
+            floats = {name: np.array([float(x)]) for name, x in parameters.items()}
+            (rough,) = rough_potentials(step_map, [point], floats)
+        if np.isnan(rough):
+            raise ComputationError(NO_POTENTIAL)
+        is_finite = np.isfinite(rough)
 
     def run(accuracy: Accuracy) -> Estimates:
         with working_precision(accuracy):
-            row = branch.row(parameters, accuracy)
-            return (
-                {**row, POTENTIAL.name: potential_at(branch, parameters, accuracy)}
-                if is_finite
-                else row
-            )
+            row = dict(branch.row(parameters, accuracy))
+            if is_finite:
+                row[POTENTIAL.name] = found = potential_at(branch, parameters, accuracy)
+            if is_finite and point.on_edge:
+                nearer = potential_at(branch, parameters, finer(accuracy, 12))
+                row[POTENTIAL.name] = limit_of(found, nearer)
+            return row
 
+    most_extra = step_map.step.evaluator.most_extra // 4
     row = None if point.on_edge or parameters else enclosed_row(branch, digits, is_finite)
-    reason = _ON_EDGE if point.on_edge else BY_SEARCH
-    row = row or agreed(run, digits, step_map.step.evaluator.most_extra // 4, reason)
+    if point.on_edge and step_map.size == 1:  # nothing is solved, and a limit checks itself
+        row = agreed(run, digits, most_extra)
+        row = certified(row, doubts_of(row.values()) or [_ON_EDGE])
+    row = row or agreed(run, digits, most_extra, _ON_EDGE if point.on_edge else BY_SEARCH)
     names = column_names(step_map, with_potential) if point.at else row
     return FixedPoint({name: row.get(name) for name in names}, point.on_edge)
 
@@ -139,10 +171,12 @@ def column_names(step_map: StepMap, with_potential: bool) -> list[str]:
 
 
 def fixed_points(model: Model, digits: int, only_points: bool = False) -> FixedPoints:
-    """Unless `only_points`, enclosures show where none is missing, and a potential is added."""
+    """Unless `only_points`, a potential is added."""
     step_map = StepMap(model)
     found = (
-        LineSearch(step_map, {}, 1, density=2) if step_map.size == 1 else search(step_map, {}, 1)
+        LineSearch(step_map, {}, 1, is_thorough=True)
+        if step_map.size == 1
+        else search(step_map, {}, 1)
     )
     (attractor,) = found.attractors()
     if attractor.outcome == "failed":
@@ -151,27 +185,18 @@ def fixed_points(model: Model, digits: int, only_points: bool = False) -> FixedP
     if attractor.outcome == "diverged" and attractor.point:
         _check_divergence(step_map, attractor.point)
     reached = attractor.point if attractor.outcome == "fixed point" else None
-    if isinstance(found, LineSearch):
-        continuum, rough, searched = (
-            found.has_continuum(0),
-            found.points(0),
-            _searched(found, not only_points),
-        )
-    else:
-        continuum, rough, searched = (
-            False,
-            all_points(found, 0, attractor),
-            _FROM_STARTS,
-        )
+    line, rough = found if isinstance(found, LineSearch) else None, all_points(found, 0, attractor)
 
     def finish(with_potential: bool) -> tuple[dict[Point, FixedPoint], FixedPoint | None]:
         points = {}
         for point in rough:
             try:
-                if point == reached or resolved(step_map, point, {}):
-                    points[point] = finished(step_map, point, {}, digits, with_potential)
+                if exact := resolved(step_map, point, {}):
+                    points[point] = _finished(step_map, exact, {}, digits, with_potential)
+                elif point == reached:
+                    raise ComputationError(_BEYOND)
             except ComputationError:
-                if point == reached or isinstance(found, LineSearch):
+                if point == reached or line:
                     raise
         return points, _optimal(step_map, points, reached) if with_potential else None
 
@@ -191,8 +216,8 @@ def fixed_points(model: Model, digits: int, only_points: bool = False) -> FixedP
         tuple(ordered),
         points[reached] if reached else None,
         attractor,
-        continuum,
-        searched,
+        bool(line and line.has_continuum(0)),
+        line,
         digits,
         (*step_map.system.conventions, *notes),
         step_map,
@@ -205,7 +230,9 @@ def _optimal(
 ) -> FixedPoint | None:
     """By the finished potentials, where those are finite and can be told apart."""
     with working_precision():
-        best = least(step_map, list(points), {}, reached)
+        (best,) = least(step_map, [(reached, list(points))], {})
+        if isinstance(best, ComputationError):
+            raise best
         for point, finished in points.items():
             own, other = (
                 p.estimates[POTENTIAL.name] if p else None
@@ -228,7 +255,7 @@ def _check_divergence(step_map: StepMap, end: Point) -> None:
         )
 
 
-def _searched(line: LineSearch, clearing: bool) -> str:
+def _searched(line: LineSearch) -> str:
     step_map = line.map
     name = step_map.system.state[0].symbol
     state = quick_function(step_map.chart.state[name])
@@ -241,7 +268,7 @@ def _searched(line: LineSearch, clearing: bool) -> str:
     whole = tuple(line.grid[0, [0, -1]])
     where = f" on {step_map.chart.line}," if step_map.chart.line else ""
     scanned = f"All{where} with {name.name} {stretch(*whole)}"
-    clear = cleared(line) if clearing else []
+    clear = cleared(line)
     if clear == [whole]:
         return f"{scanned}. Enclosures show that none is missing there."
     gaps = " The step could not be evaluated on part of that range." * bool(

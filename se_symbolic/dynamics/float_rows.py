@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from se_symbolic.dynamics.step_map import HIGH, Parameters, Point, StepMap, one
+from se_symbolic.dynamics.branch import DEPTHS, Branch
+from se_symbolic.dynamics.step_map import HIGH, LOW, Parameters, Point, StepMap, one
 
-_OFFSETS = np.array([1, -1, 2, -2, 4, -4])
-_DIFFERENCES = np.array([[16, -16, -2, 2, 0, 0], [0, 0, 8, -8, -1, 1]]) / 24  # of the fourth order
+_UNDERFLOW = 1e-250  # what float64 takes for 0 has an error below this
 
 
 def float_rows(
@@ -24,72 +24,76 @@ def float_rows(
         np.zeros(len(points), bool),
     )
     with np.errstate(all="ignore"):
-        if (inside := edges == 0).any():
+        if step_map.partials and (inside := edges == 0).any():
             values, errors = _inside(step_map, at[:, inside], one(parameters, inside))
             table[:, inside], good[inside] = (
                 values,
                 (errors <= tolerance * np.abs(values)).all(axis=0),
             )
-        if len(at) == 1 and not inside.all():
-            table[:, ~inside], good[~inside] = _on_edge(
-                step_map, edges[~inside], one(parameters, ~inside), tolerance
-            )
+        for side in (LOW, HIGH) if len(at) == 1 else ():
+            if (there := edges == side).any():
+                table[:, there], good[there] = _on_edge(
+                    step_map, side, one(parameters, there), there.sum(), tolerance
+                )
     return table, good
 
 
 def _inside(step_map: StepMap, at: np.ndarray, parameters: Parameters) -> np.ndarray:
     """Values and errors, after a step of Newton's method that shows how well the point is known."""
-    size, formulas = len(at), step_map.formulas
-    scales = np.abs(at)
-    scale = step_map.scale(parameters, at.shape[1])
-    scales[step_map.is_signed] += np.sqrt(at[-1] * scale) if step_map.chart.is_joint else scale / 10
-    h = 5e-4 * scales
+    size = len(at)
     for _ in range(size):  # the search in the plane is the rougher
-        stencil = (
-            at[:, None, None]
-            + np.eye(size)[:, :, None, None] * _OFFSETS[:, None] * h[:, None, None]
-        )
-        images, radii = np.nan_to_num(
-            formulas.bounded(step_map.inputs(stencil, parameters), step_map.images),
-            nan=1e100,
-            posinf=1e100,
-            neginf=1e100,
-        )
-        jacobian, coarse = np.einsum("ijok,wo->wkij", images, _DIFFERENCES) / h.T[:, None]
+        (image, radius), (jacobian, _) = _linearised(step_map, at, parameters)
         inverse = np.linalg.pinv(np.eye(size) - jacobian)
-        image, radius = formulas.bounded(step_map.inputs(at, parameters), step_map.images)
         move = np.einsum("kij,jk->ik", inverse, image - at) * (at != 0)
         doubt = np.einsum("kij,jk->ik", np.abs(inverse), radius) + 1e-3 * np.abs(move)
         at = at + move
-    columns = formulas.bounded(
-        step_map.inputs(at, parameters), step_map.columns, step_map.inputs(doubt, {})
-    )
-    noise = 2 * radii.max(axis=2).transpose(2, 0, 1) / h.T[:, None] + np.abs(jacobian - coarse) / 10
-    moved = 10 * ((np.abs(move) + doubt) / scales).max(axis=0)
+    radii = step_map.inputs(doubt, {})
+    columns = step_map.formulas.bounded(step_map.inputs(at, parameters), step_map.columns, radii)
+    _, (jacobian, noise) = _linearised(step_map, at, parameters, radii)
     multiplier, other = (
         np.abs(np.linalg.eigvals(j)).max(axis=1)
         for j in (jacobian, jacobian + noise * np.sign(jacobian))
     )
-    last = [
-        [multiplier],
-        [np.abs(other - multiplier) + np.einsum("kii->k", noise) + moved * multiplier],
-    ]
+    last = [[multiplier], [np.abs(other - multiplier) + np.einsum("kii->k", noise)]]
     return np.concatenate([columns, last], axis=1)
 
 
-def _on_edge(
-    step_map: StepMap, edges: np.ndarray, parameters: Parameters, tolerance: float
+def _linearised(
+    step_map: StepMap, at: np.ndarray, parameters: Parameters, radii: Parameters | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Limits, as `limit_of` takes them."""
-    depth = (tolerance / 10) ** 2 * 2.0**step_map.step.smallest * np.array([[1], [1e-8]])
-    at = np.where(edges == HIGH, 1 / depth, depth)
-    found = step_map.formulas(
-        step_map.inputs([at], parameters), [*step_map.columns, *step_map.images], tolerance / 4
+    """The images, and for each point a Jacobian, both as values and errors."""
+    size, count = at.shape
+    entries = [entry for row in step_map.gradients(size) for entry in row]
+    names = [entry for entry in entries if entry.is_Symbol]
+    found = step_map.slopes.bounded(
+        step_map.inputs(at, parameters), [*step_map.images, *names], radii
     )
-    found[-1] = np.where(edges == HIGH, at / found[-1], found[-1] / at)
+    found[:, ~np.isfinite(found).all(axis=0)] = 1e100  # as wrong as it is large
+    slopes = np.zeros((2, count, size * size))
+    for i, entry in enumerate(entries):
+        slopes[..., i] = (
+            found[:, size + names.index(entry)] if entry.is_Symbol else [[int(entry)], [0]]
+        )
+    return found[:, :size], slopes.reshape(2, count, size, size)
+
+
+def _on_edge(
+    step_map: StepMap, side: int, parameters: Parameters, count: int, tolerance: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Limits, as `limit_of` takes them, from the depths at which `Branch.holds` tries an edge."""
+    sizes = [np.abs(np.where(values, values, 1)) for values in parameters.values()]
+    small = 2.0**step_map.step.smallest * np.min([np.ones(count), *sizes], axis=0)
+    depth = small * 0.5 ** np.array(DEPTHS)[:, None]
+    formulas, at = (step_map.toward_high, 1 / depth) if side == HIGH else (step_map.formulas, depth)
+    outputs = [*step_map.columns, *step_map.images]
+    found = formulas(step_map.inputs([at], parameters), outputs, tolerance / 4, _UNDERFLOW)
+    found[-1] /= depth
     far, close = found[:, 0], found[:, 1]
     vanishing, growing = 64 * np.abs(close) <= np.abs(far), np.abs(close) > 64 * np.abs(far)
-    good = (vanishing | growing | (np.abs(close - far) <= tolerance / 2 * np.abs(close))).all(
-        axis=0
-    ) & ~growing[-1]
+    is_settled = np.abs(close - far) <= tolerance / 2 * np.abs(close)
+    good = (vanishing | growing | is_settled).all(axis=0) & ~growing[-1] & (depth[1] > 1e-200)
+    edge = Branch(step_map, Point((0.0,), (side,)))
+    (at_zero,) = formulas.plain(step_map.inputs([np.zeros(count)], parameters), step_map.images)
+    for i in np.flatnonzero(good & np.isfinite(at_zero)):
+        good[i] = not edge.floor(one(parameters, i))
     return np.where(vanishing, 0, np.where(growing, np.inf, close)), good

@@ -20,6 +20,9 @@ from se_symbolic.dynamics.step_map import (
 
 _ITERATIONS, _ACCURACY = 600, 1e-9
 _HALVINGS, _MOST_INTERVALS = 22, 4_000  # of the scan, where the drift bends too much for its size
+_PROBES = 4  # of this many neighbours in a scan, one has its error bounded
+_FLAT = 1e-3  # drifts that differ by less than this share lie on one power law
+_SIGN_BITS = 12
 _FADED = 1e-6  # a drift below this beside a stretch where it is 0 has only become too small to tell
 _SWING = 1e-6  # the least growth in two steps that is not rounding
 
@@ -31,29 +34,25 @@ class LineSearch:
     """
 
     def __init__(
-        self, step_map: StepMap, parameters: Parameters, count: int, density: int = 1
+        self, step_map: StepMap, parameters: Parameters, count: int, is_thorough: bool = False
     ) -> None:
         self.map, self.parameters, self.count = step_map, parameters, count
         # About 12 points a decade near the scale, and fewer far out, where maps are power laws.
-        reach = np.arcsinh(step_map.chart.decades / 2)
-        decades = 2 * np.sinh(np.linspace(-reach, reach, int(44 * reach * density) // 2 * 2))
+        reach, density = np.arcsinh(step_map.chart.decades / 2), 88 if is_thorough else 44
+        decades = 2 * np.sinh(np.linspace(-reach, reach, int(density * reach) // 2 * 2))
         self.scale, self.is_signed = step_map.scale(parameters, count), step_map.is_signed[0]
         places, every = 10.0**decades, np.arange(count)[:, None]
         if self.is_signed:
             places = places[places > LINEAR_CORE / 4]
             places = np.concatenate([-places[::-1], places])
+        elif step_map.is_capped:
+            places = places[places < 2]
         self.grid = self.straightened(every, self.scale[:, None] * places)
-        inputs = step_map.inputs([self.coordinate(every, self.grid)], one(parameters, every))
-        drifts, errors = step_map.formulas.bounded(inputs, [step_map.drift])
-        unsure = ~(errors[0] < np.abs(drifts[0]) / 5)
-        # Where float64 has no value at all, a few points show whether there is any.
-        later = np.isnan(drifts[0]).all(axis=1, keepdims=True) & (np.arange(len(places)) % 20 > 0)
-        redone = partial(step_map.formulas.redone, inputs=inputs, outputs=[step_map.drift], bits=8)
-        drifts = redone(drifts, unsure & ~later)
-        (self.drifts,) = redone(drifts, later & np.isfinite(drifts[0]).any(axis=1, keepdims=True))
+        self.drifts = np.full(self.grid.shape, np.nan)
+        self.sharp = np.zeros(self.grid.shape, bool)  # where float64 will do
+        self._scan(1 if is_thorough else _PROBES)
         for row in self.drifts:
             _fill_faded(row)
-        self.sharp = errors[0] < _ACCURACY  # where float64 will do
         self.roots: list[list[Point]] = [[] for _ in range(count)]
         owner, low, high = self._brackets()
         found = self._polished(owner, low, high)
@@ -63,6 +62,50 @@ class LineSearch:
             self.roots[k].append(
                 Point((0.0 if is_zero else float(self.coordinate(k, u)),), (0,), float(slope))
             )
+
+    def _scan(self, stride: int) -> None:
+        """Probes first. Between two of them the error needs no bound if theirs were small, and no
+        ball is spent on a power law."""
+        drifts, size = self.drifts, self.grid.shape[1]
+        index = np.broadcast_to(np.arange(size), drifts.shape)
+        before, after = (
+            index[0] // stride * stride,
+            np.minimum(-(-index[0] // stride) * stride, size - 1),
+        )
+        is_probe = (index == before) | (index == after)
+        unsure = self._bounded(is_probe)
+        # Where float64 has no value at all, a few points show whether there is any.
+        later = np.isnan(drifts).all(axis=1, keepdims=True) & (index % 20 > 0)
+        self._redo(unsure & ~later)
+        has_values = np.isfinite(drifts).any(axis=1, keepdims=True)
+        self._redo(unsure & later & has_values)
+
+        self.sharp = self.sharp[:, before] & self.sharp[:, after]
+        is_plain = self.sharp & ~is_probe
+        drifts[is_plain] = self.map.formulas.plain(self._inputs(is_plain), [self.map.drift])[0]
+        is_told = is_plain & (np.abs(drifts) > 5 * _ACCURACY)
+        unsure = self._bounded(~is_probe & ~is_told & has_values)
+        left, right = drifts[:, before], drifts[:, after]
+        is_flat = unsure & (np.abs(left - right) < _FLAT * np.abs(left))
+        drifts[is_flat] = left[is_flat]
+        self._redo(unsure & ~is_flat)
+
+    def _inputs(self, where: np.ndarray) -> dict[Any, np.ndarray]:
+        owner = np.nonzero(where)[0]
+        at = self.coordinate(owner, self.grid[where])
+        return self.map.inputs([at], one(self.parameters, owner))
+
+    def _bounded(self, where: np.ndarray) -> np.ndarray:
+        """Scan those points in float64, and return the ones whose sign it leaves in doubt."""
+        (values,), (errors,) = self.map.formulas.bounded(self._inputs(where), [self.map.drift])
+        self.drifts[where], self.sharp[where] = values, errors < _ACCURACY
+        unsure = where.copy()
+        unsure[where] = ~(errors < np.abs(values) / 5)
+        return unsure
+
+    def _redo(self, where: np.ndarray) -> None:
+        found = self.map.formulas.in_balls(self._inputs(where), [self.map.drift], _SIGN_BITS)
+        self.drifts[where] = found[0]
 
     def coordinate(self, owner: Any, u: Any) -> Any:
         return LINEAR_CORE * self.scale[owner] * np.sinh(u) if self.is_signed else np.exp(u)

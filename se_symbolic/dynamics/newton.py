@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import mpmath
+from flint import arb_mat
 
 from se_symbolic.dynamics.step_map import Vector
 from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.balls import from_mpf, precision, to_mpf
 
 Residual = Callable[[Vector], Vector]
 _RETREATS = 8  # halvings of a move that leaves the domain
@@ -21,7 +23,7 @@ class Newton:
 
     def __init__(self, start: Sequence[Any], scales: Sequence[Any], turns: int = 30) -> None:
         self.x, self.scales, self.turns = list(map(mpmath.mpf, start)), scales, turns
-        self.inverse: mpmath.matrix | None = None
+        self.inverse: list[Vector] | None = None
         self.reach: Any = 1.0  # twice the longest first move, in scales
 
     def solve(
@@ -36,16 +38,17 @@ class Newton:
         """
         if not self.x:
             return []
-        start, last, values = self.x, mpmath.inf, mpmath.matrix(residual(self.x))
+        start, last, values = self.x, mpmath.inf, residual(self.x)
         for _ in range(self.turns + max(bits) // 8):
-            if is_fresh := self.inverse is None:
+            is_fresh = self.inverse is None
+            if self.inverse is None:
                 slopes = (
                     jacobian(self.x)
                     if jacobian
                     else self._differences(residual, values, max(bits) // 2)
                 )
                 self.inverse = _inverse(slopes, self.scales)
-            move = self.inverse * values
+            move = [mpmath.fdot(row, values) for row in self.inverse]
             if not all(map(mpmath.isfinite, move)):
                 raise NoSolution("The equations have no value near their solution.")
             sizes = [abs(m) / scale for m, scale in zip(move, self.scales, strict=True)]
@@ -60,35 +63,45 @@ class Newton:
             last = max(sizes)
             # Moves grow with the way already gone, since a scale is only that of the start.
             gone = max(abs(x - y) / s for x, y, s in zip(self.x, start, self.scales, strict=True))
-            values = self._moved(residual, move / max(1, 2 * last / (self.reach * (1 + gone))))
+            excess = max(1, 2 * last / (self.reach * (1 + gone)))
+            values = self._moved(residual, [m / excess for m in move])
         raise NoSolution("Newton's method did not converge: the solution may be a multiple one.")
 
-    def _moved(self, residual: Residual, move: mpmath.matrix) -> mpmath.matrix:
+    def _moved(self, residual: Residual, move: Vector) -> Vector:
         for retreat in range(_RETREATS):
             x = [x - mpmath.ldexp(m, -retreat) for x, m in zip(self.x, move, strict=True)]
             try:
-                values, self.x = mpmath.matrix(residual(x)), x
+                values, self.x = residual(x), x
             except ComputationError as error:
                 failure = error
             else:
                 return values
         raise NoSolution(str(failure))
 
-    def _differences(self, residual: Residual, values: mpmath.matrix, bits: int) -> mpmath.matrix:
+    def _differences(self, residual: Residual, values: Vector, bits: int) -> mpmath.matrix:
         jacobian = mpmath.matrix(len(self.x))
         for i, scale in enumerate(self.scales):
             h = mpmath.ldexp(scale, -bits)
             moved = [x + h * (i == j) for j, x in enumerate(self.x)]
-            jacobian[:, i] = (mpmath.matrix(residual(moved)) - values) / h
+            jacobian[:, i] = (mpmath.matrix(residual(moved)) - mpmath.matrix(values)) / h
         return jacobian
 
 
-def _inverse(jacobian: mpmath.matrix, scales: Sequence[Any]) -> mpmath.matrix:
-    """Balanced first, since mpmath takes a badly scaled matrix for singular."""
-    columns = mpmath.diag(scales)
+def _inverse(jacobian: mpmath.matrix, scales: Sequence[Any]) -> list[Vector]:
+    """Balanced first, so that the pivots are the right ones."""
+    rows = [[x * s for x, s in zip(row, scales, strict=True)] for row in jacobian.tolist()]
+    sizes = [max(map(abs, row)) for row in rows]
+    if not all(mpmath.isfinite(x) for row in rows for x in row):
+        raise NoSolution("The equations have no value near their solution.")
     try:
-        scaled = jacobian * columns
-        rows = mpmath.diag([1 / max(map(abs, row)) for row in scaled.tolist()])
-        return columns * mpmath.inverse(rows * scaled) * rows
-    except (ZeroDivisionError, TypeError):
+        balanced = [
+            [from_mpf(x / size) for x in row] for row, size in zip(rows, sizes, strict=True)
+        ]
+        with precision(mpmath.mp.prec):
+            inverse = arb_mat(balanced).inv().tolist()
+    except ZeroDivisionError:
         raise NoSolution("The equations are singular at their solution.") from None
+    return [
+        [to_mpf(x) * scale / size for x, size in zip(row, sizes, strict=True)]
+        for row, scale in zip(inverse, scales, strict=True)
+    ]

@@ -28,6 +28,7 @@ Parameters = Mapping[sp.Symbol, Any]  # arrays of one length, or single numbers
 Vector = list[mpmath.mpf]
 LOW, HIGH = -1, 1  # the ends of a coordinate: 0, or minus infinity if it is signed; and infinity
 ROUGH = Accuracy(36)  # what a search asks for
+SIZE = Accuracy(16)  # enough to tell how near to 0 a value is
 _REMARKS = ("multiplier", "stable", "on_edge", "reached", "outcome", "reason", "bounds")
 
 
@@ -97,12 +98,24 @@ class StepMap:
         return Vectorised(self._opening)
 
     @cached_property
+    def toward_high(self) -> Vectorised:
+        """With the reciprocal of each image, which stays finite at an upper edge."""
+        reciprocals = {n: 1 / place for n, place in zip(self.images, self._position, strict=True)}
+        return Vectorised(dict(self.chart.state) | self.step.formulas | reciprocals)
+
+    @cached_property
     def partials(self) -> Partials | None:
         """Of the images, in the coordinates and the parameters. None if there is no formula."""
         with suppress(Error):
             formulas = needed(self.formulas.definitions, self.images)
             return Partials(formulas, [*self.coordinates, *self.varied], self.step.facts)
         return None
+
+    def gradients(self, count: int) -> list[list[sp.Expr]]:
+        """Of each image, in so many variables: 0, 1, or the name of one of the `slopes`."""
+        assert self.partials
+        zeros = [sp.S.Zero] * count
+        return [self.partials.gradients.get(name, zeros)[:count] for name in self.images]
 
     @cached_property
     def slopes(self) -> Vectorised:
@@ -112,6 +125,12 @@ class StepMap:
     @property
     def has_potential(self) -> bool:
         return self.step.model.potential is not None
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether no step leads above the scale: a Bayes-optimal error is at most the power."""
+        is_bayes_optimal = self.has_potential and self.step.model.named_potential is None
+        return is_bayes_optimal and not (self.chart.bounded or self.chart.signed)
 
     @property
     def has_infinite_potential(self) -> bool:
@@ -195,8 +214,9 @@ class StepMap:
         if accuracy.bits <= ROUGH.bits + 4 and formulas.formulas.dimensions:
             floats = {name: float(value) for name, value in given.items()}
             found, errors = formulas.bounded(floats, outputs)
-            is_double = formulas.formulas.dimensions > 1  # whose zeros are too dear to chase
-            if (errors < 2.0 ** (6 - accuracy.bits) * np.abs(found) + 2.0**-40 * is_double).all():
+            # The zeros of a double integral are too dear to chase, unless they are the question.
+            slack = 2.0**-40 if formulas.formulas.dimensions > 1 and accuracy != SIZE else 0
+            if (errors < 2.0 ** (6 - accuracy.bits) * np.abs(found) + slack).all():
                 return list(map(mpmath.mpf, found))
         known = self.balls(formulas, given, outputs, accuracy)
         return [self.k.to_mpf(known[name]) * is_signed(known[name]) for name in outputs]
@@ -213,8 +233,7 @@ class StepMap:
         """A column for each coordinate, and then for each parameter that has a unit too."""
         given = self.inputs(at, parameters)
         if self.partials:
-            zeros = [sp.S.Zero] * len(units)
-            rows = [self.partials.gradients.get(name, zeros)[: len(units)] for name in self.images]
+            rows = self.gradients(len(units))
             names = [
                 entry for row in rows for entry in row if entry.is_Symbol and entry not in given
             ]

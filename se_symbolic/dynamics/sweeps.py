@@ -16,7 +16,7 @@ from se_symbolic.dynamics.branch import Estimates, working_precision
 from se_symbolic.dynamics.fixed_points import BY_SEARCH, column_names, finished
 from se_symbolic.dynamics.float_rows import float_rows
 from se_symbolic.dynamics.phases import phases
-from se_symbolic.dynamics.potentials import ABSOLUTE_ERROR, EDGE_ERROR, least, rough_potential
+from se_symbolic.dynamics.potentials import ABSOLUTE_ERROR, EDGE_ERROR, least, rough_potentials
 from se_symbolic.dynamics.search import separation, with_all_points
 from se_symbolic.dynamics.step_map import Attractor, Parameters, Point, StepMap, one
 from se_symbolic.errors import ComputationError, Error, InputError, suggestion
@@ -158,22 +158,19 @@ def _batch(
         )
         columns = [*step_map.system.column_names, "multiplier"]
         for i, values in zip(np.array(list(points))[good], table.T[good], strict=True):
-            rows[i] = {
-                c: None if isinf(v) else Estimate(mpmath.mpf(v), mpmath.mpf(0))
-                for c, v in zip(columns, values, strict=True)
-            }
+            rows[i] = dict(zip(columns, map(_in_floats, values), strict=True))
     optimal: dict[int, bool] = {}
     lost: set[int] = set()  # where the potential may be all that fails
-    for i in list(points) if with_potential else ():
-        values = {name: float(x) for name, x in one(parameters, i).items()}
-        try:
-            with working_precision():
-                optimal[i] = least(step_map, every[i][1], values, points[i]) == points[i]
-                if i in rows:
-                    rows[i] = _with_potential(step_map, rows[i], points[i], values, digits)
-        except ComputationError:
-            lost.add(i)
-    for i in points.keys() - lost - {i for i, row in rows.items() if row}:
+    if with_potential:
+        with working_precision():
+            listed = [(point, every[i][1]) for i, point in points.items()]
+            best = dict(
+                zip(points, least(step_map, listed, one(parameters, list(points))), strict=True)
+            )
+            rows = _with_potentials(step_map, rows, points, parameters, digits)
+        lost = {i for i, point in best.items() if isinstance(point, ComputationError)}
+        optimal = {i: best[i] == points[i] for i in points.keys() - lost}
+    for i in points.keys() - lost - rows.keys():
         exact = {
             name: sp.N(value, 3 * digits + 60)._to_mpmath(10 * digits + 200)
             for name, value in zip(names, places[i], strict=True)
@@ -198,22 +195,30 @@ def _batch(
     ]
 
 
-def _with_potential(
-    step_map: StepMap, row: Estimates, point: Point, parameters: Parameters, digits: int
-) -> Estimates:
-    """Empty where floats do not give its digits. A model's own potential is stationary, so a rough
+def _with_potentials(
+    step_map: StepMap,
+    rows: Mapping[int, Estimates],
+    points: Mapping[int, Point],
+    parameters: Parameters,
+    digits: int,
+) -> dict[int, Estimates]:
+    """The rows for which floats give its digits. A model's own potential is stationary, so a rough
     point serves."""
     named = step_map.model.named_potential
     if named or step_map.has_infinite_potential:
-        return {**row, POTENTIAL.name: row[named] if named else None}
-    value = rough_potential(step_map, point, parameters)
-    error = EDGE_ERROR if point.on_edge else ABSOLUTE_ERROR
-    if isinf(value) or error < abs(value) / 10 ** (digits + 1):
         return {
-            **row,
-            POTENTIAL.name: None if isinf(value) else Estimate(mpmath.mpf(value), mpmath.mpf(0)),
+            i: {**row, POTENTIAL.name: row[named] if named else None} for i, row in rows.items()
         }
-    return {}
+    values = rough_potentials(step_map, [points[i] for i in rows], one(parameters, list(rows)))
+    return {
+        i: {**row, POTENTIAL.name: _in_floats(value)}
+        for (i, row), value in zip(rows.items(), values, strict=True)
+        if (EDGE_ERROR if points[i].on_edge else ABSOLUTE_ERROR) < abs(value) / 10 ** (digits + 1)
+    }
+
+
+def _in_floats(value: float) -> Estimate | None:
+    return None if isinf(value) else Estimate(mpmath.mpf(value), mpmath.mpf(0))
 
 
 def _derived_anew(

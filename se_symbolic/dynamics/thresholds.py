@@ -4,7 +4,7 @@ Between each two samples, the branch of the point reached is followed. Where it 
 sample's point, stable all the way, there is no threshold. Anything else must be explained.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -68,13 +68,17 @@ class Arc:
     stop: tuple[Station, Station] | None = None  # between which it loses stability, or turns
     stalled: str = ""
     last: Station | None = None  # the furthest that it was followed while stable
+    path: tuple[Station, ...] = ()  # the stations before the stop
 
 
-def _arc(start: Sample, end: Sample) -> Arc:
+def _arc(start: Sample, end: Sample, known: Sequence[Station] = ()) -> Arc:
+    """`known` holds stations to which the branch has been followed that way before."""
     curve, here, way = start.curve, start.station, 1 if end.value > start.value else -1
     if not (curve and here):
         return Arc()
-    here, goal = replace(here, tangent=way * here.tangent), end.attractor.point
+    path = [station for station in known if way * (end.value - station.value) > 0]
+    here = path[-1] if path else replace(here, tangent=way * here.tangent)
+    goal = end.attractor.point
     is_alike = (
         goal
         and end.curve
@@ -92,8 +96,8 @@ def _arc(start: Sample, end: Sample) -> Arc:
     try:
         for station in curve.follow(here, (start.value, end.value)):
             if here.margin > 0 >= station.margin or way * station.tangent[-1] < 0:
-                return Arc(stop=(here, station))
-            here = station
+                return Arc(stop=(here, station), path=tuple(path))
+            path.append(here := station)
             if beyond and all(
                 edge * (x - y) > 0
                 for x, y, edge in zip(here.point.at, beyond.at, beyond.edges, strict=True)
@@ -167,8 +171,8 @@ class Explanation:
             for event in self.events(*arc.stop) if arc.stop else ():
                 if a.value <= event.value <= b.value and (sides := self.sides(event, a, b, start)):
                     near, far = sides if start is a else sides[::-1]
-                    if not self.is_reached(start, near):
-                        continue
+                    if near is not start and not _arc(start, near, arc.path).joins:
+                        continue  # the trajectory no longer goes to the branch that was followed
                     is_held = event.kind != "fold" and far.station and far.station.margin < 0
                     found = [] if is_held else [event]  # a start on the point stays there
                     before, after = (
@@ -186,10 +190,6 @@ class Explanation:
             if kept := [sample for sample in inner if not sample.attractor.is_creeping]:
                 return [e for pair in pairwise([a, *kept, b]) for e in self.between(*pair)]
         return [leap] if (leap := self.leap(a, b, arcs, is_last=True)) else []
-
-    def is_reached(self, start: Sample, near: Sample) -> bool:
-        """Whether the trajectory still goes to the branch that was followed."""
-        return near is start or _arc(start, near).joins
 
     def events(self, before: Station, after: Station) -> Iterator[Event]:
         """The bifurcations that the test functions allow between two stations, solved roughly."""

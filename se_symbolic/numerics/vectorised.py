@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from se_symbolic.numerics.precision import Accuracy
 
 Arrays = Mapping[sp.Expr, Any]
 VALUE = sp.Dummy("the value")
+_UNDERFLOW = -1080  # no bits are spent on a value below 2 to this power, which float64 takes for 0
 
 
 class Vectorised:
@@ -73,23 +75,24 @@ class Vectorised:
         outputs: Sequence[sp.Symbol],
         bits: int,
     ) -> np.ndarray:
-        for index in map(tuple, np.argwhere(where)):
-            point = {
-                name: np.broadcast_to(array, where.shape)[index] for name, array in inputs.items()
-            }
-            values[:, *index] = self._in_balls(point, outputs, bits)
+        if np.count_nonzero(where):
+            chosen = {n: np.broadcast_to(array, where.shape)[where] for n, array in inputs.items()}
+            values[:, where] = self.in_balls(chosen, outputs, bits)
         return values
 
-    def _in_balls(self, point: Arrays, outputs: Sequence[sp.Symbol], bits: int) -> list[float]:
+    def in_balls(self, inputs: Arrays, outputs: Sequence[sp.Symbol], bits: int) -> np.ndarray:
+        """For flat arrays of one length."""
+        points = np.array(list(inputs.values()), float).T.tolist() if inputs else [[]]
+        found = [self._at(dict(zip(inputs, point, strict=True)), outputs, bits) for point in points]
+        return np.reshape(found, (-1, len(outputs))).T
+
+    def _at(self, point: Arrays, outputs: Sequence[sp.Symbol], bits: int) -> list[float]:
         k = self.evaluator.k
-        if not np.isfinite(list(point.values())).all():
+        if not all(map(isfinite, point.values())):
             return [np.nan] * len(outputs)
+        exact = {name: k.from_float(value) for name, value in point.items()}
         try:
-            known = self.evaluator.settled(
-                lambda: {name: k.from_float(value) for name, value in point.items()},
-                outputs,
-                Accuracy(bits),
-            )
+            known = self.evaluator.settled(exact.copy, outputs, Accuracy(bits), floor=_UNDERFLOW)
         except ComputationError:
             return [np.nan] * len(outputs)
         return [k.to_float(known[name]) for name in outputs]

@@ -127,12 +127,26 @@ def test_tuning_to_many_digits_and_at_an_end():
 @pytest.mark.parametrize("digits", [8, 14])
 def test_a_sweep_is_right_at_tiny_noise(digits):
     """A Gaussian prior's fixed point solves a quadratic."""
-    found = se.sweep(
-        se.amp("mmse", prior="gaussian", delta=2), vary="noise=1e-14:1:8:log", digits=digits
-    )
+    model = se.amp("mmse", prior="gaussian", delta=2)
+    found = se.sweep(model, vary={"noise": ["1e-60", "1e-35", "1e-14", "1e-6", 1]}, digits=digits)
     for noise, mse in zip(found["noise"], found["mse"], strict=True):
-        b = 1 + 2 * mp.mpf(noise.p) / noise.q
-        assert_digits(mse, (mp.sqrt(b * b + 4 * (b - 1)) - b) / 2, digits)
+        n = mp.mpf(noise.p) / noise.q
+        assert_digits(mse, 4 * n / (mp.sqrt((1 + 2 * n) ** 2 + 8 * n) + 1 + 2 * n), digits)
+
+
+def test_a_sweep_takes_no_small_point_for_the_edge():
+    for floor in (75, 1000):
+        model = se.custom(f"v_next = p*v + exp(-{floor})", start={"v": 1}, assume="v >= 0")
+        assert_digits(se.sweep(model, vary={"p": [0.5]})["v"][0], 2 * mp.exp(-floor), 6)
+
+
+def test_the_relu_channel_near_perfect_recovery():
+    """Half of the observations are exact, and the signs of the rest are known by then."""
+    model = se.gamp("mmse", "mmse", channel="relu(z)", prior="gaussian")
+    found = se.sweep(model, vary={"delta": [2.5, 4]})
+    assert found["mse"] == [0, 0]
+    for delta, multiplier in zip(found["delta"], found["multiplier"], strict=True):
+        assert_digits(multiplier, 2 / mp.mpf(float(delta)), 6)
 
 
 @pytest.mark.parametrize(
