@@ -19,7 +19,23 @@ _TANH = '--f "5*tanh(x)" --g "1.5*abs(x)"'
 _SPARSE = '--model amp --f "soft(x, alpha*tau)" \\\n    --prior "bernoulli_gaussian(0.1)"'
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 80})
+class _Command(click.Command):
+    """Click would make a help option, and look for repeated flags, in each run."""
+
+    help_option = o.help_option("-h", "--help")
+
+    def get_help_option(self, ctx: click.Context) -> click.Option:
+        return self.help_option
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        return [*self.params, self.help_option]
+
+
+class _Group(_Command, click.Group):
+    pass
+
+
+@click.group(cls=_Group, context_settings={"max_content_width": 80})
 @click.version_option(package_name="se-symbolic", prog_name="se-symbolic")
 def group() -> None:
     """Derive, evaluate, check and simulate the state evolution of AMP and OAMP.
@@ -28,13 +44,11 @@ def group() -> None:
     """
 
 
-class _FormulaCommand(click.Command):
+class _FormulaCommand(_Command):
     """Its argument may begin with a minus sign, so it has no short flags but a lone -h."""
 
     ignore_unknown_options = True
-
-    def get_help_option_names(self, ctx: click.Context) -> list[str]:
-        return ["--help"]
+    help_option = o.help_option("--help")
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return super().parse_args(ctx, ["--help"] if args == ["-h"] else args)
@@ -43,7 +57,7 @@ class _FormulaCommand(click.Command):
 def command(example: str, *decorators: o.Decorator) -> o.Decorator:
     made = group.command(
         example.split()[0],
-        cls=_FormulaCommand if o.gaussian in decorators else click.Command,
+        cls=_FormulaCommand if o.gaussian in decorators else _Command,
         epilog=f"\b\nExample:\n  se-symbolic {example}",
     )
     return o.together(made, *decorators)

@@ -59,6 +59,10 @@ def switch(flag: str, text: str) -> Decorator:
     return click.option(flag, is_flag=True, default=None, help=text)
 
 
+def help_option(*flags: str) -> Any:
+    return click.help_option(*flags)(click.Command(None)).params[0]
+
+
 def digits(default: int = 20) -> Decorator:
     return value("--digits", "N", f"Significant digits, all right.  [default: {default}]")
 
