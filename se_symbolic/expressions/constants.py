@@ -30,6 +30,7 @@ _IN_FEWER_FUNCTIONS = {
     sp.asinh: lambda u: sp.log(u + sp.sqrt(1 + u**2)),
     sp.atanh: lambda u: (sp.log(1 + u) - sp.log(1 - u)) / 2,
 }
+ALLOWED = {">": {1}, ">=": {0, 1}, "<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}}
 
 
 class UnknownSign(ComputationError):
@@ -73,7 +74,7 @@ def sign_of(number: sp.Expr) -> int:
 def decided(node: sp.Basic) -> sp.Basic:
     """The value of a comparison, a switch or a staircase of constants."""
     if node.is_Relational:
-        return node.func(sign_of(node.lhs - node.rhs), 0)
+        return sp.S(sign_of(node.lhs - node.rhs) in ALLOWED[node.rel_op])
     return _without_switches(node)
 
 

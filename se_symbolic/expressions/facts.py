@@ -9,15 +9,15 @@ import sympy as sp
 
 from se_symbolic.expressions.algebra import factors
 from se_symbolic.expressions.building import substitute
-from se_symbolic.expressions.constants import UnknownSign, sign_of, takes_integral
+from se_symbolic.expressions.constants import ALLOWED, UnknownSign, sign_of, takes_integral
 from se_symbolic.expressions.switches import may_be_flat
+from se_symbolic.expressions.symbols import symbols_of
 
 Signs = frozenset[int]
 Inequality = tuple[
     dict[sp.Expr, Fraction], bool
 ]  # sum of coefficient * monomial > 0, or >= 0 if False
 ANY: Signs = frozenset({-1, 0, 1})
-ALLOWED = {">": {1}, ">=": {0, 1}, "<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}}
 _OPERATORS = {frozenset(signs): operator for operator, signs in ALLOWED.items()}
 # A coupled chain has a fact for each link, and reasoning with all at once is cubic in its length.
 _MANY_FACTS, _NEAR_FACTS = 16, 4
@@ -139,11 +139,13 @@ class Facts:
     def _nearest(self, expr: sp.Expr, joint: list[sp.Expr]) -> "Facts":
         """Of the joint facts, only those that share most symbols with it. Fewer facts prove less,
         and nothing false."""
-        own = _symbols(expr)
-        joint = sorted(joint, key=lambda fact: -len(own & _symbols(fact)))
+        own = symbols_of(expr)
+        joint = sorted(joint, key=lambda fact: -len(own & symbols_of(fact)))
         far, other = set(joint[_NEAR_FACTS:]), Facts()
-        own = own.union(*map(_symbols, joint[:_NEAR_FACTS]))
-        other._known = {f: s for f, s in self._known.items() if f not in far and _symbols(f) <= own}
+        own = own.union(*map(symbols_of, joint[:_NEAR_FACTS]))
+        other._known = {
+            f: s for f, s in self._known.items() if f not in far and symbols_of(f) <= own
+        }
         return other
 
     def _record(self, expr: sp.Expr, signs: Iterable[int]) -> None:
@@ -227,10 +229,10 @@ class Facts:
         while linked := {
             expr: signs
             for expr, signs in self._known.items()
-            if expr not in other._known and not reached.isdisjoint(_symbols(expr))
+            if expr not in other._known and not reached.isdisjoint(symbols_of(expr))
         }:
             other._known |= linked
-            reached.update(*map(_symbols, linked))
+            reached.update(*map(symbols_of, linked))
         other._known = {expr: signs for expr, signs in self._known.items() if expr in other._known}
         return other
 
@@ -259,11 +261,6 @@ def _number_signs(number: sp.Expr) -> Signs:
         return frozenset({sign_of(number)})
     except UnknownSign:
         return ANY
-
-
-@lru_cache(maxsize=10_000)
-def _symbols(expr: sp.Expr) -> frozenset[sp.Symbol]:
-    return frozenset(expr.free_symbols)
 
 
 @lru_cache(maxsize=10_000)

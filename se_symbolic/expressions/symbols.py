@@ -1,6 +1,7 @@
 """The symbols that the models reserve, and the variables that `E(...)` binds by default."""
 
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from itertools import count
 
 import sympy as sp
@@ -32,9 +33,18 @@ class Private(sp.Dummy):
         return self.name
 
 
+@lru_cache(maxsize=1_000)
 def private(name: str, **assumptions: bool) -> sp.Dummy:
     """A symbol that no user's can equal. A fixed index makes it the same in every process."""
     return Private(name, dummy_index=0, real=True, **assumptions)
+
+
+@lru_cache(maxsize=50_000)
+def symbols_of(expr: sp.Basic) -> frozenset[sp.Symbol]:
+    """Its `free_symbols`, for which SymPy walks the whole tree at each asking."""
+    if isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.Function):
+        return frozenset().union(*map(symbols_of, expr.args))
+    return frozenset(expr.free_symbols)
 
 
 def ordered(parts: Collection[sp.Basic]) -> list[sp.Basic]:

@@ -9,8 +9,9 @@ import sympy as sp
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import affine, factor
 from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.constants import ALLOWED
 from se_symbolic.expressions.expectation import NORMAL, Binding, Law
-from se_symbolic.expressions.facts import ALLOWED, Facts
+from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.growth import linear_forms, with_forms
 from se_symbolic.expressions.pieces import ordered_pieces
 from se_symbolic.expressions.ranges import signs

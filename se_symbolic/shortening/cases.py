@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import sympy as sp
 
-from se_symbolic.expressions.facts import ALLOWED, Facts
+from se_symbolic.expressions.constants import ALLOWED
+from se_symbolic.expressions.facts import Facts
 from se_symbolic.shortening.identities import variants
 from se_symbolic.shortening.means import with_short_means
 from se_symbolic.shortening.rewriting import Equation, Rewriter

@@ -6,8 +6,9 @@ from math import inf
 
 import sympy as sp
 
+from se_symbolic.expressions.constants import ALLOWED
 from se_symbolic.expressions.expectation import Expect
-from se_symbolic.expressions.facts import ALLOWED, Facts, relation
+from se_symbolic.expressions.facts import Facts, relation
 from se_symbolic.expressions.functions import Relu
 from se_symbolic.expressions.implicit import Root
 from se_symbolic.syntax.ordering import ordered_terms, sort_key

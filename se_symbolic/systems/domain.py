@@ -8,9 +8,10 @@ import sympy as sp
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.building import check_written_out
+from se_symbolic.expressions.constants import ALLOWED
 from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.expectation import POINT
-from se_symbolic.expressions.facts import ALLOWED, Facts
+from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.ranges import signs
 from se_symbolic.expressions.symbols import t
 from se_symbolic.laws.named import check_verifiable, distribution, generic_at
