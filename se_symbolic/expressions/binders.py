@@ -15,7 +15,7 @@ import sympy as sp
 
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.rebuilding import replaced
-from se_symbolic.expressions.symbols import ordered, unused
+from se_symbolic.expressions.symbols import ordered, symbols_of, unused
 
 Change = Callable[[sp.Basic], sp.Basic]
 _NUMERICS = "se_symbolic.numerics.sympy_hooks"  # SymPy asks a node itself for its value
@@ -31,7 +31,7 @@ class Template(sp.Atom):
     def __new__(cls, variables: tuple[sp.Symbol, ...], parts: tuple[sp.Basic, ...]) -> Self:
         node = super().__new__(cls)
         node.variables, node.parts = variables, parts
-        free = set().union(*[part.free_symbols for part in parts]) - set(variables)
+        free = set().union(*map(symbols_of, parts)) - set(variables)
         node.inputs = tuple(ordered(free))
         node._content = sp.Tuple(*variables), sp.Tuple(*parts)
         return node

@@ -10,16 +10,20 @@ import sympy as sp
 
 from se_symbolic.expressions.algebra import affine
 
-_ODD = (sp.tanh, sp.erf, sp.atan, sp.sinh, sp.asinh)
+_ODD = (sp.tanh, sp.erf, sp.atan, sp.sinh, sp.asinh, sp.sin, sp.asin)
+_EVEN = (sp.cos, sp.cosh)
 NOT_REAL = (sp.I, sp.nan, sp.zoo, sp.oo, -sp.oo)
 
 
 def applied(function: Callable[..., sp.Expr], *args: sp.Basic) -> sp.Expr:
     """function(*args)."""
+    if function is sp.Pow and args[0].is_Mul and args[1].is_Integer:
+        return sp.Mul(*[applied(sp.Pow, factor, args[1]) for factor in args[0].args])
     if not (args and _has_no_special_value(function, *args)):
         return function(*args)
-    if function in _ODD and args[0].could_extract_minus_sign():
-        return -function(-args[0], evaluate=False)
+    if function in _ODD + _EVEN and args[0].could_extract_minus_sign():
+        mirrored = function(-args[0], evaluate=False)
+        return -mirrored if function in _ODD else mirrored
     return function(*args, evaluate=False)
 
 
@@ -27,13 +31,15 @@ def _has_no_special_value(function: Callable[..., sp.Expr], u: sp.Basic, *more: 
     if function is sp.Heaviside:
         unsigned = [s for s in u.free_symbols if not (s.is_nonnegative or s.is_nonpositive)]
         return any((line := affine(u, [s])) and line[0][0] != 0 for s in unsigned)
-    if more or function not in (*_ODD, sp.exp, sp.log):
+    if more or function not in (*_ODD, *_EVEN, sp.exp, sp.log):
         return False
     if not (u.is_Add or u.is_Mul or u.is_Symbol) or u.is_number or u.has(*NOT_REAL):
         return False
     if function is sp.exp:
         return not u.has(sp.log, sp.Float)
-    return u.is_Add or function in _ODD
+    if function in (sp.sin, sp.cos):
+        return not u.has(sp.pi)
+    return u.is_Add or function is not sp.log
 
 
 def replaced(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:

@@ -154,12 +154,14 @@ def _with_named_input(
     h: sp.Expr, bindings: tuple[Binding, ...], law: Gaussian
 ) -> tuple[sp.Expr, tuple[Binding, ...]]:
     """If its functions take one sum of variables, such as X + tau*W, that sum as a variable."""
+    if any(declared.name == POINT for _, declared in bindings):
+        return h, bindings
     variables = [*law.variables, *[variable for variable, _ in bindings]]
     curved = [call for call in h.atoms(sp.Function, Binder) if call.has(*variables)]
     forms = linear_forms(sp.Tuple(*curved), variables)
     slopes = {form: (affine(form, variables) or ((), 0))[0] for form in forms}
     first = sp.Add(*map(sp.Mul, slopes[forms[0]], variables)) if forms else sp.S.Zero
-    if len(first.free_symbols & set(variables)) < 2 or any(b.name == POINT for _, b in bindings):
+    if len(first.free_symbols & set(variables)) < 2:
         return h, bindings
     name, renamed = unused(symbol("R"), h.free_symbols | first.free_symbols), {}
     for form in forms:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
-from se_symbolic.expressions.algebra import factor
+from se_symbolic.expressions.algebra import dot, factor
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import phi
 from se_symbolic.expressions.symbols import X, private
@@ -88,9 +88,8 @@ class Mixture(Distribution):
             odds = sp.expand_log(sp.log(high.odds(low, seen, r)), force=True)
             stable = (high.mean + low.mean) / 2 + (high.mean - low.mean) / 2 * sp.tanh(odds / 2)
         else:
-            stable = sp.Add(
-                *[c.estimate(seen, r) / sp.Add(*[o.odds(c, seen, r) for o in parts]) for c in parts]
-            )
+            shares = [sp.Add(*[o.odds(c, seen, r) for o in parts]) ** -1 for c in parts]
+            stable = dot([c.estimate(seen, r) for c in parts], shares)
         if len(parts) <= 2:
             return stable, stable
         spreads = [sp.sqrt(c.spread(seen)) for c in parts]

@@ -109,7 +109,7 @@ class Model(Result):
         for key in settings.keys() & {"prior", "spectrum"}:
             law = generic_at(_law(settings, key), self.values)
             settings[key] = law.arguments[0] if law.name == "spectrum" else law
-        facts = Facts([c for c, _ in requirements] + [sp.Ge(t, 0)], self.values)
+        facts = Facts([c for c, _ in requirements] + [sp.Ge(t, 0, evaluate=False)], self.values)
         system = self._stepped_aside(self.family.build(facts, **settings))
         system = replace(system, requirements=(*requirements, *system.requirements))
         system = with_needs(system, self.lines, [r for r in own if r not in requirements], facts)

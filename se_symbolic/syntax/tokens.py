@@ -17,14 +17,14 @@ _SPELLINGS = {
     **{"π": "pi", "Φ": "Phi", "φ": "phi", "ϕ": "phi", "√": "sqrt", "𝔼": "E", "Γ": "Gamma"},
 }
 _ROOTS = "|".join(sorted({prefix.partition(".")[0] for prefix in LIBRARIES} | {"se"}))
-_OBJECT = r"(?:self|obj)\."  # whose fields are parameters
+_OBJECT = re.compile(r"(?:self|obj)\.")  # whose fields are parameters
 _TOKEN = re.compile(
     rf"""(?P<space>[\s\ufeff\u200b\u2060]+|(?:\.\.\.|\\)[ \t]*\r?\n|\.\.\.(?=\s)|\#.*)
       | (?P<number>(?:[0-9]+(?:_[0-9]{{3}})*(?:\.(?!\^)[0-9]*)?|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
       | (?P<power>[⁻⁺]?[⁰¹²³⁴-⁹]+)
       | (?P<word>(?<![\w)\]'.])'[\w.]+'|"[\w.]+"|(?<=\()@\w+)
       | (?:(?P<prefix>(?:{_ROOTS})(?:\.[A-Za-z]\w*)*)\.)?
-        (?P<name>(?:{_OBJECT})?[A-Za-z][A-Za-z0-9_]*
+        (?P<name>(?:{_OBJECT.pattern})?[A-Za-z][A-Za-z0-9_]*
           |[Α-Ωα-ωϕϑϵµ](?:_?[0-9₀-₉]+|_[A-Za-z0-9]+)?|[√𝔼])
       | (?P<operator>\.\*\*|\.[*/^']|\.(?=[A-Za-z])|\*\*|//|[<>=!~]=|&&
           |[-+*/%^()\[\],:;@<>&|=~'′’−–‐‑·⋅×∗∙÷≤≥≠])""",
@@ -60,7 +60,7 @@ def spelled_name(name: str) -> str:
     if name in _SPELLINGS:
         return _SPELLINGS[name]
     name = unicodedata.normalize("NFKC", name)
-    if re.match(_OBJECT, name):
+    if _OBJECT.match(name):
         return name.replace(".", "_", 1)
     letter = unicodedata.name(name[0], "").split() if name else []
     if letter[:1] != ["GREEK"]:

@@ -14,7 +14,7 @@ from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.building import check_written_out, substitute
 from se_symbolic.expressions.expectation import NORMAL, POINT, Binding, Expect, Law
 from se_symbolic.expressions.implicit import Diff, PosteriorMean, Slope
-from se_symbolic.expressions.rebuilding import replaced
+from se_symbolic.expressions.rebuilding import applied, replaced
 from se_symbolic.expressions.symbols import NORMALS, private
 from se_symbolic.laws.named import distribution
 from se_symbolic.laws.priors import PRIORS, Prior
@@ -87,7 +87,7 @@ class Scope:
                 return self.posterior_mean(args[0], args[1], args[1])
             if isinstance(node, AppliedUndef) and node.name in self.functions:
                 return check_written_out(self._call(node.name, *args))
-            return node if args == node.args else node.func(*args)
+            return node if args == node.args else applied(node.func, *args)
 
         found = check_written_out(visit(expr))
         if _depth(found) > limits.NESTED:
