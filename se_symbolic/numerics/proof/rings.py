@@ -5,12 +5,13 @@ Let h be analytic on the rectangle |Re t| <= T, |Im t| <= angle, with T a multip
 the residue theorem the error up to T is at most the integral of the integrand's size around it,
 weighted by 1/(exp(2*pi*angle/step) - 1) above and below, and by exp(-2*pi*|Im t|/step) on the ends.
 
-The rectangle is cut into rings of width log(2)/2, each within one box on each side of 0.
+The rectangle is cut into rings of width log(2)/2, each within a few boxes on each side of 0.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from math import ceil, floor, inf, log, pi
 
 from flint import acb, arb
@@ -22,8 +23,10 @@ from se_symbolic.numerics.proof.quadrature import moved, widened
 
 MOST_RINGS = 40
 _BOX_BITS = 64
-# The widest keeps the boxes within the diagonals, past which erf and its kin grow without bound.
-_ANGLES = (0.55, 0.275, 0.1375)
+# The Gaussian falls only below pi/4. The second keeps the boxes within the diagonals too, past
+# which erf and its kin grow without bound.
+_ANGLES = (0.75, 0.55, 0.275, 0.1375)
+_HALVINGS = 2  # of a ring with no bound, as a box is larger than what it holds
 _CENTRAL = 4  # rings whose height is set by a, and not by the angle
 _NARROWEST = 10  # log2 of the deviation over a; panels reach a narrower feature with fewer nodes
 _USUAL_LOSS, _MOST_LOSS = 16, 80  # bits by which the size around the rectangle exceeds the mass
@@ -65,15 +68,28 @@ class _Ring:
         # As |dx/dt| <= a*cosh(Re t), these bound the lengths of its top and of half its end.
         self.length, self.height = size(self.far - near), size(speed * angle)
         self.fall = a * a * ((2 * low).cosh() * (cos * cos - sin * sin) - 1) / 4  # <= Re x**2/2
-        real, imag = (near * cos).union(self.far), arb(0, (speed * sin).upper())
         self.sizes = _largest(
-            map(boxes.size, branch.on_box(acb(real * side, imag))) for side in shape.sides
+            _sizes(branch, a * side, angle, low, high, _HALVINGS) for side in shape.sides
         )
         self.sample = (near + (self.far - near) * _OFF_CENTRE).mid()
         self.sampled = _largest(
             [size(x.abs_lower()) if x.is_finite() else -inf for x in branch.at(self.sample * side)]
             for side in shape.sides
         )
+
+
+def _sizes(branch: Branch, a: Ball, angle: float, low: Ball, high: Ball, cuts: int) -> list[Size]:
+    """Bounds at a*sinh(t), for Re t from low to high.
+
+    Each box holds a stretch of the real line, from which its logarithms take their branch.
+    """
+    (sin, cos), (far, speed) = arb(angle).sin_cos(), high.sinh_cosh()
+    box = acb((low.sinh() * cos).union(far) * a, arb(0, (speed * sin * a).abs_upper()))
+    sizes = list(map(boxes.size, branch.on_box(box)))
+    if inf not in sizes or not cuts:
+        return sizes
+    halves = pairwise((low, (low + high) * HALF, high))
+    return _largest(_sizes(branch, a, angle, *half, cuts - 1) for half in halves)
 
 
 _ring = lru_cache(maxsize=2_000)(_Ring)
@@ -110,6 +126,8 @@ def _within(shape: Shape, level: int, angle: float, rates: Ball, bits: int) -> L
         around.append(moved(on_top, ring.length))
         density = size_of_exp(-rates.upper() * ring.sample * ring.sample * HALF)
         masses = _largest([masses, moved(ring.sampled, density + ring.length - 2)])
+        if _excess(around[-1], masses) > _MOST_LOSS:
+            raise _Blocked(index)
         density = size_of_exp(-rates * ring.far * ring.far * HALF)
         # Up an end, Gaussian times weight is log-convex, so largest at the foot or at the top.
         foot = moved(ring.sizes, density + ring.height + _EDGES)
@@ -121,11 +139,9 @@ def _within(shape: Shape, level: int, angle: float, rates: Ball, bits: int) -> L
             return None
     else:
         return None
-    losses = [_excess(sizes, masses) for sizes in around]
-    if max(losses) > _MOST_LOSS:
-        raise _Blocked(losses.index(max(losses)))
+    loss = _excess(_largest(around), masses)
     per_node = 4 * pi * angle / log(2) ** 2  # bits gained by one more node in each ring
-    order = ceil((bits + max(_USUAL_LOSS, max(losses) + 6)) / per_node)
+    order = ceil((bits + max(_USUAL_LOSS, loss + 6)) / per_node)
     gain = floor(order * per_node - 0.01) - 1
     parts = [moved(sizes, -gain) for sizes in (*around, moved(on_top, ring.height))]
     errors = [widened(arb(0), sizes) for sizes in zip(*parts, foot, tails, strict=True)]
