@@ -51,11 +51,10 @@ def close(expr: sp.Expr, law: Gaussian, context: Context) -> tuple[sp.Expr, Term
     # In one variable a term such as tanh(x)*soft(x, a) reads best as it was written.
     kept = {k: c for k, c in terms.items() if len(variables) == 1 and _has_no_rule(k, law, context)}
     closed, left = _by_rules(((k, c) for k, c in terms.items() if k not in kept), law, context)
-    with suppress(NoRule):
-        closed, wild = (
-            closed + _by_rules([(wild, sp.S.One)], law, context, every=True)[0],
-            sp.S.Zero,
-        )
+    if wild != 0:
+        with suppress(NoRule):
+            closed += _by_rules([(wild, sp.S.One)], law, context, every=True)[0]
+            wild = sp.S.Zero
     return closed, expanded(total(kept) + left, variables), wild
 
 

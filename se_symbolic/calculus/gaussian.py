@@ -12,6 +12,7 @@ from se_symbolic.expressions.functions import phi
 from se_symbolic.expressions.normal_form import root
 
 Vector = tuple[sp.Expr, ...]
+Matrix = Sequence[Vector]  # SymPy's own asks of each entry whether it is 0, which is slow
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Gaussian:
 
     def mean(self, form: sp.Expr) -> sp.Expr:
         """Of a linear form; of any other expression, its value at the mean."""
+        if line := affine(form, self.variables):
+            return factor(line[1] + dot(line[0], self.means))
         return factor(form.xreplace(dict(zip(self.variables, self.means, strict=True))))
 
     def covariances(self, form: sp.Expr) -> Vector:
@@ -78,15 +81,16 @@ class Gaussian:
     def density(self, form: sp.Expr, facts: Facts) -> sp.Expr:
         """Of a linear form, at 0."""
         spread = root(self.variance(form), facts)
-        return phi(self.mean(form) / spread) / spread
+        return phi(dot([self.mean(form)], [1 / spread])) / spread
 
     def given(self, form: sp.Expr, excess: sp.Expr | None = None) -> "Gaussian":
         """The law given that the form is 0, or that it is `excess` above its mean."""
         shared, variance = self.covariances(form), self.variance(form)
         excess = -self.mean(form) if excess is None else excess
-        means = [m + dot([c / variance], [excess]) for m, c in zip(self.means, shared, strict=True)]
+        slopes = _over(shared, variance)
+        means = [m + dot([slope], [excess]) for m, slope in zip(self.means, slopes, strict=True)]
         rows = [
-            tuple(factor(entry - a * b / variance) for entry, b in zip(row, shared, strict=True))
+            tuple(factor(entry - dot([a], [b])) for entry, b in zip(row, slopes, strict=True))
             for row, a in zip(self.covariance, shared, strict=True)
         ]
         return Gaussian(self.variables, tuple(map(factor, means)), tuple(rows))
@@ -104,39 +108,60 @@ class Gaussian:
                     law = law.given(variable - stand_ins[variable])
         return self.marginal(free), fixed
 
+    def score(self, variable: sp.Symbol) -> sp.Expr:
+        """Minus the derivative of the log-density in it. The law must not be singular."""
+        sums, adjugate = _invariants(self.covariance)
+        centred = [x - m for x, m in zip(self.variables, self.means, strict=True)]
+        return dot(_over(adjugate[self.variables.index(variable)], sums[-1]), centred)
+
     def tilted(self, exponent: sp.Expr, facts: Facts) -> tuple[sp.Expr, "Gaussian"] | None:
         """E[exp(exponent)] for a quadratic exponent, and the law reweighted by it.
 
         None where the weight outgrows the density.
         """
-        size, covariance = len(self.variables), sp.Matrix(self.covariance)
         gradient = [derivative(exponent, variable) for variable in self.variables]
-        stretch = sp.eye(size) - _times(covariance, sp.Matrix([self.slopes(g) for g in gradient]))
+        stretch = _less(sp.S.One, _times(self.covariance, [self.slopes(g) for g in gradient]))
         # Its eigenvalues are real, so they are positive when these sums of their products are.
-        sums = [factor(c * (-1) ** k) for k, c in enumerate(_characteristic(stretch))]
+        sums, adjugate = _invariants(stretch)
         if not all(facts.positive(total) for total in sums[::-1]):
             return None
-        narrowed = _times(stretch.adjugate(), covariance).applyfunc(lambda e: factor(e / sums[-1]))
+        narrowed = tuple(_over(row, sums[-1]) for row in _times(adjugate, self.covariance))
         pull = [self.mean(g) for g in gradient]
-        shift = [dot(row, pull) for row in narrowed.tolist()]
+        shift = [dot(row, pull) for row in narrowed]
         mass = sp.exp(factor(self.mean(exponent) + dot(pull, shift) / 2)) / root(sums[-1], facts)
         means = tuple(factor(m + s) for m, s in zip(self.means, shift, strict=True))
-        return mass, Gaussian(self.variables, means, tuple(map(tuple, narrowed.tolist())))
+        return mass, Gaussian(self.variables, means, narrowed)
 
 
 NO_VARIABLES = Gaussian((), (), ())
 
 
-def _times(left: sp.Matrix, right: sp.Matrix) -> sp.Matrix:
-    """SymPy's own product multiplies every entry by 0, which is slow."""
-    return sp.Matrix([[dot(row, column) for column in right.T.tolist()] for row in left.tolist()])
+def _times(left: Matrix, right: Matrix) -> Matrix:
+    return [tuple(dot(row, column) for column in zip(*right, strict=True)) for row in left]
 
 
-def _characteristic(matrix: sp.Matrix) -> list[sp.Expr]:
-    """The coefficients of det(s - matrix), highest first, by Faddeev and LeVerrier."""
-    found, power = [sp.S.One], sp.eye(matrix.rows)
-    for k in range(1, matrix.rows + 1):
-        product = _times(matrix, power)
-        found.append(factor(-sp.Add(*product.diagonal()) / k))
-        power = product + sp.diag(*[found[-1]] * matrix.rows)
-    return found
+def _less(number: sp.Expr, matrix: Matrix) -> Matrix:
+    """number*identity - matrix."""
+    return [
+        tuple(number - entry if i == j else -entry for j, entry in enumerate(row))
+        for i, row in enumerate(matrix)
+    ]
+
+
+def _over(row: Vector, divisor: sp.Expr) -> Vector:
+    return tuple(factor(dot([entry], [1 / divisor])) for entry in row)
+
+
+def _invariants(matrix: Matrix) -> tuple[list[sp.Expr], Matrix]:
+    """The sums of products of k eigenvalues, from 1 to the determinant, and the adjugate.
+
+    By Faddeev and LeVerrier.
+    """
+    size = len(matrix)
+    sums = [sp.S.One]
+    product: Matrix = [(sp.S.Zero,) * size] * size
+    for k in range(1, size + 1):
+        adjugate = _less(sums[-1], product)
+        product = _times(matrix, adjugate)
+        sums.append(factor(sp.Add(*[product[i][i] for i in range(size)]) / k))
+    return sums, adjugate

@@ -14,7 +14,6 @@ from se_symbolic.calculus.remainder import integral, reduced
 from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import expanded, gathered, is_tame
 from se_symbolic.errors import ComputationError
-from se_symbolic.expressions.algebra import dot, factor
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.cases import TooManyCases, by_cases
 from se_symbolic.expressions.derivatives import derivative, distributional
@@ -134,8 +133,7 @@ def _by_regression(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, context: C
     law = law.marginal(list(expr.free_symbols))
     if law.free_part(context.facts)[1]:
         raise ComputationError(f"The slope of {expr} needs a covariance that is not singular.")
-    row = sp.Matrix(law.covariance).inv(method="ADJ")[law.variables.index(variable), :]
-    score = dot(map(factor, row), [x - m for x, m in zip(law.variables, law.means, strict=True)])
+    score = law.score(variable)
     context.note(
         "Stein's lemma", law, lambda: (Mean(sp.Derivative(expr, variable)), Mean(score * expr))
     )

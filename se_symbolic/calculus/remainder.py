@@ -8,20 +8,22 @@ from se_symbolic.calculus.closing import close
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import Terms, expanded, gathered, is_tame, total
-from se_symbolic.expressions.algebra import coefficients, factor, separated
+from se_symbolic.expressions.algebra import coefficients, dot, factor, separated
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Phi, sigmoid
 from se_symbolic.expressions.growth import parity
 from se_symbolic.expressions.normal_form import root
-from se_symbolic.expressions.rebuilding import replaced
+from se_symbolic.expressions.rebuilding import applied, replaced
 from se_symbolic.expressions.switches import is_smooth
 from se_symbolic.expressions.symbols import unused_normals
 
 
 def reduced(terms: Terms, law: Gaussian, context: Context) -> sp.Expr:
     """The mean of tame terms in one variable, none of which the rules close."""
+    if not terms:
+        return sp.S.Zero
     closed, terms = _by_symmetry(terms, law, context)
     for _ in range(4):
         trial = replace(context, steps=None if context.steps is None else [])
@@ -73,7 +75,7 @@ def _by_symmetry(terms: Terms, law: Gaussian, context: Context) -> tuple[sp.Expr
     """What closes once parity and the identities of tanh are used, and what is left."""
     before = total(terms)
     expr = before
-    if expr.has(sp.tanh):
+    if expr.has(sp.tanh) and expr.has(sp.sech, sp.cosh):
         expr = expr.replace(
             _is_sech_power, lambda p: (1 - sp.tanh(p.base.args[0]) ** 2) ** abs(p.exp / 2)
         )
@@ -97,9 +99,9 @@ def _is_sech_power(node: sp.Basic) -> bool:
 def _sigmoids_as_tanh(expr: sp.Expr, law: Gaussian) -> sp.Expr:
     """Only factors: within another function the rewriting gains nothing."""
     if expr.is_Add or expr.is_Mul or expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
-        return expr.func(*[_sigmoids_as_tanh(arg, law) for arg in expr.args])
+        return applied(expr.func, *[_sigmoids_as_tanh(arg, law) for arg in expr.args])
     if expr.func is sigmoid and parity(expr.args[0], law.variables) == -1:
-        return (1 + sp.tanh(expr.args[0] / 2)) / 2
+        return (1 + applied(sp.tanh, expr.args[0] / 2)) / 2
     return expr
 
 
@@ -119,7 +121,7 @@ def _by_parts(product: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
     has_factor = any(coefficients(part, x) and part.has(x) for part in sp.Mul.make_args(product))
     if not has_factor or not is_smooth(product) or (product / x).has(1 / x):
         return product
-    lowered = mean * product / x + law.variance(x) * derivative(product / x, x)
+    lowered = dot((mean, law.variance(x)), (product / x, derivative(product / x, x)))
     if not is_tame(lowered, law.variables, context.facts):
         return product
     context.note("Stein's lemma", law, lambda: (Mean(product), Mean(lowered)))

@@ -12,6 +12,7 @@ from se_symbolic.expressions.functions import Defined, Phi, phi, sigmoid, softpl
 from se_symbolic.expressions.growth import grows_slowly, is_regular
 from se_symbolic.expressions.pieces import Cell
 from se_symbolic.expressions.switches import is_smooth
+from se_symbolic.expressions.symbols import symbols_of
 
 Terms = dict[sp.Expr, sp.Expr]  # a product of factors that vary -> its coefficient
 Gates = tuple[sp.Expr, ...]  # linear forms that must all be positive
@@ -59,14 +60,14 @@ def expanded(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Terms:
 
 def in_family_words(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> sp.Expr:
     """The factors of a smooth expression as exp and Phi, where they can be."""
-    if expr.free_symbols.isdisjoint(variables) or expr.is_Symbol:
+    if symbols_of(expr).isdisjoint(variables) or expr.is_Symbol:
         return expr
     if expr.is_Add or expr.is_Mul:
         return expr.func(*[in_family_words(arg, variables, facts) for arg in expr.args])
     u = expr.args[0]
     if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
         return in_family_words(u, variables, facts) ** expr.exp
-    if expr.is_Pow and u.free_symbols.isdisjoint(variables) and facts.possible(u) == {1}:
+    if expr.is_Pow and symbols_of(u).isdisjoint(variables) and facts.possible(u) == {1}:
         return sp.exp(expr.exp * sp.log(u), evaluate=False)
     if expr.func in (sp.sinh, sp.cosh):
         return (sp.exp(u) + (1 if expr.func is sp.cosh else -1) * sp.exp(-u)) / 2
@@ -107,7 +108,7 @@ def sorted_factors(product: sp.Expr, variables: Sequence[sp.Symbol]) -> Product 
             probits += [base.args[0]] * int(power)
         elif whole and base.func in (sp.sin, sp.cos) and affine(base.args[0], variables):
             waves += [base] * int(power)
-        elif affine(base, variables) and power.free_symbols.isdisjoint(variables):
+        elif affine(base, variables) and symbols_of(power).isdisjoint(variables):
             real_powers.append((base, power))
         else:
             return None

@@ -1,13 +1,14 @@
 """Rational functions, on SymPy's sparse polynomials: far faster than `expand` and `factor`."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import sympy as sp
+from flint import fmpz_mpoly_ctx
 from sympy.polys.fields import FracElement, FracField
 from sympy.polys.rings import PolyElement
 
-from se_symbolic.expressions.symbols import ordered
+from se_symbolic.expressions.symbols import ordered, symbols_of
 
 Factors = tuple[tuple[sp.Expr, int], ...]
 _FACTORABLE = 400  # terms; a longer polynomial costs more to factor than it gains in print
@@ -66,6 +67,10 @@ def _fraction(expr: sp.Expr, parts: Sequence[sp.Expr]) -> FracElement:
     return field.new(top, bottom)
 
 
+def _in_ints(terms: Mapping) -> dict[tuple[int, ...], int]:
+    return {tuple(map(int, powers)): int(c) for powers, c in terms.items()}
+
+
 def _irreducible(poly: PolyElement) -> tuple[int, list[tuple[PolyElement, int]]]:
     ring = poly.ring
     shared = tuple(map(min, zip(*poly.monoms(), strict=True)))
@@ -75,8 +80,11 @@ def _irreducible(poly: PolyElement) -> tuple[int, list[tuple[PolyElement, int]]]
         content, poly = -content, -poly
     if max(map(sum, poly.monoms())) <= 1 or len(poly) > _FACTORABLE:
         return int(content), found + ([] if poly == ring.one else [(poly, 1)])
-    unit, factors = poly.factor_list()
-    return int(content * unit), found + factors
+    in_flint = fmpz_mpoly_ctx.get(("x", ring.ngens), "lex")  # which factors far faster
+    unit, pairs = in_flint.from_dict(_in_ints(poly)).factor()
+    factors = [(ring(_in_ints(part.to_dict())), int(power)) for part, power in pairs]
+    factors.sort(key=lambda pair: (pair[0].degree(), pair[1], pair[0].to_dense()))
+    return int(content) * int(unit), found + factors
 
 
 @lru_cache(maxsize=50_000)
@@ -123,7 +131,7 @@ def _monomials(
     expr: sp.Expr, variables: tuple[sp.Symbol, ...], degree: int
 ) -> dict[tuple[int, ...], sp.Expr] | None:
     constant = (0,) * len(variables)
-    if expr.free_symbols.isdisjoint(variables):
+    if symbols_of(expr).isdisjoint(variables):
         return {constant: expr} if expr != 0 else {}
     if expr.is_Symbol:
         return {tuple(int(expr == variable) for variable in variables): sp.S.One}
@@ -181,7 +189,7 @@ def affine(
 def separated(product: sp.Expr, variables: Collection[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:
     """The factors that are free of the variables, and the rest."""
     parts = sp.Mul.make_args(product)
-    fixed = [part for part in parts if part.free_symbols.isdisjoint(variables)]
+    fixed = [part for part in parts if symbols_of(part).isdisjoint(variables)]
     varying = [part for part in parts if part not in fixed]
     if not fixed or not varying:
         return (product, sp.S.One) if fixed else (sp.S.One, product)

@@ -32,6 +32,10 @@ def _times(power: sp.Expr, coefficient: sp.Expr) -> sp.Expr:
     return power * min(coefficient, factor(coefficient), key=length)
 
 
+def _multiplied_out(first: sp.Expr, second: sp.Expr) -> sp.Expr:
+    return sp.Add(*[a * b for a in first.args for b in second.args])
+
+
 def plainest(product: sp.Expr) -> sp.Expr:
     """-(a - m) as m - a, and sqrt(1 - r)*sqrt(1 + r) as sqrt(1 - r**2)."""
     parts = list(sp.Mul.make_args(product))
@@ -40,10 +44,10 @@ def plainest(product: sp.Expr) -> sp.Expr:
     ]
     for a, b in combinations(binomials, 2):
         (first, power), (second, other) = a.as_base_exp(), b.as_base_exp()
-        if power == other and len((both := sp.expand(first * second)).args) == 2:
+        if power == other and len((both := _multiplied_out(first, second)).args) == 2:
             return plainest(sp.Mul(both**power, *[part for part in parts if part not in (a, b)]))
-    if product.is_Mul and product.could_extract_minus_sign():
-        for part in parts:
-            if part.is_Add and any(term.could_extract_minus_sign() for term in part.args):
-                return sp.Mul(-1, -part, *[other for other in parts if other != part])
+    for part in parts if product.is_Mul else ():
+        is_difference = part.is_Add and any(term.could_extract_minus_sign() for term in part.args)
+        if is_difference and product.could_extract_minus_sign():
+            return sp.Mul(-1, -part, *[other for other in parts if other != part])
     return product

@@ -13,6 +13,7 @@ from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Defined, clip
 from se_symbolic.expressions.records import Growth, record
 from se_symbolic.expressions.switches import SWITCHES, If, as_if, is_smooth
+from se_symbolic.expressions.symbols import symbols_of
 
 _SWITCH_PARITY = {sp.sign: -1, sp.Abs: 1}
 _STAIRS = (sp.floor, sp.ceiling, sp.frac)
@@ -29,7 +30,7 @@ def parity(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> int | None:
 
 @lru_cache(maxsize=20_000)
 def _parity(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> int | None:
-    if expr.free_symbols.isdisjoint(variables):
+    if symbols_of(expr).isdisjoint(variables):
         return 1
     if expr.is_Symbol:
         return -1
@@ -62,7 +63,7 @@ def varying_parts(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> Iterator[sp
     seen, todo = set(), [expr]
     while todo:
         node = todo.pop()
-        if node not in seen and not node.free_symbols.isdisjoint(variables):
+        if node not in seen and not symbols_of(node).isdisjoint(variables):
             seen.add(node)
             todo += node.args
             if isinstance(node, sp.Expr):
@@ -80,7 +81,7 @@ def with_forms(
     expr: sp.Basic, variables: Sequence[sp.Symbol], change: Callable[[sp.Expr], sp.Expr]
 ) -> sp.Basic:
     """With each of its largest linear parts changed."""
-    if expr.free_symbols.isdisjoint(variables):
+    if symbols_of(expr).isdisjoint(variables):
         return expr
     if isinstance(expr, sp.Expr) and affine(expr, variables):
         return change(expr)
@@ -114,7 +115,7 @@ def is_regular(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> b
 
 def _order(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> tuple[float, float]:
     """(d, e) such that it grows at most like |x|**d * exp(c*|x|**e), and so does its inverse."""
-    if expr.free_symbols.isdisjoint(variables):
+    if symbols_of(expr).isdisjoint(variables):
         return 0, 0
     if expr.is_Symbol:
         return 1, 0
@@ -129,7 +130,7 @@ def _order(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> tuple[float, float
     if expr.is_Pow:
         if expr.exp.is_Number:
             return degree * abs(float(expr.exp)), rate
-        return inf, rate if expr.exp.free_symbols.isdisjoint(variables) else inf
+        return inf, rate if symbols_of(expr.exp).isdisjoint(variables) else inf
     if expr.func is sp.log and 0 < rate < inf and expr.args[0].is_positive:
         return degree + rate, 0
     growth, power = record(expr).growth, max(record(expr).decays, 1)
@@ -140,7 +141,7 @@ def _order(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> tuple[float, float
 
 def grows_slowly(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> bool:
     """Whether every Gaussian tail plainly outweighs it."""
-    if expr.free_symbols.isdisjoint(variables) or _is_bounded(expr):
+    if symbols_of(expr).isdisjoint(variables) or _is_bounded(expr):
         return True
     if expr.is_Add or expr.is_Mul:
         return all(grows_slowly(arg, variables, facts) for arg in expr.args)

@@ -213,7 +213,7 @@ def _joined(coefficient: sp.Expr, product: sp.Expr, polish: bool) -> sp.Expr:
     for base, power in found:
         if -base in roots:
             number, base = number * (-1) ** abs(power), -base
-        if power < -1 and sp.Abs(base) in parts:
+        if power < -1 and product.has(sp.Abs) and sp.Abs(base) in parts:
             parts, power = [*parts, sp.Abs(base) ** -1, sp.Abs(base) ** -1], power + 2
         parts.append((regrouped(base) if polish and base not in roots else base) ** power)
     return plainest(sp.Mul(number, *parts)) if polish else sp.Mul(number, *parts)

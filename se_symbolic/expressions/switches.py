@@ -9,6 +9,7 @@ from se_symbolic.errors import InputError
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.functions import Defined
 from se_symbolic.expressions.rebuilding import applied
+from se_symbolic.expressions.records import record
 
 
 class If(sp.Function):
@@ -76,7 +77,7 @@ def is_smooth(expr: sp.Basic) -> bool:
     """Whether it is free of switches and staircases."""
     if isinstance(expr, (*SWITCHES, sp.floor, sp.ceiling, sp.frac, sp.Mod)):
         return False
-    if isinstance(expr, Defined):
+    if isinstance(expr, Defined) and not record(expr).steepness:
         return is_smooth(expr.unfold())
     return all(map(is_smooth, expr.args))
 

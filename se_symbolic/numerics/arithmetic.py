@@ -42,7 +42,7 @@ class Arithmetic:
         }
 
     def exact(self, mantissa: int, exponent: int = 0) -> Number:
-        return arb((mantissa, exponent))
+        return arb((mantissa, exponent)) if exponent else arb(mantissa)
 
     def rational(self, top: int, bottom: int = 1) -> Number:
         return arb(top) if bottom == 1 else arb(top) / bottom

@@ -6,6 +6,7 @@ from math import inf
 
 import mpmath
 import sympy as sp
+from flint import arb
 
 from se_symbolic.errors import ComputationError
 from se_symbolic.models.keys import KEYS_WITH_VALUES, reserved_names
@@ -24,6 +25,7 @@ from se_symbolic.systems.system import EPSILON, Domain, Role
 
 BallRow = dict[sp.Symbol, Number | None]  # None is infinite, or not computed
 LARGEST = 10**300
+_LARGEST_BALL = arb(LARGEST)
 _STATE_SLACK = 8  # bits by which a state that is handed on may be off, and so past an edge
 
 
@@ -35,7 +37,7 @@ class Step:
     """A model's equations, compiled. Parameters in `varied` stay inputs."""
 
     def __init__(self, model: Model, varied: Collection[sp.Symbol] = ()) -> None:
-        self.model = model = model.freeing(varied).evaluated()
+        self.model = model = (model.freeing(varied) if varied else model).evaluated()
         self.system, self.facts = system, facts = model.system()
         results = derived_equations(system, facts, at_zero=system.inward is None)
         self.formulas = dict(model.values) | {
@@ -88,12 +90,11 @@ class Step:
 
     def status(self, values: Mapping[sp.Symbol, Number]) -> str:
         """Whether a variance, or a variable of the state, has left the range."""
-        large = self.k.exact(LARGEST)
         for name, value in values.items():
             is_size = name in self.sizes and self.system.quantities[name].role is not Role.CARRIED
-            if (is_size or name in self.state) and abs(value) - large > 0:
+            if (is_size or name in self.state) and abs(value) - _LARGEST_BALL > 0:
                 return "diverged"
-            is_tiny = is_size and abs(value) * large - self.k.one < 0
+            is_tiny = is_size and abs(value) * _LARGEST_BALL - self.k.one < 0
             if is_tiny and (name in self.variances or value > 0):
                 return "collapsed"
         return "ok"
@@ -136,20 +137,18 @@ class Step:
 
     @cached_property
     def _tests(self) -> dict[sp.Symbol | None, list[tuple[Program, str]]]:
-        """Each condition, under the last quantity that it needs."""
+        """What is negative where each condition fails, under the last quantity that it needs."""
         tests: dict[sp.Symbol | None, list[tuple[Program, str]]] = {}
         for condition, why in self.domain:
             last = next((name for name in reversed(self.formulas) if condition.has(name)), None)
-            closed = (
-                condition if (gap := edge(condition)) is None else sp.Ge(gap, 0, evaluate=False)
-            )
-            flag = Program([sp.Piecewise((1, closed), (0, True), evaluate=False)])
-            tests.setdefault(last, []).append((flag, why))
+            if (gap := edge(condition)) is None:
+                gap = sp.Piecewise((0, condition), (-1, True), evaluate=False)
+            tests.setdefault(last, []).append((Program([gap]), why))
         return tests
 
     def _check_domain(self, known: Known, last: sp.Symbol | None = None) -> None:
-        for flag, why in self._tests.get(last, ()):
-            if self.k.never(flag(self.k, known)[0]):
+        for gap, why in self._tests.get(last, ()):
+            if gap(self.k, known)[0] < 0:
                 raise OutsideDomain(f"The recursion leaves its domain. {why}")
 
     def check_signs(self, known: Known) -> None:

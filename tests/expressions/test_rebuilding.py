@@ -12,6 +12,7 @@ x, a = sp.symbols("x a", real=True)
 tau = sp.Symbol("tau", positive=True)
 PARTS = [x, a, tau, sp.sqrt(tau), 1 / tau, x**2, sp.pi, sp.exp(x), sp.log(tau), sp.asinh(x), sp.I]
 FUNCTIONS = [sp.tanh, sp.erf, sp.atan, sp.sinh, sp.asinh, sp.exp, sp.log, sp.Heaviside]
+FUNCTIONS += [sp.sin, sp.cos, sp.cosh, sp.asin]
 
 
 def _arguments(count, parts):
@@ -28,6 +29,22 @@ def _arguments(count, parts):
 def test_a_call_is_as_sympy_builds_it(function):
     for u in _arguments(120, PARTS[:-1] if function is sp.Heaviside else PARTS):
         assert applied(function, u) == function(u), u
+
+
+@pytest.mark.parametrize("power", [2, 3, -1, -2, 0])
+def test_a_whole_power_of_a_product_is_as_sympy_builds_it(power):
+    bases = _arguments(120, [*PARTS, x + 1, 1 / (a - 2), abs(x), sp.sqrt(2)])
+    for u in bases:
+        assert applied(sp.Pow, u, sp.Integer(power)) == u**power, u
+
+
+def test_factors_are_those_of_sympy():
+    sums = _arguments(60, [x, a, tau, x**2])
+    for first, second, third in zip(sums, sums[1:], sums[2:], strict=False):
+        if (polynomial := sp.expand(first * second**2 * third)) != 0:
+            number, found = factors(polynomial)
+            content, expected = sp.factor_list(polynomial, a, tau, x)
+            assert (number, dict(found)) == (content, dict(expected)), polynomial
 
 
 def test_replacing_finds_signs_and_special_values():
