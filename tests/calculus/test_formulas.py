@@ -5,6 +5,7 @@ import sympy as sp
 from oracles import assert_digits, function_of, gaussian_mean, value_of
 
 import se_symbolic as se
+from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Defined, Integrated
 from se_symbolic.expressions.vocabulary import FUNCTIONS
@@ -17,6 +18,15 @@ def test_the_soft_thresholds_risk_is_the_textbooks():
     found = se.expect("soft(x, a)**2", assume="a > 0")
     assert sp.expand(found.expr - (2 * (1 + a**2) * se.Phi(-a) - 2 * a * se.phi(a))) == 0
     assert len(found.to_json()["expr"]) < 40
+
+
+def test_the_score_is_a_row_of_the_inverse_covariance():
+    variables, means = sp.symbols("x y z", real=True), sp.Tuple(m, 0, 1)
+    covariance = sp.Matrix([[s**2, r, 0], [r, 2, a], [0, a, 3]])
+    law = Gaussian(variables, tuple(means), tuple(map(tuple, covariance.tolist())))
+    scores = covariance.LUsolve(sp.Matrix(variables) - sp.Matrix(means))
+    for variable, expected in zip(variables, scores, strict=True):
+        assert sp.cancel(law.score(variable) - expected) == 0
 
 
 def test_results_are_in_the_users_symbols_and_use_their_assumptions():

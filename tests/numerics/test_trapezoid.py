@@ -74,6 +74,15 @@ def test_a_scale_may_be_a_product():
         assert total.overlaps((2 * arb.pi()).sqrt() / arb(3.25) ** 1.5) and total.rad() < 1e-20
 
 
+def test_a_pole_near_the_widest_strip_is_enclosed():
+    with mp.workdps(35):
+        edges = [-mp.inf, -4, -1, 0, 1, 4, mp.inf]
+        expected = mp.quad(lambda x: mp.tanh(3 * x + 0.5) ** 2 * mp.exp(-x * x / 2), edges)
+        with ctx.workprec(130):
+            (total,) = _rule(sp.tanh(a * w + sp.S.Half) ** 2).total({a: arb(3)}, 90)
+            assert total.overlaps(arb(str(expected), 1e-32)) and total.rad() < 1e-25
+
+
 def test_a_scale_of_unknown_sign_is_left_to_panels():
     rule = _rule(sp.tanh(a * w + 1))
     assert rule.total({a: arb(-1)}, 30) is None and rule.total({a: arb(0, 1)}, 30) is None
