@@ -12,7 +12,12 @@ def __getattr__(name: str) -> Any:
     """The public names load on first use, so that `--help` does not wait for SymPy."""
     if name == "__version__":
         return import_module("importlib.metadata").version("se-symbolic")
-    if name == "__all__" or not (name.startswith("_") or find_spec(f"{__name__}.{name}")):
+    is_loaded = "api" in globals()  # which spares each later use a search of the disk
+    if (
+        is_loaded
+        or name == "__all__"
+        or not (name.startswith("_") or find_spec(f"{__name__}.{name}"))
+    ):
         api = import_module("se_symbolic.api")
         if name in ("__all__", *api.__all__):
             return getattr(api, name)
