@@ -4,7 +4,7 @@ import se_symbolic.output  # noqa: F401  (results print themselves once it is im
 from se_symbolic.api.dynamics import fixed_points, solve, sweep, threshold, tune
 from se_symbolic.api.figures import plot
 from se_symbolic.api.formulas import check, derive, expect, lambdify, latex, stein
-from se_symbolic.api.models import amp, custom, gamp, load, oamp, observed, recursion
+from se_symbolic.api.models import amp, custom, gamp, load, oamp, observed, recursion, spiked
 from se_symbolic.api.numbers import evolve, run, simulate
 from se_symbolic.errors import ComputationError, Error, InputError
 from se_symbolic.expressions.bivariate import Phi2, owens_t
@@ -54,7 +54,7 @@ from se_symbolic.models.model import Model
 
 # fmt: off
 __all__ = [
-    "recursion", "observed", "amp", "oamp", "gamp", "custom", "load", "Model",
+    "recursion", "observed", "amp", "oamp", "gamp", "spiked", "custom", "load", "Model",
     "derive", "latex", "evolve", "simulate", "run", "expect", "stein", "check", "lambdify",
     "fixed_points", "threshold", "tune", "solve", "sweep", "plot",
     "Error", "InputError", "ComputationError",

@@ -26,6 +26,7 @@ from se_symbolic.output.problem_files import problem_file
 from se_symbolic.output.recursions import compact_block, derivation_latex
 from se_symbolic.output.typeset import ARTICLE, block_latex, document
 from se_symbolic.output.widths import points
+from se_symbolic.simulation.matrices import rotations
 from se_symbolic.simulation.setup import make_setup
 from se_symbolic.simulation.transform import transform
 from se_symbolic.syntax.reader import Reader
@@ -110,6 +111,7 @@ def expect(
     over: Any = "x",
     mean: Any = 0,
     variance: Any = 1,
+    field: str = "real",
     parameters: Any = None,
     assume: Any = None,
     equations: Any = None,
@@ -128,7 +130,7 @@ def expect(
     -2*a*phi(a) + 2*(a**2 + 1)*Phi(-a)
     """
     problem = read_gaussian_problem(
-        expr, over, mean, variance, parameters, assume, equations, notation
+        expr, over, mean, variance, parameters, assume, equations, notation, field
     )
     with using(engine):
         result = expectations.expectation(
@@ -146,6 +148,7 @@ def stein(
     over: Any = "x",
     mean: Any = 0,
     variance: Any = 1,
+    field: str = "real",
     parameters: Any = None,
     assume: Any = None,
     equations: Any = None,
@@ -168,12 +171,11 @@ def stein(
     1 - 2/pi
     """
     problem = read_gaussian_problem(
-        expr, over, mean, variance, parameters, assume, equations, notation
+        expr, over, mean, variance, parameters, assume, equations, notation, field
     )
     check_files(plot)
-    setup = (
-        make_setup(("haar", "dct", "dense"), 1, 1, n, trials, seed, matrix) if simulate else None
-    )
+    names = rotations(problem.field)
+    setup = make_setup(names, 1, 1, n, trials, seed, matrix, problem.field) if simulate else None
     with using(engine):
         result = expectations.stein(problem, digits_asked(digits), explain)
     if setup:

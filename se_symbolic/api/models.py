@@ -14,8 +14,8 @@ from se_symbolic.threads import exclusive
 def recursion(f: Any = None, g: Any = None, **keys: Any) -> Model:
     """z+ = f(U^T g(U z)) for a Haar matrix U.
 
-    Keys: `c_f`, `c_g`, `divergence_free`, and as for every model `steps`, `start`, `parameters`
-    and `assume`.
+    Keys: `c_f`, `c_g`, `divergence_free`, and as for every model `field`, `steps`, `start`,
+    `parameters` and `assume`.
 
     >>> se.recursion(f="5*tanh(x)", g="1.5*abs(x)")
     recursion: f = 5*tanh(x); g = 3*abs(x)/2; c_f = 1; c_g = 1; divergence_free =
@@ -64,6 +64,16 @@ def gamp(f: Any = None, g: Any = None, **keys: Any) -> Model:
     1/delta
     """
     return make_model({**keys, "model": "gamp", "f": f, "g": g})
+
+
+@exclusive
+def spiked(f: Any = None, **keys: Any) -> Model:
+    """AMP for the symmetric matrix Y = sqrt(snr/n) x x^T + G. Keys: `prior`, `snr`.
+
+    >>> se.derive(se.spiked("sign(x)", prior="rademacher"))["overlap_next"]
+    1 - 2*Phi(-gain/tau)
+    """
+    return make_model({**keys, "model": "spiked", "f": f})
 
 
 @exclusive

@@ -12,7 +12,9 @@ from se_symbolic.claims.sides import Head, Side, Sides, cause
 from se_symbolic.claims.steps import steps_in
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.building import build, substitute
-from se_symbolic.expressions.symbols import NORMALS, symbol
+from se_symbolic.expressions.cartesian import parts
+from se_symbolic.expressions.complex import Field, is_complex
+from se_symbolic.expressions.symbols import STANDARD, complex_twin, symbol
 from se_symbolic.syntax.tex_parser import (
     LETTER_FUNCTIONS,
     standard_function,
@@ -92,7 +94,7 @@ class Definitions(Sides):
         known = meanings.vocabulary.functions.get(name) or standard_function(name)
         is_models = name in meanings.vocabulary.functions
         is_ours = is_models or known is not None and name not in LETTER_FUNCTIONS
-        arguments = [sp.Dummy(argument.name, real=True) for argument in head.arguments]
+        arguments = self.arguments(head, rights)
         try:
             if (
                 self.may_be_a_value(head)
@@ -120,6 +122,16 @@ class Definitions(Sides):
             return Unread(name, self.place(), self.text, cause(error))
         return Definition(self.place(), str(head), ":=", self.plainly(body), self.text)
 
+    def arguments(self, head: Head, rights: list[Side]) -> list[sp.Symbol]:
+        """In the complex field they are complex, if it can be read so."""
+        real = [sp.Dummy(argument.name, real=True) for argument in head.arguments]
+        with suppress(InputError):
+            if self.meanings.names.field is Field.COMPLEX:
+                typed = list(map(complex_twin, real))
+                self.first_value(rights, {name.name: name for name in typed}, False)
+                return typed
+        return real
+
     def in_its_arguments(self, body: sp.Expr, head: Head, named: Mapping[str, sp.Expr]) -> sp.Expr:
         """In F(tau) := E f(X + tau*W), the tau that f holds is the argument too."""
         values: dict[sp.Symbol, sp.Expr] = {}
@@ -142,8 +154,9 @@ class Definitions(Sides):
         body: sp.Expr,
     ) -> Entry:
         name, arguments = head.name, tuple(points.values())
+        values, others = self.in_the_plane(points, known)
         try:
-            left = build(known, *arguments)
+            left = build(known, *values.values())
         except TypeError:
             if name not in LETTER_FUNCTIONS:
                 raise InputError(f"{name} takes another number of arguments.") from None
@@ -157,17 +170,31 @@ class Definitions(Sides):
         # Thresholds are positive, and several of them rise.
         thresholds = () if isinstance(known, sp.Lambda) else arguments[1:]
         domain = tuple(low < high for low, high in pairwise((0, *thresholds)))
-        right = self.meanings.certain(substitute(body, points))
+        right = self.meanings.certain(substitute(body, values))
+        if others:  # both parts agree if every blend of them does
+            both = [parts(self.meanings.scope.written_out(side)) for side in (left, right)]
+            left, right = (real + others[0] * imaginary for real, imaginary in both)
         return Claim(
             name,
             left,
             right,
             self.place(),
             doubt=doubt,
-            arguments=arguments,
+            arguments=(*arguments, *others),
             domain=domain,
             text=self.text,
         )
+
+    def in_the_plane(
+        self, points: dict[sp.Symbol, sp.Symbol], known: Callable[..., sp.Expr]
+    ) -> tuple[dict[sp.Symbol, sp.Expr], list[sp.Symbol]]:
+        """With an imaginary part for each complex input; and a weight, and those parts."""
+        is_threshold = getattr(known, "odd", False)
+        count = len(points) if isinstance(known, sp.Lambda) else int(is_threshold)
+        inputs = [name for name in list(points)[:count] if is_complex(name)]
+        across = {name: symbol(f"im_{points[name].name}") for name in inputs}
+        values = {name: point + sp.I * across.get(name, 0) for name, point in points.items()}
+        return values, [symbol("weight_of_im"), *across.values()] if across else []
 
     def points(self, head: Head) -> Iterator[sp.Symbol]:
         """Symbols for the arguments, with names that the model does not use."""
@@ -193,21 +220,21 @@ class Definitions(Sides):
             return
         parser = self.parser(right.tokens)
         try:
-            moments = parser.normal_law()
+            mean, variance, field = parser.normal_law()
             parser.expect("")
         except InputError as error:
             for name in names:
-                if meanings.vocabulary.names.get(name, NORMALS[0]) in NORMALS:
+                if meanings.vocabulary.names.get(name, STANDARD[0]) in STANDARD:
                     yield self.undefined(name, error)
                 else:
                     yield self.skipped(f"{name} keeps the law that it has in the problem.")
             return
         for name in names:
-            meanings.define(name, meanings.normal(name, *moments), parser.used)
+            meanings.define(name, meanings.normal(name, mean, variance, field), parser.used)
         yield Definition(
             self.place(),
             ", ".join(names),
             "~",
-            sp.Function("N")(*map(self.plainly, moments)),
+            sp.Function("N" if field is Field.REAL else "CN")(*map(self.plainly, (mean, variance))),
             self.text,
         )

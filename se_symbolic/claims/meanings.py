@@ -10,10 +10,13 @@ from se_symbolic.claims.integrals import with_length, with_normal_measure
 from se_symbolic.claims.steps import Steps, steps_in
 from se_symbolic.claims.vocabulary import Vocabulary
 from se_symbolic.errors import InputError
+from se_symbolic.expressions.algebra import affine
 from se_symbolic.expressions.building import check_size, substitute
-from se_symbolic.expressions.expectation import NORMAL, Expect, Law
+from se_symbolic.expressions.complex import Field, is_complex, square
+from se_symbolic.expressions.expectation import CIRCULAR, NORMAL, Expect, Law
 from se_symbolic.expressions.implicit import PosteriorMean
-from se_symbolic.expressions.symbols import NORMALS, t
+from se_symbolic.expressions.symbols import NORMALS, STANDARD, t, typed
+from se_symbolic.laws.complex_priors import in_the_plane
 from se_symbolic.syntax.parser import as_number
 from se_symbolic.syntax.tex_integrals import LAWS, Measure
 from se_symbolic.syntax.tex_parser import TWO_PHIS, UNBRACKETED
@@ -44,6 +47,7 @@ class Meanings:
                 if f.input != f.variables[0]
             },
             step=vocabulary.notation.step.key,
+            field=vocabulary.field,
         )
         # Each normal variable of the text, and the model's variables under the name that it took.
         self.normals: dict[sp.Dummy, set[sp.Symbol]] = {}
@@ -121,6 +125,13 @@ class Meanings:
             )
         if not isinstance(function, sp.Lambda):
             return function(*args)
+        if any(
+            is_complex(a) and not is_complex(v)
+            for v, a in zip(function.variables, args, strict=True)
+        ):
+            raise InputError(
+                f"{name} was read as a function of real numbers, and here is given a complex one."
+            )
         body, given = function.expr, steps_in(sp.Tuple(*args))
         if not step and name in self.vocabulary.functions and len(given) == 1:
             (step,) = given
@@ -170,10 +181,13 @@ class Meanings:
                     f"Ambiguous: the text gives {variable.name} a law of its own, and another "
                     f"variable in this mean is tied to the model's {variable.name}."
                 )
-        free = [variable for variable in NORMALS if variable not in present]
+        names = {variable.name for variable in present if variable in STANDARD}
+        free = [variable for variable in NORMALS if variable.name not in names]
         if len(own) > len(free):
             raise InputError(f"A mean may be over {len(NORMALS)} normal variables at most.")
-        renamed = dict(zip(own, free, strict=False))
+        renamed = {
+            variable: typed(name, variable) for variable, name in zip(own, free, strict=False)
+        }
         named = [renamed.get(v, v) for v in self.scope.laws if v in present & over]
         if present and not named:
             return integrand
@@ -219,7 +233,7 @@ class Meanings:
         if letter not in LAWS or variable not in self.scope.laws:
             return None
         is_its_own = not self.scope.random(self.scope.laws[variable])
-        return variable if is_its_own and variable not in (*NORMALS, *self.normals) else None
+        return variable if is_its_own and variable not in (*STANDARD, *self.normals) else None
 
     def density(self, name: str, at: sp.Expr) -> sp.Expr | None:
         """A mark, which the integral over `at` removes."""
@@ -228,25 +242,26 @@ class Meanings:
         self.densities[mark := sp.Dummy(real=True)] = variable, at
         return mark
 
-    def normal(self, name: str, mean: sp.Expr, variance: sp.Expr) -> sp.Expr:
+    def normal(self, name: str, mean: sp.Expr, variance: sp.Expr, field: Field) -> sp.Expr:
         """The model's variable if it has this law already, and else an independent one."""
         old = self.vocabulary.names.get(name, sp.S.Zero)
         tied = self.random(old)
-        if self.scope.laws.get(old) == Law(NORMAL.name, mean, variance):
+        law = Law(NORMAL.name, mean, variance)
+        if self.scope.laws.get(old) == (law if field is Field.REAL else in_the_plane(law)):
             return old
-        slopes = [old.diff(variable) for variable in tied]
-        if tied and tied <= set(NORMALS) and not self.random(sp.Tuple(*slopes)):
+        slopes = (affine(old, list(tied)) or [()])[0]
+        if slopes and tied <= set(field(*NORMALS)) and not self.random(sp.Tuple(*slopes)):
             centre = old.xreplace(dict.fromkeys(tied, sp.S.Zero))
             stated = self.steps.at(sp.Tuple(mean, variance), NO_STEP)
-            if centre == stated[0] and sp.expand(sum(s**2 for s in slopes) - stated[1]) == 0:
+            if centre == stated[0] and sp.expand(sum(map(square, slopes)) - stated[1]) == 0:
                 return old
-        variable = sp.Dummy(name, real=True)
+        variable = field(sp.Dummy(name, real=True))
         self._declare(variable, tied)
         return mean + sp.sqrt(variance) * variable
 
     def _declare(self, variable: sp.Dummy, tied: set[sp.Symbol]) -> None:
         self.normals[variable] = tied
-        self.scope.add(Variable(variable, NORMAL))
+        self.scope.add(Variable(variable, CIRCULAR if is_complex(variable) else NORMAL))
 
     def define(
         self, name: str, value: sp.Expr, used: Iterable[str] = (), step: Step | None = None

@@ -44,7 +44,7 @@ class ClaimReader:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary, self.meanings = vocabulary, Meanings(vocabulary)
-        self.reader = Reader()
+        self.reader = Reader(field=vocabulary.field)
         self.reader.names = self.meanings.names.values
         self.entries: list[Entry] = []
         self.assumed: list[sp.Basic] = []
@@ -116,10 +116,13 @@ class ClaimReader:
             if len(parts) != 1 or parts[0].lead or parts[0].trouble:
                 raise InputError(f"claim: {given} is not one formula.")
             found = TexParser(given, parts[0].tokens, self.in_latex).formula()
-            check_formula(found)
+            check_formula(found, self.vocabulary.field)
             return self.in_latex.certain(found)
         expr = self.reader.expression(
-            given, "claim", calls={"E": self.meanings.stated_mean, **self.meanings.names.calls}
+            given,
+            "claim",
+            calls={"E": self.meanings.stated_mean, **self.meanings.names.calls},
+            may_be_complex=True,
         )
         known = sp.Tuple(t, *self.reader.names.values()).free_symbols
         for name in sorted(expr.free_symbols - known, key=str):

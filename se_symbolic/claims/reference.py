@@ -7,8 +7,10 @@ from functools import cache, cached_property, partial
 import sympy as sp
 
 from se_symbolic.claims.vocabulary import EXPECTATION, with_its_variables
+from se_symbolic.errors import InputError
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.complex import is_complex
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.implicit import Diff
@@ -82,6 +84,8 @@ class Reference:
         }
         marks = {node: sp.Dummy(real=True) for node in same if not claim.has(Diff)}
         written = self.scope.written_out(claim.xreplace(marks))
+        if is_complex(written):
+            raise InputError(f"{claim} is not real, or cannot be shown to be. Take its real part.")
         outermost = {node: derived_formula(node, self.facts).expr for node in written.atoms(Binder)}
         return written.xreplace(outermost).xreplace({mark: same[n] for n, mark in marks.items()})
 

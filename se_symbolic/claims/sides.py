@@ -11,6 +11,7 @@ from se_symbolic.claims.entries import Skipped
 from se_symbolic.claims.meanings import Meanings
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.building import check_size
+from se_symbolic.expressions.complex import Field
 from se_symbolic.syntax.documents import Passage
 from se_symbolic.syntax.tex_parser import (
     TexParser,
@@ -47,9 +48,9 @@ class Head:
         return self.name + inside + ("**2" if self.is_square else "")
 
 
-def check_formula(value: sp.Expr) -> None:
+def check_formula(value: sp.Expr, field: Field) -> None:
     check_size(value)
-    if value.has(sp.I, sp.zoo, sp.nan, sp.oo, -sp.oo):
+    if value.has(*field.non_numbers):
         raise InputError(f"It is not a finite real expression: it reads as {value}.")
 
 
@@ -103,7 +104,7 @@ class Sides:
         parser = self.parser(side.tokens)
         parser.bound |= arguments or {}
         value = parser.formula()
-        check_formula(value)
+        check_formula(value, self.meanings.names.field)
         self.used |= parser.used
         return value
 

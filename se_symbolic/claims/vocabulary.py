@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from se_symbolic.expressions.expectation import Law
+from se_symbolic.expressions.complex import Field
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.symbols import NORMALS, symbol, t
 from se_symbolic.expressions.vocabulary import FUNCTIONS
 from se_symbolic.models.gaussian_problem import GaussianProblem
+from se_symbolic.models.keys import KEYS_WITH_VALUES
 from se_symbolic.models.model import Model
 from se_symbolic.syntax.notation import Notation, plain_letter
 from se_symbolic.systems.scope import Scope
@@ -27,6 +28,7 @@ class Vocabulary:
     quantities: Mapping[str, sp.Expr]
     functions: Mapping[str, Callable[..., sp.Expr]]
     parameters: frozenset[sp.Symbol]
+    field: Field
     defaults: frozenset[str] = frozenset()  # letters that we chose, and that a text may take
 
     def without(self, name: str) -> "Vocabulary":
@@ -70,17 +72,18 @@ def _vocabulary(
     notation: Notation,
     others: Mapping[str, sp.Expr],
     parameters: Iterable[sp.Symbol],
+    field: Field,
 ) -> Vocabulary:
     scope = Scope.of(system.lines)
     shown = [q for q in system.quantities.values() if q.role not in (Role.HIDDEN, Role.CARRIED)]
-    names = {name.name: name for name in NORMALS} | dict(others)
+    names = {name.name: name for name in field(*NORMALS)} | dict(others)
     names |= {name: scope.through(expr, scope.laws) for name, expr in system.names.items()}
     names |= {f"{q.root.name}_next": sp.sqrt(q.next) for q in system.state if q.root}
     names |= {name.name: name for name in parameters}
     functions = {f.name: _written_out(f, scope) for f in system.functions}
     quantities = {q.name: q.written for q in shown}
     free = frozenset(sp.Tuple(*others.values(), *parameters).free_symbols)
-    return Vocabulary(system, facts, notation, names, quantities, functions, free)
+    return Vocabulary(system, facts, notation, names, quantities, functions, free, field)
 
 
 def _written_out(function: Function, scope: Scope) -> sp.Lambda:
@@ -99,21 +102,24 @@ def model_vocabulary(model: Model) -> Vocabulary:
     keys = {
         key: setting
         for key, setting in model.settings.items()
-        if key in ("delta", "noise", "c_f", "c_g") and isinstance(setting, sp.Expr)
+        if key in (*KEYS_WITH_VALUES, "c_f", "c_g") and isinstance(setting, sp.Expr)
     }
-    found = _vocabulary(*model.system(), model.notation, {t.name: t} | keys, model.parameters)
+    found = _vocabulary(
+        *model.system(), model.notation, {t.name: t} | keys, model.parameters, model.field
+    )
     own = sp.Tuple(*found.quantities.values()).free_symbols
     return replace(found, parameters=found.parameters - own)
 
 
 def with_its_variables(problem: GaussianProblem) -> tuple[Line, ...]:
     """Its lines, and its own variables, each with its law given those before it."""
-    lines = [Variable(v, Law("gaussian", *moments)) for v, *moments in problem.law.in_turn()]
-    return (*lines, *problem.lines)
+    return (*[Variable(*binding) for binding in problem.own_bindings], *problem.lines)
 
 
 def gaussian_vocabulary(problem: GaussianProblem) -> Vocabulary:
     system = System(with_its_variables(problem))
-    found = _vocabulary(system, problem.facts(), problem.notation, {}, problem.parameters)
+    found = _vocabulary(
+        system, problem.facts(), problem.notation, {}, problem.parameters, problem.field
+    )
     names = {name: expr.xreplace(problem.numbers) for name, expr in found.names.items()}
     return replace(found, names=names, quantities={EXPECTATION: symbol(EXPECTATION)})

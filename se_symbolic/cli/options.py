@@ -68,6 +68,7 @@ def digits(default: int = 20) -> Decorator:
 
 
 engine = value("--engine", "NAME", "arb (default), or mpmath for a second opinion.")
+field = value("--field", "NAME", "real (default), or complex.")
 parameters = together(
     assignments("--set", "parameters", "The value of a parameter; repeats."),
     many("--assume", "assume", "CONDITION", 'Such as "0 < a < b"; repeats.'),
@@ -76,7 +77,8 @@ parameters = together(
     switch("--json", "Print JSON."),
 )
 model = together(
-    value("--model", "NAME", "recursion (default), observed, amp, oamp, gamp or custom."),
+    value("--model", "NAME", "recursion (default), observed, amp, oamp, gamp, spiked or custom."),
+    field,
     value("--f", "EXPR", "The function f, in x; or mmse."),
     value("--g", "EXPR", "The function g, in x; with a channel in y and x, or mmse."),
     value("--c-f", "EXPR", "The factor of the divergence-free f; or optimal."),
@@ -88,6 +90,7 @@ model = together(
     value("--channel", "EXPR", "y, in z and noise such as the normal w; or a law in z."),
     value("--delta", "EXPR", "m/n."),
     value("--noise", "EXPR", "The variance of the noise."),
+    value("--snr", "EXPR", "The signal-to-noise ratio of spiked."),
     value("--spectrum", "LAW", "iid, orthogonal, geometric(kappa) or discrete([...])."),
     value("--linear", "FILTER", "lmmse, mf, pinv, or an expression in eig."),
     value("--potential", "NAME", "The column that is your own equations' potential."),
@@ -104,6 +107,7 @@ gaussian = together(
     value("--over", "NAMES", "The variables, such as y,x.  [default: x]"),
     value("--mean", "EXPR", "A mean, or a list of them.  [default: 0]"),
     value("--variance", "EXPR", "A variance, a list, or a covariance matrix.  [default: 1]"),
+    field,
     parameters,
     digits(),
     engine,
@@ -113,7 +117,7 @@ matrices = together(
     value("--n", "N", "The length of the vectors.  [default: 5000]"),
     value("--trials", "N", "Independent runs.  [default: 20]"),
     value("--seed", "N", "The same seed gives the same runs.  [default: 0]"),
-    value("--matrix", "NAME", "haar, dct or dense; gaussian for amp and gamp; or a .npy file."),
+    value("--matrix", "NAME", "haar, dct, dft or dense, where the model rotates; or a .npy file."),
 )
 plot = value("--plot", "FILE", "Draw it to a .png, .pdf or .svg file.")
 width = value("--width", "LENGTH", "Of the figure: column, page, or such as 8.6cm.")

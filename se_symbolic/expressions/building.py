@@ -8,6 +8,7 @@ import sympy as sp
 from se_symbolic import limits
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.binders import Binder, Template
+from se_symbolic.expressions.complex import complex_call
 from se_symbolic.expressions.constants import STAIRS, decided, steadied, takes_integral
 from se_symbolic.expressions.rebuilding import NOT_REAL, applied
 
@@ -41,6 +42,8 @@ def build(function: Callable[..., sp.Expr], *args: sp.Expr) -> sp.Expr:
     """
     if not args:
         raise InputError("A function needs an argument.")
+    if (found := complex_call(function, *args)) is not None:
+        return found
     if function is sp.Pow and args[1].is_number:
         base, power = args[0], _size(args[1])
         inner = [_size(part.exp) for part in base.atoms(sp.Pow) if part.exp.is_Number]

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -16,13 +17,21 @@ from se_symbolic.expressions.pieces import Piece, ordered_pieces
 from se_symbolic.expressions.switches import If, with_ifs, without_ifs
 
 
+class Jump(NamedTuple):
+    """The derivative gains height * DiracDelta(along - place)."""
+
+    along: sp.Expr  # the variable, or its modulus or a part if it is complex
+    place: sp.Expr
+    height: sp.Expr
+
+
 @dataclass(frozen=True)
 class Shape:
     """A function under one order of its break points."""
 
     pieces: sp.Expr
     derivative: sp.Expr  # between the break points
-    jumps: tuple[tuple[sp.Expr, sp.Expr], ...]  # place and height
+    jumps: tuple[Jump, ...]
     unlocated: tuple[sp.Expr, ...] = ()  # guards and floors whose break points have no formula
 
 
@@ -31,18 +40,18 @@ Description = tuple[tuple[sp.Basic, Shape], ...]  # each under its condition
 
 def described(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Description:
     if expr.has(Binder):  # its branches are roots, which say no more than the node itself
-        breaks = _unlocated([expr], variable)
+        breaks = unlocated([expr], variable)
         return ((sp.true, Shape(expr, sp.Derivative(expr, variable), (), breaks)),)
-    if not _unlocated([expr], variable):
+    if not unlocated([expr], variable):
         return ((sp.true, Shape(expr, derivative(expr, variable), ())),)
     with suppress(TooManyCases):
-        found = branches(lambda known: _shape(expr, variable, known), facts)
+        found = branches(lambda known: shape_of(expr, variable, known), facts)
         if len(found) <= 6:
             return tuple(found)
-    return ((sp.true, Shape(expr, derivative(expr, variable), (), _unlocated([expr], variable))),)
+    return ((sp.true, Shape(expr, derivative(expr, variable), (), unlocated([expr], variable))),)
 
 
-def _unlocated(exprs: list[sp.Expr], variable: sp.Symbol) -> tuple[sp.Expr, ...]:
+def unlocated(exprs: list[sp.Expr], variable: sp.Symbol) -> tuple[sp.Expr, ...]:
     nodes = {node for expr in exprs for node in with_ifs(expr, (variable,)).atoms(If, sp.floor)}
     found = {
         without_ifs(node.args[0] if node.func is If else node)
@@ -54,16 +63,16 @@ def _unlocated(exprs: list[sp.Expr], variable: sp.Symbol) -> tuple[sp.Expr, ...]
     )
 
 
-def _shape(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Shape:
+def shape_of(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Shape:
     found = ordered_pieces(expr, variable, facts)
     jumps = []
     for left, right in pairwise(found):
         place = right.cell[0].low
         height = without_ifs(right.expr - left.expr).xreplace({variable: place})
         height = height if height.has(sp.nan, sp.zoo) else tidy(height, facts)
-        jumps += [(place, height)] if height != 0 else []
+        jumps += [Jump(variable, place, height)] if height != 0 else []
     slopes = [Piece(piece.cell, sp.powsimp(derivative(piece.expr, variable))) for piece in found]
-    rough = _unlocated([piece.expr for piece in found], variable)
+    rough = unlocated([piece.expr for piece in found], variable)
     as_given = len(found) == 1 and (rough or not expr.is_Piecewise)
     return Shape(expr if as_given else _cases(found), _cases(slopes), tuple(jumps), rough)
 

@@ -11,7 +11,17 @@ from se_symbolic.expressions.binders import Binder, NoDerivative
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.switches import is_smooth
-from se_symbolic.expressions.symbols import NORMALS, RANDOM, U, X, eig, private, unused_normals
+from se_symbolic.expressions.symbols import (
+    NORMALS,
+    RANDOM,
+    STANDARD,
+    U,
+    X,
+    complex_twin,
+    eig,
+    private,
+    unused_normals,
+)
 from se_symbolic.expressions.under_the_sign import derivative_terms, taylor_terms
 
 ARGUMENT = private("x")  # of a density, whose law owns it
@@ -36,6 +46,9 @@ class Law(sp.Basic):
         return super().free_symbols - {ARGUMENT}
 
     def _sympystr(self, printer: Any) -> str:
+        if self.name == COMPLEX:
+            return printer._print(self.arguments[0])
+
         def written(argument: sp.Basic, brackets: str = "[{}]") -> str:
             if not isinstance(argument, sp.Tuple):
                 return printer._print(argument)
@@ -54,8 +67,11 @@ NORMAL = Law("gaussian", 0, 1)
 LENGTH = Law("length")  # no law, but the measure of a plain integral over the whole line
 COUNTS = Law("counts")  # nor is this: a plain sum over 0, 1, 2 and so on
 DECLARED = Law("declared")  # whichever the equations around it declare
+COMPLEX = "complex"  # the name of the law that its one argument means in the complex field
+CIRCULAR = Law(COMPLEX, NORMAL)
 POINT = "point"  # the name of the law of a formula in other variables, such as R = X + tau*W
 Binding = tuple[sp.Symbol, Law]
+_BOUND_BY_DEFAULT = (X, complex_twin(X), eig, *STANDARD)
 
 
 class Expect(Binder):
@@ -74,7 +90,7 @@ class Expect(Binder):
             raise InputError("E takes one expression, and then the names of random variables.")
         if not (free := integrand.free_symbols):
             return integrand
-        bound = variables or [v for v in (X, eig, *NORMALS) if v in free]
+        bound = variables or [v for v in _BOUND_BY_DEFAULT if v in free]
         laws = sp.Tuple(*[NORMAL if variable in NORMALS else DECLARED for variable in bound])
         return cls.binding(tuple(bound), (integrand, laws, bool(variables), sp.false))
 

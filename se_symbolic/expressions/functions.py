@@ -9,6 +9,7 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from se_symbolic.expressions.complex import conj, modulus, phase, square
 from se_symbolic.threads import exclusive
 
 
@@ -54,7 +55,7 @@ class Named(sp.Function):
 class Defined(Named):
     """A function given by a formula in other functions."""
 
-    odd = False  # in its first argument
+    odd = False  # in its first argument. On a complex one it then acts through the modulus
 
     @staticmethod
     def definition(*args: sp.Expr) -> sp.Expr:
@@ -101,16 +102,14 @@ class Soft(Defined):
     """soft(x, lam) = sign(x) max(|x| - lam, 0), the soft threshold."""
 
     name, nargs, odd = "soft", 2, True
-    definition = staticmethod(
-        lambda u, lam: sp.sign(u) * sp.Max(sp.Abs(u) - lam, 0, evaluate=False)
-    )
+    definition = staticmethod(lambda u, lam: phase(u) * sp.Max(modulus(u) - lam, 0, evaluate=False))
 
 
 class Hard(Defined):
     """hard(x, lam) = x where |x| > lam and 0 elsewhere, the hard threshold."""
 
     name, nargs, odd = "hard", 2, True
-    definition = staticmethod(lambda u, lam: u * sp.Heaviside(sp.Abs(u) - lam, 0))
+    definition = staticmethod(lambda u, lam: u * sp.Heaviside(modulus(u) - lam, 0))
 
 
 class Garrote(Defined):
@@ -118,7 +117,7 @@ class Garrote(Defined):
 
     name, nargs, odd = "garrote", 2, True
     definition = staticmethod(
-        lambda u, lam: sp.Piecewise((u - lam**2 / u, u**2 > lam**2), (0, True))
+        lambda u, lam: sp.Piecewise((u - lam**2 / conj(u), square(u) > lam**2), (0, True))
     )
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import sympy as sp
 from flint import arb
 
-from se_symbolic.expressions import balls, counting
+from se_symbolic.expressions import balls, bessel, counting
 from se_symbolic.expressions.counting import PoissonCumulant, PoissonMass
 from se_symbolic.expressions.functions import Kummer, Phi, UpperGamma, phi, sigmoid, softplus
 
@@ -104,6 +104,13 @@ RECORDS: dict[type, Record] = {
         None, _POSITIVE, lambda c: sp.log(sp.exp(c) - 1), _LINEAR, decays=1,
         arb=balls.softplus, floats="softplus", steepness=lambda u, y: 2 * y / (1 + y),
     ),
+    **{
+        function: Record(
+            growth=_EXPONENTIAL,
+            arb=function.in_balls, floats=function.in_floats, steepness=function.steepness,
+        )
+        for function in bessel.SCALED_I
+    },
     phi: Record(1, _POSITIVE, growth=_BOUNDED, decays=2),
     sp.cosh: Record(
         1, _POSITIVE, growth=_EXPONENTIAL, decays=1,
@@ -127,6 +134,10 @@ RECORDS: dict[type, Record] = {
     sp.besselj: Record(arb=lambda n, u: u.bessel_j(n), floats="jv"),
     sp.besseli: Record(arb=lambda n, u: u.bessel_i(n), floats="iv"),
     sp.besselk: Record(arb=lambda n, u: u.bessel_k(n), floats="kv"),
+    **{
+        function: Record(arb=function.in_balls, floats=function.in_floats)
+        for function in (bessel.FallOfI0, bessel.ScaledBesselK)
+    },
     UpperGamma: Record(arb=lambda s, u: u.gamma_upper(s)),
     PoissonMass: Record(
         growth=_BOUNDED, arb=counting.mass_in_balls, floats=counting.mass_in_floats

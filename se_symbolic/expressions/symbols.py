@@ -18,7 +18,7 @@ def symbol(name: str) -> sp.Symbol:
 x, y, z, w, p, t = map(symbol, "xyzwpt")
 gain, overlap, div_f, div_g, mse = map(symbol, ("gain", "overlap", "div_f", "div_g", "mse"))
 c_f, c_g, noise = map(symbol, ("c_f", "c_g", "noise"))
-sigma, tau, v, rho, delta, var_z = sp.symbols("sigma tau v rho delta var_z", positive=True)
+sigma, tau, v, rho, delta, var_z, snr = sp.symbols("sigma tau v rho delta var_z snr", positive=True)
 sigma2, tau2 = sigma**2, tau**2
 
 
@@ -47,6 +47,22 @@ def symbols_of(expr: sp.Basic) -> frozenset[sp.Symbol]:
     return frozenset(expr.free_symbols)
 
 
+def is_complex_symbol(name: sp.Symbol) -> bool:
+    return not name.is_real and bool(name.is_complex)
+
+
+def complex_twin(name: sp.Symbol) -> sp.Symbol:
+    """The symbol of the same name that takes complex values."""
+    if name.is_Dummy:
+        return type(name)(name.name, dummy_index=name.dummy_index, complex=True)
+    return sp.Symbol(name.name, complex=True)
+
+
+def typed(name: sp.Symbol, like: sp.Symbol) -> sp.Symbol:
+    """A real symbol, or its twin if the other is complex."""
+    return complex_twin(name) if is_complex_symbol(like) else name
+
+
 def ordered(parts: Collection[sp.Basic]) -> list[sp.Basic]:
     """In SymPy's order, whose keys are dear."""
     return sorted(parts, key=sp.default_sort_key) if len(parts) > 1 else list(parts)
@@ -61,10 +77,12 @@ def unused_normals(taken: Collection[sp.Symbol]) -> Iterator[sp.Dummy]:
 
 
 NORMALS = tuple(map(_normal, range(1, 10)))
+CIRCULARS = tuple(map(complex_twin, NORMALS))  # with E|W|**2 = 1
+STANDARD = (*NORMALS, *CIRCULARS)
 W, W2, W3 = NORMALS[:3]
 X, eig = private("X"), private("eig")
 U = private("U")  # integrated against length, scaled so that the mass lies within about 40 of 0
-RANDOM = frozenset({*NORMALS, X, eig})
+RANDOM = frozenset({*STANDARD, X, complex_twin(X), eig})
 
 
 def unused(like: sp.Symbol, taken: Collection[sp.Symbol]) -> sp.Symbol:
@@ -75,4 +93,4 @@ def unused(like: sp.Symbol, taken: Collection[sp.Symbol]) -> sp.Symbol:
     if like.name not in names:
         return like
     name = next(name for i in count(1) if (name := f"{like.name}{i}") not in names)
-    return private(name) if like.is_Dummy else symbol(name)
+    return typed(private(name) if like.is_Dummy else symbol(name), like)

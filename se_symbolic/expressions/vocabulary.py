@@ -9,6 +9,7 @@ from se_symbolic.expressions import functions as ours
 from se_symbolic.expressions.bivariate import Phi2, owens_t
 from se_symbolic.expressions.counting import PoissonMass
 from se_symbolic.expressions.magnitude import MagnitudeInformation
+from se_symbolic.expressions.modulus import ModulusEntropy, ModulusInformation
 
 _SYMPY = ("exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "sech")
 _SYMPY_TOO = ("asinh", "atanh", "erf", "erfc", "sign", "floor", "ceiling", "Heaviside")
@@ -26,6 +27,12 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "max": sp.Max,
     "Gamma": sp.gamma,
     "Q": ours.Q,
+}
+INFORMATIONS = (MagnitudeInformation, ModulusInformation, ModulusEntropy)  # each is one integral
+# Special only before a bracket, so a parameter may have one of these names.
+CALLS: dict[str, Callable[..., sp.Expr]] = {
+    **{"re": sp.re, "im": sp.im, "conj": sp.conjugate, "besseli": sp.besseli},
+    **{function.name: function for function in (ModulusInformation, ModulusEntropy)},
 }
 
 
@@ -92,6 +99,12 @@ ALIASES: dict[str, dict[str, str | Refused]] = {
         **{"expit logsig": "sigmoid", "maximum fmax": "max", "minimum fmin": "min", "qfunc": "Q"},
         **{"arctan": "atan", "arcsin": "asin", "arccos": "acos", "arcsinh": "asinh"},
         **{"arctanh": "atanh", "tansig": "tanh"},
+        **{"real": "re", "imag": "im", "conjugate": "conj", "iv": "besseli"},
+        "i0(x)": "besseli(0, x)",
+        "i1(x)": "besseli(1, x)",
+        "i0e(x)": "besseli(0, x)*exp(-abs(x))",
+        "i1e(x)": "besseli(1, x)*exp(-abs(x))",
+        "angle arg phase": Refused("is not in the language. exp(1j*angle(x)) is sign(x)"),
         "max min(x)": _EXTREME,
         "max min(x, '[]', dim=1)": _EXTREME,
         "max min(x, '[]', 'all')": _EXTREME,
@@ -189,7 +202,7 @@ ALIASES: dict[str, dict[str, str | Refused]] = {
         "logical bool(x)": "And(x)",
         "int(x)": "+And(x)",  # of a number it truncates in Python, and integrates in MATLAB
         # Conversions
-        "float double single float32 float64 to_float mpf real conj positive(x)": "+x",
+        "float double single float32 float64 to_float mpf positive(x)": "+x",
         "array asarray tensor as_tensor constant convert_to_tensor(x)": "x",
         "array asarray tensor as_tensor constant astype cast to type(x, dtype='float')": "+x",
         "astype cast to type(x, dtype='int')": _TRUNCATED,

@@ -34,12 +34,12 @@ from se_symbolic.expressions.expectation import (
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.growth import linear_forms, with_forms
 from se_symbolic.expressions.implicit import Prox, Root, Slope
-from se_symbolic.expressions.magnitude import MagnitudeInformation
 from se_symbolic.expressions.normal_form import polished, root
 from se_symbolic.expressions.ranges import signs
 from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.switches import is_smooth, may_be_flat
 from se_symbolic.expressions.symbols import symbol, unused, unused_normals
+from se_symbolic.expressions.vocabulary import INFORMATIONS
 from se_symbolic.laws.named import distribution
 from se_symbolic.laws.plain import as_plain
 from se_symbolic.laws.protocol import NOISE, Distribution, Observation
@@ -52,7 +52,7 @@ def taken(expr: sp.Expr, context: Context) -> sp.Expr:
 
 def _resolved(expr: sp.Basic, context: Context) -> sp.Basic:
     """It leaves slopes, since their jumps belong to whichever mean encloses them."""
-    if not expr.has(Binder, MagnitudeInformation):
+    if not expr.has(Binder, *INFORMATIONS):
         return expr
     if isinstance(expr, Expect):
         plain = expr if expr.is_settled else as_plain(expr)
@@ -66,14 +66,14 @@ def _resolved(expr: sp.Basic, context: Context) -> sp.Basic:
         h = _inner(expr.parts[0], [u], context, complete=True)
         return solved(Prox(h, u, _resolved(at, context)), context.facts)
     rebuilt = expr.func(*[_resolved(arg, context) for arg in expr.args])
-    return rebuilt.unfold() if isinstance(rebuilt, MagnitudeInformation) else rebuilt
+    return rebuilt.unfold() if isinstance(rebuilt, INFORMATIONS) else rebuilt
 
 
 def _inner(
     expr: sp.Expr, variables: Collection[sp.Symbol], context: Context, complete: bool = False
 ) -> sp.Expr:
     """A function of variables that something around it binds, so with its own cases."""
-    if not expr.has(Binder, MagnitudeInformation):
+    if not expr.has(Binder, *INFORMATIONS):
         return expr
     return _by_cases(partial(taken if complete else _resolved, expr), variables, context)
 

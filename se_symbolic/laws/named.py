@@ -11,8 +11,15 @@ import sympy as sp
 
 from se_symbolic.errors import InputError, suggestion
 from se_symbolic.expressions.building import substitute
-from se_symbolic.expressions.expectation import ARGUMENT, Law
-from se_symbolic.expressions.symbols import x
+from se_symbolic.expressions.complex import Field
+from se_symbolic.expressions.expectation import ARGUMENT, COMPLEX, Law
+from se_symbolic.expressions.symbols import complex_twin, x
+from se_symbolic.laws.complex_priors import (
+    CONSTELLATIONS,
+    complex_law,
+    in_the_plane,
+    needs_the_plane,
+)
 from se_symbolic.laws.from_sympy import from_sympy
 from se_symbolic.laws.priors import OPEN_ENDS, PRIORS, Bound, Formula, Laws
 from se_symbolic.laws.protocol import Table
@@ -33,7 +40,12 @@ LAWS: Makers = {**PRIORS, "spectrum": spectrum}
 
 @lru_cache(maxsize=500)
 def distribution(law: Law) -> Any:
-    return LAWS[law.name](*law.arguments)
+    return (complex_law if law.name == COMPLEX else LAWS[law.name])(*law.arguments)
+
+
+def with_its_law(name: sp.Symbol, law: Law) -> sp.Symbol:
+    """The symbol for a variable with that law, which may be complex."""
+    return complex_twin(name) if law.name == COMPLEX else name
 
 
 def generic_at(law: Law, values: Mapping[sp.Symbol, sp.Expr]) -> Law:
@@ -60,9 +72,25 @@ def _has_density(law: Law) -> bool:
 
 
 def read_law(given: Any, label: str, makers: Makers, reader: Reader, calls: Any = None) -> Law:
-    """From text, or from a `sympy.stats` variable."""
+    """From text, or from a `sympy.stats` variable. In the complex field a normal is circular."""
+    is_complex = reader.field is Field.COMPLEX
     if isinstance(given, sp.Expr):
-        return from_sympy(given, partial(reader.expression, label=label), label, makers)
+        law = from_sympy(given, partial(reader.expression, label=label), label, makers)
+        if is_complex and needs_the_plane(law):
+            raise InputError(f"{label}: a normal of sympy.stats is real. Write gaussian(0, 1).")
+        return law
+    law = _from_text(given, label, {**makers, **CONSTELLATIONS}, reader, calls)
+    if is_complex:
+        return in_the_plane(law) if needs_the_plane(law) else law
+    for part in law.atoms(Law):
+        if part.name in CONSTELLATIONS:
+            raise InputError(
+                f'{label}: {part} is complex, and the model real. Give field = "complex".'
+            )
+    return law
+
+
+def _from_text(given: Any, label: str, makers: Makers, reader: Reader, calls: Any) -> Law:
     if not isinstance(given, str) or not given.strip():
         raise InputError(f"{label} must be a name in quotes. {suggestion('', makers)}")
     head, bracket, rest = given.strip().partition("(")
@@ -71,7 +99,7 @@ def read_law(given: Any, label: str, makers: Makers, reader: Reader, calls: Any 
         raise InputError(f"{label}: write gaussian(mean, variance).")
     if name not in makers:
         raise InputError(f"{label}: {head.strip()!r} is not known. {suggestion(name, makers)}")
-    inner = {"spectrum": SPECTRA, "mixture": PRIORS}.get(name, {})
+    inner = {"spectrum": SPECTRA, "mixture": {**PRIORS, **CONSTELLATIONS}}.get(name, {})
     forms = {
         key: partial(_called, maker, reader) for key, maker in {**inner, name: makers[name]}.items()
     }
@@ -114,7 +142,9 @@ def _called(maker: Callable[..., Any], reader: Reader, /, *args: Any, **named: A
             return OPEN_ENDS[value]
         if isinstance(value, Law) or kind is Bound and value.has(x):
             raise usage
-        return [*map(read, value)] if isinstance(value, list) else reader.expression(value, name)
+        if isinstance(value, list):
+            return [*map(read, value)]
+        return reader.expression(value, name, may_be_complex=True)
 
     def part(value: Any) -> Any:
         if isinstance(value, sp.Symbol) and value.name in ("gaussian", "rademacher"):

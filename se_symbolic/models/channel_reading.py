@@ -7,9 +7,13 @@ from typing import Any
 import sympy as sp
 
 from se_symbolic.errors import InputError
-from se_symbolic.expressions.symbols import private, w, z
+from se_symbolic.expressions import symbols as s
+from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.expectation import COMPLEX
+from se_symbolic.expressions.symbols import private
 from se_symbolic.laws.channel_form import Channel
-from se_symbolic.laws.named import read_law
+from se_symbolic.laws.complex_priors import CONSTELLATIONS
+from se_symbolic.laws.named import read_law, with_its_law
 from se_symbolic.laws.priors import PRIORS
 from se_symbolic.syntax.reader import Reader
 from se_symbolic.systems.lines import statements_of
@@ -20,15 +24,17 @@ _OWN = ("P", "Z", "Y", "R", "G")  # random variables of the models with a channe
 
 def is_law(given: Any) -> bool:
     call = _CALL.match(given) if isinstance(given, str) else None
-    return bool(call and call[1].lower() in (*PRIORS, "normal"))
+    return bool(call and call[1].lower() in (*PRIORS, *CONSTELLATIONS, "normal"))
 
 
 def law_channel(given: str, reader: Reader) -> sp.Basic:
-    law = read_law(given, "channel", PRIORS, reader)
+    law, (z, w) = read_law(given, "channel", PRIORS, reader), reader.field(s.z, s.w)
+    stated = law.arguments[0] if law.name == COMPLEX else law
     if law.has(w) or not law.has(z):
         raise InputError(f"channel = {law} is a law, whose arguments must use z, and not w.")
-    if law.name == "gaussian" and law.arguments[1].is_number and law.arguments[1] >= 0:
-        return law.arguments[0] + sp.sqrt(law.arguments[1]) * w  # which may have closed forms
+    mean, noise = stated.arguments if stated.name == "gaussian" else (None, sp.nan)
+    if noise.is_nonnegative and (noise.is_number or law != stated):
+        return mean + sp.sqrt(noise) * w  # which may have closed forms
     return Channel(law)
 
 
@@ -50,5 +56,6 @@ def with_noises(channel: sp.Basic, keys: Mapping[str, Any], reader: Reader) -> s
         noises[name] = law
     if not noises:
         return channel
-    formula = channel.xreplace({used[name]: private(name) for name in noises})
-    return Channel(formula, [(private(name), law) for name, law in noises.items()])
+    own = {name: with_its_law(private(name), law) for name, law in noises.items()}
+    formula = substitute(channel, {used[name]: own[name] for name in noises})
+    return Channel(formula, [(own[name], law) for name, law in noises.items()])

@@ -7,10 +7,12 @@ from functools import cached_property, partial
 import sympy as sp
 
 from se_symbolic.errors import InputError, suggestion
+from se_symbolic.expressions.complex import Field, is_complex
 from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.description import Description, described
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.symbols import rho
+from se_symbolic.expressions.wirtinger import complex_description, wirtinger
 from se_symbolic.models.model import Model
 from se_symbolic.models.posterior_variance import with_one_mean
 from se_symbolic.results import Result
@@ -123,9 +125,10 @@ class Derivation(Result):
 
 def forms_of(function: Function) -> dict[str, Callable[[], sp.Expr]]:
     """By name: as it is given, its derivative between the jumps, and as an iteration uses it."""
+    slope = wirtinger if is_complex(function.input) else derivative
     forms: dict[str, Callable[[], sp.Expr]] = {
         function.name: lambda: function.given,
-        f"{function.name}_prime": partial(derivative, function.given, function.input),
+        f"{function.name}_prime": partial(slope, function.given, function.input),
     }
     if function.used:
         forms[function.used] = partial(function.applied, function.given)
@@ -135,9 +138,14 @@ def forms_of(function: Function) -> dict[str, Callable[[], sp.Expr]]:
 def derivation(model: Model, explain: bool = False) -> Derivation:
     system, facts = model.system()
     results = derived_equations(system, facts, explain)
-    shown = {q.name: results[q.symbol] for q in system.equations if q.role is not Role.HIDDEN}
+    shown = {
+        q.name: results[q.symbol].shown_in(model.field)
+        for q in system.equations
+        if q.role is not Role.HIDDEN
+    }
+    describe = described if model.field is Field.REAL else complex_description
     facts = with_signs_of_columns(system, facts)
-    functions = {f: described(f.given, f.input, facts) for f in derived_functions(system, facts)}
+    functions = {f: describe(f.given, f.input, facts) for f in derived_functions(system, facts)}
     decided = [c for found in shown.values() for c in found.conditions]
     conditions = tuple(dict.fromkeys([*model.assumed, *facts.conditions, *decided]))
     return Derivation(model, system, shown, functions, conditions, explain)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from se_symbolic.expressions.complex import Field
 from se_symbolic.models.potential import Potential
 from se_symbolic.systems.system import System
 
@@ -12,8 +13,9 @@ from se_symbolic.systems.system import System
 @dataclass(frozen=True)
 class Family:
     name: str
-    build: Callable[..., System]  # of the facts, and of each key by name
+    build: Callable[..., System]  # of the facts, the field, and each key by name
     defaults: Mapping[str, object]  # every key; None where it must be given
     order: tuple[str, ...]  # keys and quantities; a key may use the quantities before it
     variables: Mapping[str, tuple[sp.Symbol, ...]]  # of each key that is a function
     potential: Callable[..., Potential | None] | None = None  # of the same, if Bayes-optimal
+    fields: tuple[Field, ...] = tuple(Field)

@@ -4,23 +4,20 @@ from typing import Any
 
 import sympy as sp
 
+from se_symbolic.expressions.complex import Field
 from se_symbolic.expressions.expectation import Law
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.symbols import X, gain, mse, rho, tau, var_z, w, x, y, z
+from se_symbolic.expressions.symbols import gain, tau, var_z, w, x, y, z
 from se_symbolic.laws.named import distribution
-from se_symbolic.models.denoising import denoising
+from se_symbolic.models.denoising import denoising, next_covariance, signal
 from se_symbolic.models.family import Family
 from se_symbolic.models.measuring import measuring
 from se_symbolic.models.potential import INFORMATION, Potential
 from se_symbolic.models.quantities import (
-    OVERLAP_NEXT,
-    RHO,
-    SIGMA2_NEXT,
     TAU2,
-    gap_next,
     joint_state,
 )
-from se_symbolic.systems.system import System, Variable
+from se_symbolic.systems.system import System
 
 _CONVENTION = (
     "y = channel(A x, w); A is m by n with independent N(0, 1/n) entries; delta = m/n; "
@@ -29,29 +26,37 @@ _CONVENTION = (
 
 
 def gamp(
-    facts: Facts, f: sp.Expr | str, g: sp.Expr | str, channel: sp.Expr, prior: Law, delta: sp.Expr
+    facts: Facts,
+    field: Field,
+    f: sp.Expr | str,
+    g: sp.Expr | str,
+    channel: sp.Expr,
+    prior: Law,
+    delta: sp.Expr,
 ) -> System:
-    output, step, bayes = measuring(g, channel, facts), denoising(prior, f, gain), f == "mmse"
+    output, step, bayes = (
+        measuring(field, g, channel, facts),
+        denoising(field, prior, f, gain),
+        f == "mmse",
+    )
     return joint_state(distribution(prior).rho, on_bayes_line=bayes).then(
-        Variable(X, prior),
-        RHO,
+        *signal(field, prior),
         *output.lines,
         TAU2.equal_to(output.square / delta),
         *step.lines,
-        OVERLAP_NEXT.equal_to(step.cross),
-        SIGMA2_NEXT.equal_to(OVERLAP_NEXT.symbol if bayes else step.square),
-        gap_next(sp.S.One, mse, -mse if bayes else OVERLAP_NEXT.symbol - rho),
+        *next_covariance(step, bayes),
         conventions=(_CONVENTION,),
     )
 
 
 def potential(
-    facts: Facts, f: Any, g: Any, channel: Any, delta: sp.Expr, **_: Any
+    facts: Facts, field: Field, f: Any, g: Any, channel: Any, delta: sp.Expr, **_: Any
 ) -> Potential | None:
     if (f, g) != ("mmse", "mmse"):
         return None
-    output, s = measuring(g, channel, facts), gain**2 / tau**2
-    return Potential(INFORMATION + delta * output.entropy - s * var_z / 2, output.is_exact, gain)
+    output, s = measuring(field, g, channel, facts), gain**2 / tau**2
+    formula = INFORMATION + delta * output.entropy - field.half * s * var_z
+    return Potential(formula, output.is_exact, gain)
 
 
 GAMP = Family(

@@ -13,21 +13,21 @@ from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.errors import InputError, suggestion
 from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.building import check_written_out, substitute
-from se_symbolic.expressions.expectation import POINT, Binding, Expect
+from se_symbolic.expressions.complex import Field, is_complex
+from se_symbolic.expressions.expectation import POINT, Binding, Expect, Law
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.symbols import NORMALS
+from se_symbolic.expressions.symbols import NORMALS, STANDARD
+from se_symbolic.laws.complex_priors import in_the_plane
 from se_symbolic.laws.named import distribution, generic_at
 from se_symbolic.laws.protocol import Requirement
 from se_symbolic.syntax.notation import Notation
-from se_symbolic.syntax.reader import Reader
+from se_symbolic.syntax.reader import Reader, read_field
 from se_symbolic.systems.domain import with_needs
 from se_symbolic.systems.lines import read_lines
 from se_symbolic.systems.notation import notation_of
 from se_symbolic.systems.parameters import check_requirements, read_values
 from se_symbolic.systems.scope import Scope
 from se_symbolic.systems.system import Function, Line, System, Variable
-
-_NORMALS = {normal.name: normal for normal in NORMALS}
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class GaussianProblem:
     lines: tuple[Line, ...] = ()  # laws and functions that the expression uses
     needs: tuple[Requirement, ...] = ()  # of those lines
     symbols: Any = None  # the key `notation`
+    field: Field = Field.REAL
 
     @cached_property
     def notation(self) -> Notation:
@@ -72,6 +73,12 @@ class GaussianProblem:
             )
             for name, law in found
         ]
+
+    @property
+    def own_bindings(self) -> list[Binding]:
+        """The variables of its law, each with its law given those before it."""
+        laws = [(name, Law("gaussian", *moments)) for name, *moments in self.law.in_turn()]
+        return [(name, in_the_plane(law) if is_complex(name) else law) for name, law in laws]
 
     @cached_property
     def numbers(self) -> dict[sp.Symbol, sp.Expr]:
@@ -120,10 +127,10 @@ class GaussianProblem:
         lines = tuple(
             Variable(name, substitute(law, self.values))
             for name, law in self.bindings
-            if name not in NORMALS
+            if name not in STANDARD
         )
         needs = tuple((substitute(c, self.values), why) for c, why in self.needs)
-        if sp.Tuple(expr, means, rows).has(sp.nan, sp.zoo, sp.I, sp.oo, -sp.oo):
+        if sp.Tuple(expr, means, rows).has(*self.field.non_numbers):
             raise InputError(
                 "The function or its law is not finite and real at these parameter values."
             )
@@ -143,8 +150,9 @@ def read_gaussian_problem(
     assume: Any,
     equations: Any = None,
     notation: Any = None,
+    field: Any = None,
 ) -> GaussianProblem:
-    reader = Reader()
+    reader = Reader(field=read_field(field))
     variables = reader.value(f"[{over.strip(' []()')}]" if isinstance(over, str) else over, "over")
     variables = variables if isinstance(variables, list) else [variables]
     if not all(isinstance(v, sp.Symbol) for v in variables) or not 0 < len(set(variables)) == len(
@@ -152,12 +160,13 @@ def read_gaussian_problem(
     ):
         raise InputError("over must list distinct variables, such as y,x.")
     limits.whole_number("The number of variables", len(variables), 1, limits.VARIABLES)
+    variables = [reader.field(variable) for variable in variables]
     reader.names, reader.assumed = {v.name: v for v in variables}, []
     lines = _lines(equations, reader) if equations else ()
-    function = reader.expression(expr, "expression", variables)
+    function = reader.expression(expr, "expression", variables, may_be_complex=True)
     if function.has(Expect) and not lines:  # a mean within it needs something to average over
-        reader.names = _NORMALS | reader.names
-        function = reader.expression(expr, "expression", variables)
+        reader.names = _normals(reader) | reader.names
+        function = reader.expression(expr, "expression", variables, may_be_complex=True)
     law = Gaussian(tuple(variables), *_moments(reader, len(variables), mean, variance))
     if sp.Tuple(law.means, law.covariance).has(
         *variables, *[line.symbol for line in lines if not isinstance(line, Function)]
@@ -169,7 +178,9 @@ def read_gaussian_problem(
         raise InputError(
             f"{function} does not use {', '.join(map(str, variables))}. Name its variable in over."
         )
-    problem = GaussianProblem(function, law, {}, (), reader.originals, (), lines, symbols=notation)
+    problem = GaussianProblem(
+        function, law, {}, (), reader.originals, (), lines, symbols=notation, field=reader.field
+    )
     assumed = tuple(dict.fromkeys(reader.conditions(assume or []) + reader.assumed))
     for name in {s for c in assumed for s in c.free_symbols} - problem.parameters:
         hint = suggestion(name.name, map(str, problem.parameters))
@@ -189,8 +200,12 @@ def read_gaussian_problem(
     return problem
 
 
+def _normals(reader: Reader) -> dict[str, sp.Symbol]:
+    return {normal.name: normal for normal in reader.field(*NORMALS)}
+
+
 def _lines(equations: Any, reader: Reader) -> tuple[Line, ...]:
-    reader.names = _NORMALS | reader.names
+    reader.names = _normals(reader) | reader.names
     lines = read_lines(equations, reader)
     if System(lines).state:
         raise InputError("equations: one expectation has no state, so no line for NAME_next.")
@@ -202,7 +217,9 @@ def _moments(reader: Reader, count: int, mean: Any, variance: Any) -> tuple[tupl
         items = given if isinstance(given, list) else [given] * count
         if len(items) != count:
             raise InputError(f"{label} must have {count} entries, one for each variable of over.")
-        return tuple(reader.expression(item, label) for item in items)
+        return tuple(
+            reader.expression(item, label, may_be_complex=label == "mean") for item in items
+        )
 
     means, given = reader.value(mean, "mean"), reader.value(variance, "variance")
     if isinstance(means, list):  # a column vector

@@ -4,16 +4,21 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from se_symbolic.expressions import symbols as s
+from se_symbolic.expressions.complex import Field, conj, square
 from se_symbolic.expressions.expectation import Expect as E
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.implicit import Diff
-from se_symbolic.expressions.symbols import W2, W3, W, div_g, overlap, rho, sigma, var_z, w, x, y, z
+from se_symbolic.expressions.symbols import div_g, overlap, rho, sigma, var_z
 from se_symbolic.laws.channel_form import Channel
 from se_symbolic.laws.channels import Score, score
-from se_symbolic.models.quantities import DIV_G, GAIN, VAR_Z, P, Y, Z, gap, moment
+from se_symbolic.laws.complex_channels import complex_score
+from se_symbolic.models import quantities as q
+from se_symbolic.models.quantities import DIV_G, GAIN, VAR_Z, gap, moment
 from se_symbolic.systems.system import Definition, Function, Line, Variable
 
 g_hat = sp.Function("g_hat")
+_SCORES = {Field.REAL: score, Field.COMPLEX: complex_score}
 
 
 @dataclass(frozen=True)
@@ -35,9 +40,10 @@ class Measuring:
 
 
 def measuring(
-    g: sp.Expr | str, channel: sp.Basic, facts: Facts, c_g: sp.Expr | None = None
+    field: Field, g: sp.Expr | str, channel: sp.Basic, facts: Facts, c_g: sp.Expr | None = None
 ) -> Measuring:
     """`c_g` is the factor of the divergence-free version, if the iteration has one."""
+    x, y, z, w, W, W2, W3, P, Z, Y = field(s.x, s.y, s.z, s.w, s.W, s.W2, s.W3, q.P, q.Z, q.Y)
     given, spread = Channel.of(channel), sp.sqrt(rho - overlap**2 / sigma**2)
     output = given.output.xreplace({z: Z, w: W3})
     variables: tuple[Line, ...] = (
@@ -46,25 +52,25 @@ def measuring(
         *[Variable(name, law) for name, law in given.noises],
         Variable(Y, output) if given.is_law else Variable.named(Y, output),
     )
-    scale, best = 1 if c_g is None else c_g, score(given, facts) if g == "mmse" else None
+    scale, best = 1 if c_g is None else c_g, _SCORES[field](given, facts) if g == "mmse" else None
     function = Function("g_hat", Definition((y, x), best.g if best else g), "g", c_g, div_g)
     if best is None:
         # Stein's lemma in Z given P spares us the derivative of a law.
-        through = E(g_hat(Y, P) * W2) / spread if given.is_law else E(Diff(g_hat(Y, P), Z))
+        through = E(g_hat(Y, P) * conj(W2)) / spread if given.is_law else E(Diff(g_hat(Y, P), Z))
         slopes = (
             DIV_G.equal_to(E(Diff(g_hat(Y, P), P))),
             GAIN.equal_to(scale * through),
         )
-        return Measuring((*variables, function, *slopes), E(g_hat(Y, P) ** 2))
+        return Measuring((*variables, function, *slopes), E(square(g_hat(Y, P))))
     # A score has mean 0 given p, so both Stein terms are multiples of its mean square.
-    information = moment("E_gg", g_hat(Y, P) ** 2, best.information)
-    square = information.symbol
+    information = moment("E_gg", square(g_hat(Y, P)), best.information)
+    power = information.symbol
     lines = (
         *variables,
         VAR_Z.equal_to(rho - overlap**2 / sigma**2, computed_as=gap / sigma**2),
         function,
         information,
-        DIV_G.equal_to(-overlap / sigma**2 * square),
-        GAIN.equal_to(scale * square),
+        DIV_G.equal_to(-overlap / sigma**2 * power),
+        GAIN.equal_to(scale * power),
     )
-    return Measuring(lines, square, square * (1 - square * var_z), best)
+    return Measuring(lines, power, power * (1 - power * var_z), best)

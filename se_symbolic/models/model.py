@@ -1,7 +1,8 @@
 """A problem as the user stated it: a family, its settings, added lines, and values."""
 
+import dataclasses
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,11 +11,13 @@ import sympy as sp
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.binders import atoms
 from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.complex import Field
 from se_symbolic.expressions.expectation import Expect, Law
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.implicit import Diff
-from se_symbolic.expressions.symbols import RANDOM, private, rho, t, unused
+from se_symbolic.expressions.symbols import RANDOM, private, rho, t, typed, unused
 from se_symbolic.laws.channel_form import Channel
+from se_symbolic.laws.complex_channels import channel_requirements
 from se_symbolic.laws.named import distribution, generic_at
 from se_symbolic.laws.protocol import Requirement
 from se_symbolic.models.family import Family
@@ -32,7 +35,7 @@ from se_symbolic.systems.system import Line, Quantity, Role, System
 
 @dataclass(frozen=True, repr=False)
 class Model(Result):
-    """Made by `recursion`, `observed`, `amp`, `oamp`, `gamp`, `custom` and `load`."""
+    """Made by `recursion`, `observed`, `amp`, `oamp`, `gamp`, `spiked`, `custom` and `load`."""
 
     family: Family
     settings: Mapping[str, Any]  # expressions, laws, and words such as "mmse"
@@ -40,14 +43,17 @@ class Model(Result):
     values: Mapping[sp.Symbol, sp.Expr]
     assumed: tuple[sp.Basic, ...] = ()
     lines: tuple[Line, ...] = ()  # the user's own equations
-    start: Mapping[str, sp.Expr] = field(default_factory=dict)
+    start: Mapping[str, sp.Expr] = dataclasses.field(default_factory=dict)
     steps: int = 0
-    given: Mapping[str, Any] = field(default_factory=dict)  # the keys that it was made from
+    given: Mapping[str, Any] = dataclasses.field(
+        default_factory=dict
+    )  # the keys that it was made from
     taken: frozenset[sp.Symbol] = frozenset()  # parameters, whose names our own must not have
-    originals: Mapping[sp.Symbol, sp.Symbol] = field(default_factory=dict)
+    originals: Mapping[sp.Symbol, sp.Symbol] = dataclasses.field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    symbols: Mapping[str, str] = field(default_factory=dict)  # the key `notation`
+    symbols: Mapping[str, str] = dataclasses.field(default_factory=dict)  # the key `notation`
     named_potential: str | None = None  # the key `potential`
+    field: Field = Field.REAL
 
     def freeing(self, names: Iterable[sp.Symbol]) -> "Model":
         """Without values for these parameters."""
@@ -76,7 +82,7 @@ class Model(Result):
         lines = tuple(line.map(put) for line in self.lines)
         named = [*settings.items(), *[(line.name, e) for line in lines for e in line.parts]]
         for key, part in named:
-            if isinstance(part, sp.Basic) and part.has(sp.zoo, sp.I, sp.oo, -sp.oo, sp.nan):
+            if isinstance(part, sp.Basic) and part.has(*self.field.non_numbers):
                 raise InputError(f"{key} is not a finite real function at these parameter values.")
         return replace(
             self,
@@ -101,7 +107,7 @@ class Model(Result):
             r for r in own if self._is_of_parameters(r[0])
         ]
         if isinstance(channel := self.settings.get("channel"), Channel):
-            requirements += channel.requirements(self.values)
+            requirements += channel_requirements(channel, self.values)
         check_requirements(requirements, self.values)
         settings = dict(self.settings)
         if isinstance(f := settings.get("f"), Law):
@@ -110,7 +116,7 @@ class Model(Result):
             law = generic_at(_law(settings, key), self.values)
             settings[key] = law.arguments[0] if law.name == "spectrum" else law
         facts = Facts([c for c, _ in requirements] + [sp.Ge(t, 0, evaluate=False)], self.values)
-        system = self._stepped_aside(self.family.build(facts, **settings))
+        system = self._stepped_aside(self.family.build(facts, self.field, **settings))
         system = replace(system, requirements=(*requirements, *system.requirements))
         system = with_needs(system, self.lines, [r for r in own if r not in requirements], facts)
         for condition, _ in system.domain:
@@ -126,7 +132,7 @@ class Model(Result):
         is_taken = POTENTIAL.name in (*system.names, *map(str, self.parameters))
         if self.family.potential is None or is_taken:
             return None
-        return self.family.potential(facts, **self.settings)
+        return self.family.potential(facts, self.field, **self.settings)
 
     def with_potential(self) -> "Model":
         """With the column `potential`."""
@@ -143,7 +149,7 @@ class Model(Result):
         else:
             taken = [*self.parameters, *self.system()[0].names.values()]
             lines = potential_lines(
-                self.potential, self.settings["prior"], sp.Tuple(*taken).free_symbols
+                self.potential, self.field, self.settings["prior"], sp.Tuple(*taken).free_symbols
             )
         return replace(self, lines=(*self.lines, *lines), named_potential=POTENTIAL.name)
 
@@ -167,7 +173,7 @@ class Model(Result):
     def _stepped_aside(self, system: System) -> System:
         """A parameter may be called Z, and our Z is then Z1."""
         ours = [v.symbol for v in system.variables if v.symbol not in RANDOM]
-        names = {name: private(unused(name, self.taken).name) for name in ours}
+        names = {name: typed(private(unused(name, self.taken).name), name) for name in ours}
         return system if list(names.values()) == ours else system.map(lambda e: e.xreplace(names))
 
     def _started(self, system: System) -> System:

@@ -4,16 +4,19 @@ from typing import Any
 
 import sympy as sp
 
+from se_symbolic.expressions import symbols as s
 from se_symbolic.expressions.algebra import factor
+from se_symbolic.expressions.complex import Field, inner, square
 from se_symbolic.expressions.expectation import Expect, Law
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.symbols import W, X, div_f, eig, mse, private, rho, tau, v, x
+from se_symbolic.expressions.symbols import div_f, eig, mse, private, rho, tau, v, x
 from se_symbolic.laws.named import distribution
 from se_symbolic.laws.spectra import SPECTRA
-from se_symbolic.models.denoising import Denoising, denoising, f_hat
+from se_symbolic.models import quantities as q
+from se_symbolic.models.denoising import Denoising, denoising, f_hat, signal
 from se_symbolic.models.family import Family
 from se_symbolic.models.potential import INFORMATION, Potential
-from se_symbolic.models.quantities import C_F, RHO, TAU2, V_NEXT, R, V, moment, scalar_state
+from se_symbolic.models.quantities import C_F, TAU2, V_NEXT, V, moment, scalar_state
 from se_symbolic.systems.system import Line, System, Variable
 
 h = private("h")
@@ -26,6 +29,7 @@ _CONVENTION = (
 
 def oamp(
     facts: Facts,
+    field: Field,
     f: sp.Expr | str,
     prior: Law,
     delta: sp.Expr,
@@ -34,15 +38,14 @@ def oamp(
     linear: sp.Expr | str,
     c_f: sp.Expr | str,
 ) -> System:
-    step = denoising(prior, f, sp.S.One, C_F.symbol if c_f == "optimal" else c_f)
+    step = denoising(field, prior, f, sp.S.One, C_F.symbol if c_f == "optimal" else c_f)
     return scalar_state(V, distribution(prior).rho).then(
-        Variable(X, prior),
-        RHO,
+        *signal(field, prior),
         Variable(eig, eigenvalue_law(spectrum, delta)),
         Variable.named(h, sp.Piecewise((1, eig > 0), (0, True)) * linear_filter(linear, noise)),
         *_linear_step(linear, noise),
         *step.lines,
-        *_next_state(step, c_f),
+        *_next_state(field, step, c_f),
         conventions=(_CONVENTION,),
     )
 
@@ -64,10 +67,12 @@ def _linear_step(linear: sp.Expr | str, noise: sp.Expr) -> list[Line]:
     return [gain, spread, passed, TAU2.equal_to(tau2)]
 
 
-def _next_state(step: Denoising, c_f: Any) -> list[Line]:
+def _next_state(field: Field, step: Denoising, c_f: Any) -> list[Line]:
     """f(R) - div_f*R is (1 - div_f)*X + e. Moments of e keep their digits when v is small."""
+    X, W, R = field(s.X, s.W, q.R)
     kept, e = 1 - div_f, f_hat(R) - X - div_f * tau * W
-    bias, error = moment("E_Xe", X * e, step.bias), moment("E_ee", e**2, mse - div_f**2 * tau**2)
+    bias = moment("E_Xe", inner(X, e), step.bias)
+    error = moment("E_ee", square(e), mse - div_f**2 * tau**2)
     E_Xe, E_ee = bias.symbol, error.symbol
     if c_f != "optimal":
         excess = factor(c_f * kept - 1)
@@ -85,13 +90,13 @@ def _next_state(step: Denoising, c_f: Any) -> list[Line]:
 
 
 def potential(
-    facts: Facts, f: Any, linear: Any, c_f: Any, noise: sp.Expr, **_: Any
+    facts: Facts, field: Field, f: Any, linear: Any, c_f: Any, noise: sp.Expr, **_: Any
 ) -> Potential | None:
     if (f, linear) != ("mmse", "lmmse") or c_f != "optimal" and factor(c_f * (1 - div_f)) != 1:
         return None
     rank = Expect(sp.Piecewise((1, eig > 0), (0, True)))
     seen = rank * sp.log(v) if noise == 0 else Expect(sp.log(1 + v * eig / noise))
-    formula = INFORMATION + (seen - sp.log(1 + v / tau**2)) / 2
+    formula = INFORMATION + field.half * (seen - sp.log(1 + v / tau**2))
     return Potential(formula, is_infinite=noise == 0)
 
 

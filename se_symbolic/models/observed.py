@@ -5,19 +5,19 @@ from typing import Any
 import sympy as sp
 
 from se_symbolic.expressions import symbols as s
+from se_symbolic.expressions.complex import Field, conj, square
 from se_symbolic.expressions.expectation import Law
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.symbols import X, div_f, div_g, gain, mse, overlap, rho, sigma, tau
+from se_symbolic.expressions.symbols import div_f, div_g, gain, mse, overlap, rho, sigma, tau
 from se_symbolic.laws.named import distribution
 from se_symbolic.models import quantities as q
-from se_symbolic.models.denoising import denoising, f_hat
+from se_symbolic.models.denoising import denoising, f_hat, signal
 from se_symbolic.models.family import Family
 from se_symbolic.models.measuring import g_hat, measuring
 from se_symbolic.models.potential import INFORMATION, Potential
-from se_symbolic.models.quantities import P, R, Y, moment
+from se_symbolic.models.quantities import moment
 from se_symbolic.systems.system import System, Variable
 
-G = s.private("G")
 E_GG, E_Xf, E_ff, E_Rf = map(s.symbol, ("E_GG", "E_Xf", "E_ff", "E_Rf"))
 _CONVENTIONS = (
     "y = channel(A x, w); A is sqrt(delta) times n columns of an m by m Haar matrix; "
@@ -30,6 +30,7 @@ _CONVENTIONS = (
 
 def observed(
     facts: Facts,
+    field: Field,
     f: sp.Expr | str,
     g: sp.Expr | str,
     channel: sp.Expr,
@@ -38,25 +39,24 @@ def observed(
     c_f: sp.Expr | str,
     c_g: sp.Expr,
 ) -> System:
-    optimal = c_f == "optimal"
+    optimal, (X, P, Y, R, G) = c_f == "optimal", field(s.X, q.P, q.Y, q.R, s.private("G"))
     scale, b = q.C_F.symbol if optimal else sp.S(c_f), div_f / delta
-    output, step = measuring(g, channel, facts, c_g), denoising(prior, f, gain, scale)
+    output, step = measuring(field, g, channel, facts, c_g), denoising(field, prior, f, gain, scale)
     aligned, power = E_Xf - b * gain * rho, E_ff - 2 * b * E_Rf + b**2 * E_GG
     empty = optimal and step.is_linear and facts.vanishes((delta - 1) ** 2)
     # By Stein's lemma, c_g E g P = gain*overlap + c_g div_g sigma2.
     removed = 2 * c_g * div_g * gain * overlap + (c_g * div_g * sigma) ** 2
     residual = output.residual and c_g**2 * output.residual / delta
     return q.joint_state(distribution(prior).rho, on_bayes_line=optimal).then(
-        Variable(X, prior),
-        q.RHO,
+        *signal(field, prior),
         *output.lines,
         Variable.named(G, c_g * (g_hat(Y, P) - div_g * P)),
-        moment("E_GG", G**2, c_g**2 * output.square - removed),
+        moment("E_GG", square(G), c_g**2 * output.square - removed),
         q.TAU2.equal_to((E_GG - gain**2 * rho) / delta, computed_as=residual),
         *step.lines,
-        moment("E_Xf", X * f_hat(R), step.cross),
-        moment("E_ff", f_hat(R) ** 2, step.square),
-        moment("E_Rf", R * f_hat(R), gain * E_Xf + tau**2 * div_f),
+        moment("E_Xf", conj(X) * f_hat(R), step.cross),
+        moment("E_ff", square(f_hat(R)), step.square),
+        moment("E_Rf", conj(R) * f_hat(R), gain * E_Xf + tau**2 * div_f),
         *([q.C_F.equal_to(0 if empty else aligned / power)] if optimal else []),
         q.OVERLAP_NEXT.equal_to(scale * aligned),
         q.SIGMA2_NEXT.equal_to(q.OVERLAP_NEXT.symbol if optimal else scale**2 * power),
@@ -67,12 +67,12 @@ def observed(
 
 
 def potential(
-    facts: Facts, f: Any, g: Any, channel: Any, delta: sp.Expr, c_f: Any, **_: Any
+    facts: Facts, field: Field, f: Any, g: Any, channel: Any, delta: sp.Expr, c_f: Any, **_: Any
 ) -> Potential | None:
     if (f, g, c_f) != ("mmse", "mmse", "optimal"):
         return None
-    output, snr = measuring(g, channel, facts), gain**2 / tau**2
-    shared = delta / 2 * sp.log(1 + snr * s.var_z / delta)
+    output, snr = measuring(field, g, channel, facts), gain**2 / tau**2
+    shared = field.half * delta * sp.log(1 + snr * s.var_z / delta)
     return Potential(INFORMATION + delta * output.entropy - shared, output.is_exact, gain)
 
 

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from se_symbolic.expressions.complex import Field, Im, Re
 from se_symbolic.expressions.expectation import Expect as E
 from se_symbolic.expressions.expectation import Law
 from se_symbolic.expressions.functions import phi
 from se_symbolic.expressions.symbols import W, X, private, symbol, tau, unused
+from se_symbolic.laws.complex_priors import CircularMixture, Separable, in_one_part
+from se_symbolic.laws.named import distribution
+from se_symbolic.laws.protocol import Observation
 from se_symbolic.systems.system import Line, Quantity, Role, Variable
 
 POTENTIAL = symbol("potential")
@@ -25,13 +29,39 @@ class Potential:
     gain: sp.Expr = sp.S.One  # of the signal in the input of the denoiser
 
 
-def potential_lines(potential: Potential, prior: Law, taken: Collection[sp.Symbol]) -> list[Line]:
-    """The information is the entropy of the denoiser's input, less that of its noise."""
-    copy, seen = (unused(private(name), taken) for name in ("X1", "R1"))
-    density = E(phi((seen - potential.gain * copy) / tau), copy)
+def potential_lines(
+    potential: Potential, field: Field, prior: Law, taken: Collection[sp.Symbol]
+) -> list[Line]:
+    law, seen = distribution(prior), Observation(potential.gain, tau)
+    lines = list[Variable]()
+    if isinstance(law, CircularMixture):
+        information = law.information(seen)
+    elif isinstance(law, Separable):
+        parts = zip(law.laws, (Re, Im), strict=False)
+        # Where both parts have one law, the first stands for the two.
+        first = {
+            own: part(potential.gain * field(X) + tau * field(W)) for own, part in [*parts][::-1]
+        }
+        information = sp.S.Zero
+        for own, r in first.items():
+            more, share = _information(
+                own, r, in_one_part(seen), [*taken, *[v.symbol for v in lines]]
+            )
+            lines, information = lines + more, information + law.laws.count(own) * share
+    else:
+        lines, information = _information(prior, potential.gain * X + tau * W, seen, taken)
     return [
-        Variable(copy, prior),
-        Variable.named(seen, potential.gain * X + tau * W),
-        Quantity(INFORMATION, Role.HELPER, -E(sp.log(density)) - (sp.log(2 * sp.pi) + 1) / 2),
+        *lines,
+        Quantity(INFORMATION, Role.HELPER, information),
         Quantity(POTENTIAL, formula=potential.formula),
     ]
+
+
+def _information(
+    prior: Law, r: sp.Expr, seen: Observation, taken: Collection[sp.Symbol]
+) -> tuple[list[Variable], sp.Expr]:
+    """For a real signal: the entropy of the denoiser's input, less that of its noise."""
+    copy, name = (unused(private(name), taken) for name in ("X1", "R1"))
+    density = E(phi((name - seen.gain * copy) / seen.spread), copy)
+    information = -E(sp.log(density)) - (sp.log(2 * sp.pi) + 1) / 2
+    return [Variable(copy, prior), Variable.named(name, r)], information

@@ -10,6 +10,7 @@ from sympy.core.function import AppliedUndef
 from se_symbolic import limits
 from se_symbolic.errors import InputError, suggestion
 from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.complex import Field
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.implicit import Diff
@@ -24,23 +25,25 @@ from se_symbolic.models.model import Model
 from se_symbolic.models.oamp import OAMP
 from se_symbolic.models.observed import OBSERVED
 from se_symbolic.models.recursion import RECURSION
-from se_symbolic.syntax.reader import Reader
+from se_symbolic.models.spiked import SPIKED
+from se_symbolic.syntax.reader import Reader, read_field
 from se_symbolic.systems.derivation import derived_formula
-from se_symbolic.systems.lines import RESERVED, read_lines
+from se_symbolic.systems.lines import read_lines, reserved
 from se_symbolic.systems.parameters import as_table, read_values, reserved_message
 from se_symbolic.systems.scope import Scope
 from se_symbolic.systems.system import Line, Quantity, System
 
 
-def _no_lines(facts: object) -> System:
+def _no_lines(facts: object, field: Field) -> System:
     return System(())
 
 
 CUSTOM = Family("custom", _no_lines, defaults={}, order=(), variables={})
-FAMILIES = {family.name: family for family in (RECURSION, OBSERVED, AMP, OAMP, GAMP, CUSTOM)}
+FAMILIES = {f.name: f for f in (RECURSION, OBSERVED, AMP, OAMP, GAMP, SPIKED, CUSTOM)}
 KEYS = tuple(dict.fromkeys(key for family in FAMILIES.values() for key in family.defaults))
 COMMON_KEYS = (
     "model",
+    "field",
     "equations",
     "steps",
     "start",
@@ -61,7 +64,9 @@ def normal_keys(keys: Mapping[str, Any]) -> dict[str, Any]:
 def make_model(keys: Mapping[str, Any]) -> Model:
     keys = normal_keys(keys)
     family = family_of(keys)
-    reader = Reader(reserved_names(family))
+    if (field := read_field(keys.get("field"))) not in family.fields:
+        raise InputError(f"The model {family.name} has no {field.value} form. Leave field out.")
+    reader = Reader(reserved_names(family, field), field)
     reader.open_to_assumptions |= KEYS_WITH_VALUES.keys()
     model = _built_in(family, keys, reader)
     base = model.system()[0]
@@ -127,7 +132,7 @@ def _built_in(family: Family, keys: Mapping[str, Any], reader: Reader) -> Model:
     mine = {name: value for name, value in given.items() if name in {s.name for s in parameters}}
     values |= read_values(mine, parameters, reader)
     taken = frozenset(s for s in parameters if s not in named)
-    model = Model(family, settings, parameters, values, taken=taken)
+    model = Model(family, settings, parameters, values, taken=taken, field=reader.field)
     if not parameters:
         return model
     assumed = [c for c in _assumed(keys, reader, model) if c.free_symbols <= used]
@@ -160,7 +165,7 @@ def _lines(model: Model, base: System, keys: Mapping[str, Any], reader: Reader) 
         return ()
     parameters = {s.name: s for s in model.taken}
     named = {name.name: value for name, value in _named(model.settings).items()}
-    reader.names = RESERVED | base.names | named | parameters
+    reader.names = reserved(reader.field) | base.names | named | parameters
     reader.open_to_assumptions |= parameters.keys()
     noises = Channel.of(model.settings.get("channel", sp.S.Zero)).noises
     done = [name.name for name, _ in noises]

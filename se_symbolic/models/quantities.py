@@ -36,6 +36,7 @@ GLOSSARY = {
     "rho": Entry((r"\rho", r"\rho_X"), "the signal power"),
     "noise": Entry((r"\sigma_w^2", r"\Delta"), "the noise variance"),
     "delta": Entry((r"\delta",), "the number of observations per unknown"),
+    "snr": Entry((r"\lambda", r"\gamma"), "the signal-to-noise ratio"),
     "potential": Entry((r"\mathcal{F}",), "the replica-symmetric potential"),
     "mutual_information": Entry(
         ("I",), "the mutual information of the signal and the denoiser's input"
@@ -74,7 +75,6 @@ DIV_G = Quantity(s.div_g, rank=0)
 GAIN = Quantity(s.gain, rank=1)
 MSE = Quantity(s.mse, headline=True, is_error=True)
 C_F = Quantity(s.c_f)
-RHO = Quantity(s.rho, Role.HELPER, Expect(s.X**2), meaning=Expect(s.X**2))
 
 
 def moment(name: str, integrand: sp.Expr, formula: sp.Expr | None = None) -> Quantity:

@@ -10,8 +10,9 @@ import numpy as np
 
 from se_symbolic import limits
 from se_symbolic.errors import InputError, suggestion
+from se_symbolic.expressions.complex import Field
 from se_symbolic.models.model import Model
-from se_symbolic.models.problems import CUSTOM, KEYS, family_of, make_model, merged, with_changes
+from se_symbolic.models.problems import KEYS, family_of, make_model, merged, with_changes
 from se_symbolic.syntax.tokens import spelled_name
 from se_symbolic.systems.parameters import as_table
 
@@ -57,9 +58,8 @@ def variant(keys: Mapping[str, Any], choice: Choice) -> tuple[Model, Choice]:
     """
     rest = dict(choice)
     keys = merged(keys, {"model": rest.pop("model", None)})
-    if family_of(keys) is not CUSTOM:
-        own = {name: rest.pop(name) for name in choice if name.replace("-", "_") in KEYS}
-        keys = merged(keys, own)
+    own = {*family_of(keys).defaults, *(["field"] if _is_field(choice.get("field")) else [])}
+    keys = merged(keys, {n: rest.pop(n) for n in choice if n.replace("-", "_") in own})
     given = as_table(keys.pop("parameters", {}), "parameters")
     symbols = as_table(keys.pop("notation", {}), "notation")
     model = make_model(keys)
@@ -76,6 +76,11 @@ def variant(keys: Mapping[str, Any], choice: Choice) -> tuple[Model, Choice]:
     symbols = {name: tex for name, tex in symbols.items() if name not in given.keys() - parameters}
     changes = {"parameters": values, "start": start, "notation": symbols}
     return with_changes(model, {table: found for table, found in changes.items() if found}), rest
+
+
+def _is_field(value: object) -> bool:
+    """A parameter may be called field too."""
+    return str(value).strip().lower() in [field.value for field in Field]
 
 
 def check_all_used(given: Iterable[Mapping[str, Any]], models: Sequence[Model]) -> None:

@@ -59,7 +59,7 @@ class Special:
             return np.nan if value.imag else value.real
 
         if floats := self.record.floats:
-            return floats if callable(floats) else in_floats(floats)
+            return in_floats(floats)
         return np.vectorize(real, otypes=[float])
 
 
@@ -68,8 +68,10 @@ def special(call: sp.Expr) -> Special:
     return Special(call)
 
 
-def in_floats(name: str) -> Callable[..., Any]:
-    """NumPy's function of that name, or else SciPy's."""
+def in_floats(name: Any) -> Callable[..., Any]:
+    """NumPy's function of that name, or else SciPy's. A record may also hold its own."""
+    if callable(name):
+        return name
 
     def from_scipy(*args: Any) -> Any:
         from scipy import special  # slow to import

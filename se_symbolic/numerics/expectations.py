@@ -16,10 +16,12 @@ from se_symbolic.errors import Error, InputError
 from se_symbolic.expressions.algebra import dot, factors
 from se_symbolic.expressions.binders import atoms
 from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.complex import Field, is_complex, square
 from se_symbolic.expressions.expectation import POINT, is_closed
 from se_symbolic.expressions.facts import Facts, relation
 from se_symbolic.expressions.implicit import Slope
-from se_symbolic.laws.means import mean_over
+from se_symbolic.laws.complex_means import complex_mean
+from se_symbolic.laws.means import mean_over, taken
 from se_symbolic.models.gaussian_problem import GaussianProblem
 from se_symbolic.numerics.evaluator import value_of
 from se_symbolic.numerics.mesh import Divergent
@@ -108,8 +110,16 @@ class Stein(Numerical):
         return doubts_of(found) if any(found) else None
 
 
-def _mean(integrand: sp.Expr, problem: GaussianProblem, context: Context) -> sp.Expr:
-    return pointwise(mean_over(integrand, problem.bindings, context, problem.law), context.facts)
+def _mean(
+    integrand: sp.Expr, problem: GaussianProblem, context: Context, name: str = "The mean"
+) -> sp.Expr:
+    if problem.field is Field.REAL:
+        found = mean_over(integrand, problem.bindings, context, problem.law)
+        return pointwise(found, context.facts)
+    found = complex_mean(integrand, (*problem.own_bindings, *problem.bindings))
+    if is_complex(found):
+        raise InputError(f"{name} is not real, or cannot be shown to be. Take re(...) or im(...).")
+    return taken(found, context)
 
 
 def the_mean(problem: GaussianProblem, context: Context) -> sp.Expr:
@@ -122,13 +132,13 @@ def _slope(variable: sp.Symbol, problem: GaussianProblem, context: Context) -> s
         raise InputError(f"A law depends on {variable}, so the function has no slope in it.")
     formulas = Scope.of(Variable(*binding) for binding in problem.bindings)
     h = formulas.through(problem.integrand, [variable])
-    return _mean(Slope(h, variable, variable), problem, context)
+    return _mean(Slope(h, variable, variable), problem, context, "The divergence")
 
 
 def _residual(problem: GaussianProblem, context: Context) -> sp.Expr:
     slopes = [_slope(variable, problem, context.quietly()) for variable in problem.law.variables]
     linear = dot(slopes, [dot(row, slopes) for row in problem.law.covariance])
-    return _mean(problem.integrand**2, problem, context) - linear
+    return _mean(square(problem.integrand), problem, context) - linear
 
 
 def stein(problem: GaussianProblem, digits: int, explain: bool) -> Stein:
@@ -152,7 +162,7 @@ def expectation(
         with suppress(*[Divergent] if may_diverge else []):  # a claim about it is then judged
             value = value_of(derived(partial(formula, numeric), numeric.facts()).expr, digits)
             found = _widest(problem, formula, explain, found, value)
-    return Expectation(problem, found, value, digits)
+    return Expectation(problem, found.shown_in(problem.field), value, digits)
 
 
 def _general(problem: GaussianProblem, formula: Formula, explain: bool) -> Derived:

@@ -7,6 +7,8 @@ from typing import Any
 import mpmath
 import numpy as np
 
+from se_symbolic.expressions.bessel import SCALED_I
+from se_symbolic.expressions.functions import Phi
 from se_symbolic.expressions.magnitude import LaterSlopes, LaterTerms
 from se_symbolic.expressions.records import ELEMENTARY, RECORDS
 from se_symbolic.numerics.calls import in_floats
@@ -44,6 +46,14 @@ def _libm_error(u: np.ndarray, value: np.ndarray) -> np.ndarray:
     return 4 * _ULP * abs(value)
 
 
+def _bessel_error(u: np.ndarray, value: np.ndarray) -> np.ndarray:
+    return _SPECIAL_VALUE * np.abs(value)
+
+
+_ERRORS: dict[type, Callable[..., Any]] = {
+    Phi: _ndtr_error,
+    **dict.fromkeys(SCALED_I, _bessel_error),
+}
 _OWN = {"softplus": lambda u: np.logaddexp(0.0, u)}
 # Each function, with bounds of its derivative and of its own error, from u and its value.
 _UNARY: dict[str, tuple[Any, ...]] = {
@@ -51,9 +61,9 @@ _UNARY: dict[str, tuple[Any, ...]] = {
     "sqrt": (np.sqrt, lambda u, y: 1 / (y + SMALLEST_NORMAL)),
     **{
         name: (
-            _OWN.get(name) or in_floats(str(RECORDS[function].floats)),
+            _OWN.get(name) or in_floats(RECORDS[function].floats),
             RECORDS[function].steepness,
-            _ndtr_error if name == "Phi" else _libm_error,
+            _ERRORS.get(function, _libm_error),
         )
         for name, function in ELEMENTARY.items()
     },

@@ -14,6 +14,7 @@ from se_symbolic.expressions.symbols import t
 from se_symbolic.models.derivation import forms_of
 from se_symbolic.models.model import Model
 from se_symbolic.numerics.accurate import accurate_function
+from se_symbolic.numerics.complex_arrays import in_either_field
 from se_symbolic.numerics.formulas import Known
 from se_symbolic.numerics.precision import Accuracy
 from se_symbolic.numerics.step import Step
@@ -91,7 +92,9 @@ def _call(
         raise InputError(f"The function uses {name.name}, which is random. It has no single value.")
     if missing:
         row |= _predicted(step, row, missing)
-    return accurate_function(expr)({**row, **dict(zip(variables, arrays, strict=True))})[()]
+    return in_either_field(accurate_function, expr)(
+        {**row, **dict(zip(variables, arrays, strict=True))}
+    )[()]
 
 
 def _predicted(

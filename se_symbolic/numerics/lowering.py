@@ -5,6 +5,7 @@ from functools import cache, reduce
 
 import sympy as sp
 
+from se_symbolic.expressions.bessel import without_growth
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.functions import Defined, Phi, phi, sigmoid
 from se_symbolic.expressions.magnitude import LaterSlopes, LaterTerms
@@ -29,6 +30,8 @@ def in_primitives(expr: sp.Expr) -> sp.Expr:
         return expr
     if written := record(expr).written:
         return written(expr.args[0])
+    if scaled := without_growth(expr):
+        return scaled
     return expr.unfold() if isinstance(expr, Defined | Binder) else as_floor(as_if(expr))
 
 
@@ -115,6 +118,8 @@ class Lowering:
             if part.func is sp.Heaviside or part.is_Piecewise and part.args[-1].expr == 0:
                 flag, rest = self(part), self(sp.Mul(*[p for p in parts if p is not part]))
                 return node("choose", node("abs", flag), node("mul", flag, rest), ZERO)
+        if scaled := {b: s for p in parts if (s := without_growth(b := p.as_base_exp()[0]))}:
+            return self(expr.xreplace(scaled))  # whose exponentials may cancel
         for part in parts:  # 1/(1 + exp(u)) is bounded even where exp(u) is out of reach
             if _is_divisor(part) and part.exp.is_Integer and (u := _exponent_beside_one(part.base)):
                 bounded = sigmoid(-u[0]) ** -part.exp

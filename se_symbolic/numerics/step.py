@@ -53,7 +53,7 @@ class Step:
         self.k = self.evaluator.k
         used = self.evaluator.formulas.inputs | sp.Tuple(*system.start.values()).free_symbols
         keys = KEYS_WITH_VALUES.keys() & model.settings.keys()
-        names = [*reserved_names(model.family), *system.names]
+        names = [*reserved_names(model.family, model.field), *system.names]
         require_values(used & set(model.parameters) - {*varied, *model.values}, names, keys)
 
         self.following = {q.symbol: q.next for q in system.having(Role.STATE, Role.CARRIED)}

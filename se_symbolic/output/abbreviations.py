@@ -9,7 +9,7 @@ from se_symbolic.expressions.algebra import affine
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.grouping import length
 from se_symbolic.expressions.implicit import Prox, Root
-from se_symbolic.expressions.symbols import NORMALS
+from se_symbolic.expressions.symbols import STANDARD
 from se_symbolic.output.display import Line
 
 
@@ -38,8 +38,8 @@ class Abbreviations:
         forms = Counter(
             n
             for n in sp.preorder_traversal(node.shown.integrand)
-            if n.has(*NORMALS)
-            and (isinstance(n, Prox | Root) or n.is_Add and length(n) > 6 and affine(n, NORMALS))
+            if n.has(*STANDARD)
+            and (isinstance(n, Prox | Root) or n.is_Add and length(n) > 6 and affine(n, STANDARD))
         )
         named = {
             n: self._name("V", n, lines)

@@ -6,11 +6,13 @@ from typing import Any
 import sympy as sp
 
 from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.complex import Field
 from se_symbolic.expressions.description import Shape
 from se_symbolic.expressions.expectation import Expect, is_closed
 from se_symbolic.expressions.grouping import length
-from se_symbolic.expressions.symbols import NORMALS, X
+from se_symbolic.expressions.symbols import STANDARD, X
 from se_symbolic.models.derivation import Derivation
+from se_symbolic.models.keys import KEYS_WITH_VALUES
 from se_symbolic.models.model import Model
 from se_symbolic.output.abbreviations import Abbreviations
 from se_symbolic.output.display import (
@@ -31,7 +33,7 @@ _LONGEST_DERIVATIVE = 50  # past it a derivative helps no reader; JSON still has
 @as_text.register
 def _(model: Model) -> str:
     given = {
-        key: model.values.get(value, value) if key in ("delta", "noise") else value
+        key: model.values.get(value, value) if key in KEYS_WITH_VALUES else value
         for key, value in model.settings.items()
     }
     keys = [
@@ -41,6 +43,7 @@ def _(model: Model) -> str:
     values = [
         f"{name} = {text(value)}" for name, value in model.values.items() if name.name not in given
     ]
+    keys += [f"field = {model.field.value}"] if model.field is Field.COMPLEX else []
     own = [statement for line in model.lines for statement in statements(line)]
     return wrapped(f"{model.family.name}: " + "; ".join(keys + own + values), "", "  ")
 
@@ -94,7 +97,7 @@ def _derivative_lines(
     prime: sp.Expr, x: sp.Symbol, shape: Shape, when: sp.Basic, in_tex: bool
 ) -> Iterator[Line]:
     jumps = sp.Add(
-        *[height * sp.DiracDelta(x - place, evaluate=False) for place, height in shape.jumps]
+        *[j.height * sp.DiracDelta(j.along - j.place, evaluate=False) for j in shape.jumps]
     )
     jumps += sp.Symbol("jumps") if shape.unlocated else 0
     if shape.derivative.is_Piecewise and jumps != 0 and not in_tex:
@@ -149,7 +152,7 @@ def _normals(lines: list[Line]) -> list[sp.Symbol]:
             else []
         )
         todo += node.args
-    return [normal for normal in NORMALS if normal in used]
+    return [normal for normal in STANDARD if normal in used]
 
 
 def remarks(found: Derivation) -> list[str]:
@@ -177,7 +180,8 @@ def _place(unlocated: sp.Expr) -> str:
 def _(found: Derivation) -> str:
     functions, laws, equations = _lines(found)
     normals = ", ".join(normal.name for normal in _normals(functions + laws + equations))
-    given = [f"{normals} standard normal"] if normals else []
+    kind = "standard normal" if found.model.field is Field.REAL else "standard circular normal"
+    given = [f"{normals} {kind}"] if normals else []
     for line in laws:
         given.append(f"{text(line.sides[0])} {line.relation.lstrip(':')} {text(line.sides[1])}")
     title = "State evolution" if found.system.state else "Equations"
@@ -203,7 +207,9 @@ def _(found: Derivation) -> dict[str, Any]:
                     "pieces": text(shape.pieces),
                     "derivative": text(shape.derivative),
                     "jumps": [
-                        {"at": text(place), "height": text(height)} for place, height in shape.jumps
+                        {"at": text(jump.place), "height": text(jump.height)}
+                        | ({} if jump.along == function.input else {"of": text(jump.along)})
+                        for jump in shape.jumps
                     ],
                     "unlocated": list(map(_place, shape.unlocated)),
                 }
@@ -225,6 +231,7 @@ def _(found: Derivation) -> dict[str, Any]:
     ]
     return {
         "model": found.model.family.name,
+        "field": found.model.field.value,
         "functions": functions,
         "equations": equations,
         **steps_json(common),

@@ -8,6 +8,7 @@ import sympy as sp
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.steps import Mean
 from se_symbolic.errors import InputError
+from se_symbolic.expressions.complex import Field, is_complex
 from se_symbolic.expressions.symbols import NORMALS, symbol
 from se_symbolic.models.explanation import Case, explained
 from se_symbolic.numerics.expectations import Expectation, Stein
@@ -104,9 +105,9 @@ def _(result: Expectation | Stein) -> str:
         if isinstance(result, Stein)
         else "For "
     )
-    open_note = ["In E(...), W and W2 are independent standard normals."] * (
-        not all(p.closed for p in parts.values())
-    )
+    kind = "standard" if problem.field is Field.REAL else "standard circular"
+    is_open = not all(part.closed for part in parts.values())
+    open_note = [f"In E(...), W and W2 are independent {kind} normals."] if is_open else []
     more = result.simulation if isinstance(result, Stein) else result.claims
     return paragraphs(
         "\n".join(
@@ -136,10 +137,13 @@ def _(result: Expectation | Stein) -> str:
 def _law_text(law: Gaussian) -> str:
     whole = (law.variables, law.means, law.covariance)
     single = (law.variables[0], law.means[0], law.covariance[0][0])
-    return "{} ~ N({}, {})".format(*map(text, whole if law.variables[1:] else single))
+    name = "CN" if is_complex(law.variables[0]) else "N"
+    return "{1} ~ {0}({2}, {3})".format(name, *map(text, whole if law.variables[1:] else single))
 
 
 def _cases(part: Expectation) -> list[Case]:
+    if part.problem.field is Field.COMPLEX:  # its steps are in variables that have no name here
+        return []
     return explained(part.derived, part.problem.scope.functions, part.problem.facts())
 
 

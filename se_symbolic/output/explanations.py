@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
-from se_symbolic.expressions.expectation import POINT, Expect, Law, is_closed
+from se_symbolic.expressions.binders import atoms
+from se_symbolic.expressions.circular_form import shown_in
+from se_symbolic.expressions.complex import Field, is_complex, square
+from se_symbolic.expressions.expectation import NORMAL, POINT, Expect, Law, is_closed
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import phi
-from se_symbolic.expressions.implicit import PosteriorMean
+from se_symbolic.expressions.implicit import PosteriorMean, Slope
 from se_symbolic.expressions.symbols import W, eig, private
 from se_symbolic.laws.mixture import Mixture
 from se_symbolic.laws.named import distribution
@@ -57,6 +60,16 @@ _SCORE = Paragraph(
         "The output function is a score: the derivative of an observation's log-likelihood in the "
         "conditional mean of its measurement. Its mean is zero, and that of its derivative is "
         "minus its mean square. So its gain and its divergence are multiples of that mean square."
+    ],
+)
+_PLANE = Paragraph(
+    "complex normals",
+    [
+        "A circular normal is a Rayleigh modulus times an independent uniform phase, and its real "
+        "and imaginary parts are independent normals of half its variance. By Stein's lemma the "
+        "mean of a Wirtinger derivative, its jumps included, is that of the function times the "
+        "conjugate noise over the noise's variance. Given the input of a function, the signal is "
+        "normal in each component of the prior. What is left is a mean over moduli or over parts."
     ],
 )
 Sections = Mapping[sp.Expr, Sequence[Paragraph]]  # by what they derive
@@ -121,7 +134,9 @@ def of_derivation(found: Derivation) -> tuple[list[Paragraph], Sections]:
         laws = {n: scope.laws[n] for n in scope.random(sp.Tuple(*[m.integrand for m in means]))}
         priors = {name: distribution(law) for name, law in laws.items() if law.name != POINT}
         dense = [name for name, prior in priors.items() if not isinstance(prior, Mixture)]
-        if not dense:
+        if any(map(is_complex, laws)):
+            steps, dense = steps + [*_in_real_coordinates(means, scope)], []
+        elif not dense:
             cases = explained(found.results[q.name], scope.functions, facts)
             steps += in_steps(cases, any(prior.components[1:] for prior in priors.values()))
             every += cases
@@ -132,7 +147,21 @@ def of_derivation(found: Derivation) -> tuple[list[Paragraph], Sections]:
         if steps and not (means and all(m.integrand.is_polynomial() for m in means)):
             sections[q.written] = steps
     is_score = found.is_explained and found.model.settings.get("g") == "mmse"
-    return [*([_SCORE] if is_score else []), *lemma(every)], sections
+    is_planar = found.is_explained and found.model.field is Field.COMPLEX
+    common = [*([_PLANE] if is_planar else []), *([_SCORE] if is_score else [])]
+    return [*common, *lemma(every)], sections
+
+
+def _in_real_coordinates(means: Sequence[Expect], scope: Scope) -> Iterator[Paragraph]:
+    """Each mean over complex normals, with its phases and its polynomial part averaged."""
+    for node in means:
+        reduced = scope.written_out(node)
+        inner = atoms(reduced, Expect)
+        is_normal = all(set(mean.parts[1]) == {NORMAL} for mean in inner)
+        if is_normal and not (atoms(reduced, Slope) or node.integrand.has(PosteriorMean)):
+            named = {mean: Expect.gaussian(mean.integrand, *mean.variables) for mean in inner}
+            line = Line((node, shown_in(Field.COMPLEX, reduced.xreplace(named))))
+            yield Paragraph("polar coordinates", ["Averaging the phase, or taking parts,"], line)
 
 
 def _noise_first(
@@ -195,7 +224,8 @@ def bayes_rule(function: Function, q: Quantity, scope: Scope) -> sp.Expr | None:
     for node in q.formula.atoms(Expect):
         if not node.is_partial and (error := scope.posterior_error(node.integrand)):
             signal, _, seen = error
-            likelihood = phi((function.input - seen.gain * signal) / seen.spread)
+            error = (function.input - seen.gain * signal) / seen.spread
+            likelihood = sp.exp(-square(error)) if is_complex(error) else phi(error)
             return Expect(signal * likelihood) / Expect(likelihood)
     return None
 
@@ -240,7 +270,7 @@ def _best_estimate(q: Quantity, found: Derivation, scope: Scope) -> Iterator[Par
                 "estimate with ",
                 signal,
                 " and its mean square both equal ",
-                Expect(signal**2) - q.written,
+                Expect(square(signal)) - q.written,
                 ".",
             ],
         )

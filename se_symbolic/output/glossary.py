@@ -8,9 +8,10 @@ import sympy as sp
 
 from se_symbolic.calculus.gaussian import NO_VARIABLES, Gaussian
 from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.complex import Phase, variable_for
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Defined, Integrated, Relu, phi
-from se_symbolic.expressions.symbols import NORMALS, private, x
+from se_symbolic.expressions.symbols import CIRCULARS, STANDARD, private, x
 from se_symbolic.output.abbreviations import Abbreviations
 from se_symbolic.output.display import Line
 from se_symbolic.output.laws import gaussian, listed, stated
@@ -103,9 +104,11 @@ def needs_definition(node: sp.Basic) -> bool:
 def named_functions(lines: Iterable[Line], tex: Tex) -> Iterator[Line]:
     """The definition of each function such as soft."""
     first = _INPUT if tex.notation.written(x.name)[1] else x
-    for function in sorted({type(n) for n in printed(lines) if needs_definition(n)}, key=str):
-        (count,) = function.nargs
-        arguments = (first, *{1: (), 2: (_THRESHOLD,), 3: (_LOW, _HIGH)}[count])
+    calls = [node for node in printed(lines) if needs_definition(node)]
+    for function in sorted({node.func for node in calls}, key=str):
+        (count,), inputs = function.nargs, [n.args[0] for n in calls if n.func is function]
+        others = {1: (), 2: (_THRESHOLD,), 3: (_LOW, _HIGH)}[count]
+        arguments = (variable_for(first, sp.Tuple(*inputs)), *others)
         yield Line((function(*arguments), function.definition(*arguments)), ":=")
 
 
@@ -140,13 +143,14 @@ def _laws(
     shown: Collection[sp.Basic], variables: Sequence[Variable], joint: Gaussian, tex: Tex
 ) -> str:
     declared = [v for v in variables if v.formula is None]
-    normals = [tex(normal) for normal in NORMALS if normal in shown]
+    normals = [tex(normal) for normal in STANDARD if normal in shown]
+    kind = "N" if set(CIRCULARS).isdisjoint(shown) else "CN"
     clauses = [gaussian(joint, tex)] if joint.variables else []
     clauses += [stated(tex(v.symbol), v.law, tex) for v in declared]
     is_several = len(clauses) + len(normals) > 1
     if normals:
-        clauses.append(rf"${', '.join(normals)} \sim \mathcal{{N}}(0, 1)$")
-    random = [*NORMALS, *joint.variables, *[v.symbol for v in variables]]
+        clauses.append(rf"${', '.join(normals)} \sim \mathcal{{{kind}}}(0, 1)$")
+    random = [*STANDARD, *joint.variables, *[v.symbol for v in variables]]
     is_free = not joint.variables[1:] and not any(v.law.has(*random) for v in declared)
     ending = ", independently" if is_free else ", with no other dependence"
     return listed(clauses) + (ending if is_several else "")
@@ -160,4 +164,8 @@ def _functions(shown: Collection[sp.Basic], tex: Tex) -> list[str]:
     found = [f"${tex.head(calls[name])}$ {text}" for name, text in texts.items()]
     if "Phi" in calls and "Q" in tex.notation.letters:
         found.append(f"${tex.notation.letters['Q'].root()}$ the standard normal upper tail")
+    if "besseli" in calls:
+        found.append("$I_n$ the modified Bessel function")
+    if phases := [node for node in shown if isinstance(node, Phase)]:
+        found.append(f"${tex.head(phases[0])}(u)$ the phase $u/|u|$")
     return found + [text for name, text in _OPERATORS.items() if name in calls]

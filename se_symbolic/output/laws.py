@@ -5,7 +5,9 @@ from functools import singledispatch
 import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
+from se_symbolic.expressions.complex import is_complex
 from se_symbolic.expressions.expectation import ARGUMENT, Law
+from se_symbolic.laws.complex_priors import CircularMixture, Separable
 from se_symbolic.laws.continuous import Continuous
 from se_symbolic.laws.mixture import Component, Mixture
 from se_symbolic.laws.named import distribution
@@ -38,24 +40,27 @@ def _clause(law: object, name: str, tex: Tex) -> str:
 
 
 @_clause.register
-def _(law: Mixture, name: str, tex: Tex) -> str:
-    parts = law.components
+def _(law: Mixture | CircularMixture, name: str, tex: Tex) -> str:
+    parts, is_circular = law.components, isinstance(law, CircularMixture)
+    if isinstance(law, CircularMixture) and law.is_regular:
+        points = rf"\{{e^{{2 \pi \mathrm{{i}} k/{len(parts)}}}\}}_{{k=1}}^{{{len(parts)}}}"
+        return f"${name}$ is uniform on ${points}$"
     if parts[1:] and {(part.weight, part.variance) for part in parts} == {(parts[0].weight, 0)}:
         return f"${name}$ is uniform on ${_atoms([part.mean for part in parts], tex)}$"
-    return rf"${name} \sim {' + '.join(_component(part, tex) for part in parts)}$"
+    return rf"${name} \sim {' + '.join(_component(part, is_circular, tex) for part in parts)}$"
 
 
-def _component(part: Component, tex: Tex) -> str:
+def _component(part: Component, is_circular: bool, tex: Tex) -> str:
     weight = tex.flat(part.weight)
     weight = f"({weight})" if part.weight.is_Add else tex(part.weight) if "/" in weight else weight
-    law = _normal(tex.flat(part.mean), tex.flat(part.variance))
+    law = _normal(tex.flat(part.mean), tex.flat(part.variance), is_circular)
     if part.variance == 0 and not tex.notation.is_indexed(r"\delta"):
         law = rf"\delta_{{{tex.flat(part.mean)}}}"
     return law if part.weight == 1 else rf"{weight} \, {law}"
 
 
-def _normal(mean: str, variance: str) -> str:
-    return rf"\mathcal{{N}}({mean}, {variance})"
+def _normal(mean: str, variance: str, is_circular: bool) -> str:
+    return rf"\mathcal{{{'CN' if is_circular else 'N'}}}({mean}, {variance})"
 
 
 def _atoms(values: list[sp.Expr], tex: Tex) -> str:
@@ -134,11 +139,21 @@ def _(law: LogUniform, name: str, tex: Tex) -> str:
     return f"${name}$, of mean $1$, is {positive} and else $0$"
 
 
+@_clause.register
+def _(law: Separable, name: str, tex: Tex) -> str:
+    first, *second = law.laws
+    if not second:
+        return stated(name, first, tex)
+    real, imaginary = (rf"\operatorname{{{part}}} {name}" for part in ("Re", "Im"))
+    other = f"so is ${imaginary}$" if second == [first] else stated(imaginary, second[0], tex)
+    return f"{stated(real, first, tex)} (and {other})"
+
+
 def gaussian(law: Gaussian, tex: Tex) -> str:
     """A clause for jointly normal variables. A matrix would not fit in running text."""
-    names = list(map(tex, law.variables))
+    names, is_circular = list(map(tex, law.variables)), is_complex(law.variables[0])
     clauses = [
-        rf"${name} \sim {_normal(tex.flat(mean), tex.flat(law.covariance[i][i]))}$"
+        rf"${name} \sim {_normal(tex.flat(mean), tex.flat(law.covariance[i][i]), is_circular)}$"
         for i, (name, mean) in enumerate(zip(names, law.means, strict=True))
     ]
     shared = [

@@ -1,12 +1,15 @@
 """Any model as a problem file of a user's own equations."""
 
 import json
+from functools import partial
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.binders import atoms
+from se_symbolic.expressions.circular_form import shown_in
+from se_symbolic.expressions.complex import Field
 from se_symbolic.expressions.expectation import COUNTS, LENGTH, Expect
 from se_symbolic.expressions.symbols import NORMALS, W3, symbol, unused
 from se_symbolic.expressions.vocabulary import FUNCTIONS
@@ -31,6 +34,7 @@ def problem_file(model: Model) -> str:
     if calls - {function.name for function in system.functions}:
         raise InputError("An undefined function cannot stand in a problem file. Give its formula.")
     taken = {*model.parameters, *[symbol(line.name) for line in system.lines]}
+    system = system.map(partial(shown_in, model.field))
     written = [
         each for line in system.lines for each in _as_means(line, unused(symbol("K"), taken))
     ]
@@ -57,6 +61,7 @@ def problem_file(model: Model) -> str:
         [
             *[wrapped(remark, "# ") for remark in system.conventions],
             'model = "custom"',
+            *(['field = "complex"'] if model.field is Field.COMPLEX else []),
             'equations = """',
             *lines,
             '"""',

@@ -7,6 +7,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from se_symbolic.expressions.binders import Binder, atoms
+from se_symbolic.expressions.complex import Field
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.implicit import Diff
 from se_symbolic.expressions.symbols import X, w, x, y, z
@@ -259,7 +260,8 @@ def _clauses(model: Model, tex: Tex) -> Iterator[str]:
         if channel.is_law:
             yield f"given {said}, its observation {stated(tex(y), channel.output, tex)}"
         else:
-            noise = f" for a standard normal ${tex(w)}$" if channel.output.has(w) else ""
+            kind = "standard" if model.field is Field.REAL else "standard circular"
+            noise = f" for a {kind} normal ${tex(w)}$" if channel.output.has(model.field(w)) else ""
             yield f"{said} is observed as ${tex(y)} = {tex.flat(channel.output)}${noise}"
     yield from (text for (key, word), text in _WORDS.items() if model.settings.get(key) == word)
     if isinstance(linear := model.settings.get("linear"), sp.Expr):

@@ -16,6 +16,7 @@ from se_symbolic.expressions.symbols import W, rho, sigma, tau
 from se_symbolic.laws.spectra import SPECTRA
 from se_symbolic.models.model import Model
 from se_symbolic.simulation.experiment import Experiment
+from se_symbolic.simulation.matrices import rotations
 from se_symbolic.simulation.measuring import Matrix, Measured, Measurement, inner, regress
 from se_symbolic.simulation.setup import Setup, make_setup
 from se_symbolic.systems.parameters import require_values
@@ -103,6 +104,17 @@ def observed(run: Experiment) -> Iterator[Measurement]:
         p = row["c_f"] * free
 
 
+def spiked(run: Experiment) -> Iterator[Measurement]:
+    G, signal, strength = run.symmetric(), run.signal(), np.sqrt(run.value("snr", {}))
+    s, onsager = first_guess(run, signal), np.zeros_like(signal)
+    while True:
+        row = {"overlap": inner(signal, s), "sigma2": inner(s)}
+        row["gain"] = float(strength * row["overlap"])
+        r = row["gain"] * signal + G(s) - onsager  # the first two terms are Y s/sqrt(n)
+        s, onsager = denoise(run, row, r, signal), s * row["div_f"]
+        yield row, {"error": r - row["gain"] * signal}
+
+
 def denoise(run: Experiment, row: Measured, r: np.ndarray, signal: np.ndarray) -> np.ndarray:
     """f(r), with tau2, div_f and mse measured into the row."""
     error = r - row.get("gain", 1.0) * signal
@@ -128,11 +140,17 @@ def observe(run: Experiment, A: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndar
             "At this start the estimate is a multiple of A x, so the gain and the divergence of g "
             "cannot be measured apart. To simulate, start with overlap**2 below rho*sigma2."
         )
-    signal, power = run.signal(), float(run.value("rho", {}))
-    clean = A(signal)
+    signal = run.signal()
+    clean, estimate = A(signal), first_guess(run, signal)
+    observed = run.observations(clean, lambda: run.rng.standard_normal(len(clean)))
+    return signal, clean, observed, estimate
+
+
+def first_guess(run: Experiment, signal: np.ndarray) -> np.ndarray:
+    """An estimate with the start's covariance."""
+    power = float(run.value("rho", {}))
     spread = np.sqrt(run.start["gap"] / power)
-    estimate = run.start["overlap"] / power * signal + spread * run.normal()
-    return signal, clean, run.observations(clean, lambda: run.normal(clean)), estimate
+    return run.start["overlap"] / power * signal + spread * run.normal()
 
 
 def measure(
@@ -149,33 +167,35 @@ def measure(
 @dataclass(frozen=True)
 class Iteration:
     run: Callable[[Experiment], Iterator[Measurement]]
-    matrices: tuple[str, ...]  # that it can run on; the first is the default
+    matrix: str | None  # the only kind that it runs on, if it takes no rotation
     # For each vector of a step its predicted law, and the function that it then passes, if any.
     vectors: Mapping[str, tuple[sp.Expr, str | None]]
     scales: Mapping[str, sp.Expr] = field(default_factory=dict)  # of columns that may be near 0
 
 
-_ROTATIONS, _ERROR = ("haar", "dct", "dense"), {"error": (tau * W, None)}
+_ERROR = {"error": (tau * W, None)}
 _WITH_P, _OVERLAP = {"p": (sigma * W, None), **_ERROR}, {"overlap": sp.sqrt(rho) * sigma}
 _IN_AND_OUT = {
     **{"p_in": (sigma * W, None), "p_out": (sigma * W, "g")},
     **{"z_in": (tau * W, None), "z_out": (tau * W, "f")},
 }
 ITERATIONS = {
-    "recursion": Iteration(recursion, _ROTATIONS, _IN_AND_OUT),
-    "amp": Iteration(amp, ("gaussian",), _ERROR),
-    "oamp": Iteration(oamp, _ROTATIONS, _ERROR),
-    "gamp": Iteration(gamp, ("gaussian",), _WITH_P, _OVERLAP),
-    "observed": Iteration(observed, _ROTATIONS, _WITH_P, _OVERLAP),
+    "recursion": Iteration(recursion, None, _IN_AND_OUT),
+    "amp": Iteration(amp, "gaussian", _ERROR),
+    "oamp": Iteration(oamp, None, _ERROR),
+    "gamp": Iteration(gamp, "gaussian", _WITH_P, _OVERLAP),
+    "observed": Iteration(observed, None, _WITH_P, _OVERLAP),
+    "spiked": Iteration(spiked, "symmetric", _ERROR, _OVERLAP),
 }
 
 
 def setup_for(model: Model, n: Any, trials: Any, seed: Any, matrix: Any) -> Setup:
     if model.family.name not in ITERATIONS:
         raise InputError("A custom model has no matrices, so it cannot be simulated. Use evolve.")
-    settings, names = model.evaluated().settings, ITERATIONS[model.family.name].matrices
-    if "spectrum" in settings and settings["spectrum"].name not in SPECTRA:  # it gives the shape
-        return make_setup(names, None, model.steps, n, trials, seed, matrix)
-    delta = substitute(settings.get("delta", sp.S.One), model.values)
-    require_values(delta.free_symbols, keys=["delta"])
-    return make_setup(names, float(delta), model.steps, n, trials, seed, matrix)
+    settings, own = model.evaluated().settings, ITERATIONS[model.family.name].matrix
+    names, delta = (own,) if own else rotations(model.field), None
+    if "spectrum" not in settings or settings["spectrum"].name in SPECTRA:  # else it is the shape
+        shape = substitute(settings.get("delta", sp.S.One), model.values)
+        require_values(shape.free_symbols, keys=["delta"])
+        delta = float(shape)
+    return make_setup(names, delta, model.steps, n, trials, seed, matrix, model.field)

@@ -2,26 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from se_symbolic.simulation.measuring import Matrix
+from se_symbolic.expressions.complex import Field
+from se_symbolic.simulation.measuring import Matrix, normal
 
-Reflection = tuple[np.ndarray, float]
+Reflection = tuple[np.ndarray, complex]
 
 
 def _reflection(vector: np.ndarray) -> Reflection:
-    """A unit normal and a sign: sign * (I - 2 u u^T) takes the vector to the first axis."""
-    normal, sign = vector.copy(), -1.0 if vector[0] > 0 else 1.0
-    normal[0] -= sign * (np.linalg.norm(vector) or 1.0)
-    return normal / np.linalg.norm(normal), sign
+    """A unit normal and a phase: (I - 2 u u^H)/phase takes the vector to the first axis."""
+    axis, phase = vector.copy(), -vector[0] / abs(vector[0]) if vector[0] else 1.0
+    axis[0] -= phase * (np.linalg.norm(vector) or 1.0)
+    return axis / np.linalg.norm(axis), phase
 
 
-def _reflect(vector: np.ndarray, index: int, reflection: Reflection) -> None:
-    normal, sign = reflection
-    tail = vector[index:]
-    tail -= 2 * (normal @ tail) * normal
-    tail *= sign
+def _reflect(tail: np.ndarray, axis: np.ndarray, phase: complex) -> None:
+    tail -= 2 * np.vdot(axis, tail) * axis
+    tail /= phase
 
 
 class Haar:
@@ -32,8 +32,8 @@ class Haar:
     axis, and draws where V sends that axis.
     """
 
-    def __init__(self, n: int, rng: np.random.Generator) -> None:
-        self.n, self.rng = n, rng
+    def __init__(self, n: int, rng: np.random.Generator, field: Field) -> None:
+        self.n, self.rng, self.field = n, rng, field
         self.right: list[Reflection] = []
         self.left: list[Reflection] = []
 
@@ -46,15 +46,15 @@ class Haar:
     def _apply(
         self, vector: np.ndarray, first: list[Reflection], last: list[Reflection]
     ) -> np.ndarray:
-        vector, seen = vector.astype(float), len(first)
+        vector, seen = vector.astype(float if self.field is Field.REAL else complex), len(first)
         for index, reflection in enumerate(first):
-            _reflect(vector, index, reflection)
+            _reflect(vector[index:], *reflection)
         if seen < self.n:
             first.append(_reflection(vector[seen:]))
-            last.append(_reflection(self.rng.standard_normal(self.n - seen)))
-            _reflect(vector, seen, first[-1])
-        for index in reversed(range(len(last))):
-            _reflect(vector, index, last[index])
+            last.append(_reflection(normal(self.rng, self.n - seen, self.field)))
+            _reflect(vector[seen:], *first[-1])
+        for index, (axis, phase) in reversed(list(enumerate(last))):
+            _reflect(vector[index:], axis, phase.conjugate())
         return vector
 
 
@@ -71,30 +71,45 @@ class Operator:
 
 
 def explicit(array: np.ndarray) -> Matrix:
-    return Operator(array.__matmul__, array.T.__matmul__)
+    return Operator(array.__matmul__, lambda vector: (vector.conj() @ array).conj())
 
 
-def dense(n: int, rng: np.random.Generator) -> Matrix:
-    q, r = np.linalg.qr(rng.standard_normal((n, n)))
-    return explicit(q * np.sign(np.diag(r)))  # without these signs Q is not Haar
+def dense(n: int, rng: np.random.Generator, field: Field) -> Matrix:
+    q, r = np.linalg.qr(normal(rng, (n, n), field))
+    return explicit(q * (np.diag(r) / np.abs(np.diag(r))))  # without these phases Q is not Haar
 
 
-def dct(n: int, rng: np.random.Generator) -> Matrix:
+def dct(n: int, rng: np.random.Generator, field: Field) -> Matrix:
     """P1 F P2, with random signs on the diagonals of P1 and P2."""
     from scipy import fft  # slow to import
 
-    left, right = rng.choice([-1.0, 1.0], size=(2, n))
+    return _between(rng.choice([-1.0, 1.0], size=(2, n)), fft.dct, fft.idct)
+
+
+def dft(n: int, rng: np.random.Generator, field: Field) -> Matrix:
+    """P1 F P2, with random phases on the diagonals of P1 and P2."""
+    return _between(np.exp(2j * np.pi * rng.random((2, n))), np.fft.fft, np.fft.ifft)
+
+
+def _between(diagonals: np.ndarray, forward: Any, backward: Any) -> Matrix:
+    left, right = diagonals
     return Operator(
-        lambda vector: left * fft.dct(right * vector, norm="ortho"),
-        lambda vector: right * fft.idct(left * vector, norm="ortho"),
+        lambda vector: left * forward(right * vector, norm="ortho"),
+        lambda vector: right.conj() * backward(left.conj() * vector, norm="ortho"),
     )
 
 
-ROTATIONS: dict[str, Callable[[int, np.random.Generator], Matrix]] = {
+ROTATIONS: dict[str, Callable[[int, np.random.Generator, Field], Matrix]] = {
     "haar": Haar,
     "dense": dense,
     "dct": dct,
+    "dft": dft,
 }
+
+
+def rotations(field: Field) -> tuple[str, ...]:
+    """Their names in that field. The first is the default."""
+    return "haar", "dct" if field is Field.REAL else "dft", "dense"
 
 
 def first_columns(rotation: Matrix, m: int, n: int, rng: np.random.Generator) -> Matrix:
@@ -102,7 +117,7 @@ def first_columns(rotation: Matrix, m: int, n: int, rng: np.random.Generator) ->
     chosen, scale = rng.permutation(m)[:n], np.sqrt(m / n)
 
     def forward(vector: np.ndarray) -> np.ndarray:
-        padded = np.zeros(m)
+        padded = np.zeros(m, vector.dtype)
         padded[chosen] = vector
         return scale * rotation(padded)
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from se_symbolic.expressions.complex import Field
+
 _DRAWS = 2**14
 _WIDTHS = np.array([0.05, 1.0, 4.0])  # for narrow features at 0, the bulk, and the far tails
 _EDGE = 1e-15  # levels of a law stay this far inside (0, 1)
@@ -38,7 +40,9 @@ class Draws:
         self.weights *= np.exp(-(points**2) / 2) / drawn
         return points
 
-    def normal(self) -> np.ndarray:
+    def normal(self, field: Field = Field.REAL) -> np.ndarray:
+        if field is Field.COMPLEX:
+            return (self.normal() + 1j * self.normal()) / np.sqrt(2)
         return np.concatenate([self._weighted(), self.rng.standard_normal(_DRAWS)])
 
     def levels(self, strata: int) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 
 from se_symbolic import limits
 from se_symbolic.errors import InputError, suggestion
+from se_symbolic.expressions.complex import Field
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Setup:
     trials: int
     seed: int
     matrix: str  # a name, or "own"
+    field: Field
     array: np.ndarray | None = None
 
     @cached_property
@@ -41,6 +43,7 @@ def make_setup(
     trials: Any,
     seed: Any,
     matrix: Any,
+    field: Field,
 ) -> Setup:
     """`delta` is None where the shape is free."""
     trials = limits.whole_number("trials", trials, 2, limits.TRIALS)
@@ -53,13 +56,13 @@ def make_setup(
         else ".npy"
     )
     if name.endswith(".npy"):
-        array = _array(matrix)
+        array = _array(matrix, field)
         m, columns = array.shape
         if n is not None and n != columns:
             raise InputError(f"n is {n}, but the matrix has {columns} columns. Leave n out.")
         if delta is not None and abs(m - delta * columns) > 1:
             raise InputError(f"The matrix is {m} by {columns}, but the model has m/n = {delta:g}.")
-        return Setup(columns, m, trials, seed, "own", array)
+        return Setup(columns, m, trials, seed, "own", field, array)
     if name not in names:
         raise InputError(
             f"This model has no matrix {name!r}. {suggestion(name, names)} Or give a .npy file."
@@ -68,26 +71,27 @@ def make_setup(
     m = limits.whole_number("m = delta*n", round(n * min(delta or 1, limits.SIZE)), 1, limits.SIZE)
     side = max(m, n)
     held = {"gaussian": m * n, "dense": 3 * side**2, "haar": 4 * side * min(steps + 2, side / 2)}
-    if held.get(name, 0) > limits.MATRIX_ENTRIES:
+    held["symmetric"] = 2 * n * n
+    if held.get(name, 0) * 2 * field.half > limits.MATRIX_ENTRIES:
         raise InputError(
             f"A {name} matrix of this size is past the limit of {limits.MATRIX_ENTRIES:,} stored "
-            f"numbers. Lower n{', or use the matrix dct' if 'dct' in names else ''}."
+            f"numbers. Lower n{f', or use the matrix {names[1]}' if names[1:] else ''}."
         )
-    return Setup(n, m, trials, seed, name)
+    return Setup(n, m, trials, seed, name, field)
 
 
-def _array(matrix: Any) -> np.ndarray:
+def _array(matrix: Any, field: Field) -> np.ndarray:
     try:
         array = np.load(matrix) if isinstance(matrix, str | Path) else np.asarray(matrix)
     except (OSError, ValueError, EOFError) as error:
         raise InputError(f"Cannot read the matrix as a NumPy array: {error}") from None
+    if array.dtype.kind == "c" and field is Field.REAL:
+        raise InputError('The matrix is complex, and the model real. Give field = "complex".')
     if (
         array.ndim != 2
-        or array.dtype.kind not in "fiub"
+        or array.dtype.kind not in "cfiub"
         or array.shape[1] < 8
         or not np.isfinite(array).all()
     ):
-        raise InputError(
-            "The matrix must be a real, finite, two-dimensional array of 8 columns or more."
-        )
-    return array.astype(float, copy=False)
+        raise InputError("The matrix must be a finite, two-dimensional array of 8 columns or more.")
+    return array.astype(float if field is Field.REAL else complex, copy=False)

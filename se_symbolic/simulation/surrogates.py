@@ -28,7 +28,7 @@ class Surrogate:
         return self.experiment.value(name, self.row, *vectors)
 
     def normal(self, variance: float) -> np.ndarray:
-        return np.sqrt(variance) * self.draws.normal()
+        return np.sqrt(variance) * self.draws.normal(self.experiment.setup.field)
 
     def signal(self) -> np.ndarray:
         """A half step that sees the signal has its n entries, and any other has m."""
@@ -36,14 +36,20 @@ class Surrogate:
         return self.experiment.signal_at(self.draws.levels(self.entries))
 
 
+def _square(values: np.ndarray) -> np.ndarray:
+    return np.abs(values) ** 2
+
+
 def _recursion_g(at: Surrogate) -> Summands:
     p = at.normal(at["sigma2"])
-    return {"tau2": (at["c_g"] * (at.value("g", p) - at["removed"] * at["div_g"] * p)) ** 2}
+    return {"tau2": _square(at["c_g"] * (at.value("g", p) - at["removed"] * at["div_g"] * p))}
 
 
 def _recursion_f(at: Surrogate) -> Summands:
     r = at.normal(at["tau2"])
-    return {"sigma2_next": (at["c_f"] * (at.value("f", r) - at["removed"] * at["div_f"] * r)) ** 2}
+    return {
+        "sigma2_next": _square(at["c_f"] * (at.value("f", r) - at["removed"] * at["div_f"] * r))
+    }
 
 
 def _denoised(at: Surrogate, gain: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -60,27 +66,34 @@ def _measured(at: Surrogate) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def _amp_f(at: Surrogate) -> Summands:
     signal, _, f = _denoised(at, 1)
-    return {"mse": (f - signal) ** 2, "v_next": (f - signal) ** 2}
+    return {"mse": _square(f - signal), "v_next": _square(f - signal)}
 
 
 def _oamp_f(at: Surrogate) -> Summands:
     signal, r, f = _denoised(at, 1)
-    return {"mse": (f - signal) ** 2, "v_next": (at["c_f"] * (f - at["div_f"] * r) - signal) ** 2}
+    return {
+        "mse": _square(f - signal),
+        "v_next": _square(at["c_f"] * (f - at["div_f"] * r) - signal),
+    }
 
 
 def _gamp_g(at: Surrogate) -> Summands:
     *_, g = _measured(at)
-    return {"tau2": g**2 / at["delta"]}
+    return {"tau2": _square(g) / at["delta"]}
 
 
 def _gamp_f(at: Surrogate) -> Summands:
     signal, _, f = _denoised(at, at["gain"])
-    return {"mse": (f - signal) ** 2, "overlap_next": signal * f, "sigma2_next": f**2}
+    return {
+        "mse": _square(f - signal),
+        "overlap_next": (signal.conj() * f).real,
+        "sigma2_next": _square(f),
+    }
 
 
 def _observed_g(at: Surrogate) -> Summands:
     clean, p, g = _measured(at)
-    return {"tau2": (at["c_g"] * (g - at["div_g"] * p) - at["gain"] * clean) ** 2 / at["delta"]}
+    return {"tau2": _square(at["c_g"] * (g - at["div_g"] * p) - at["gain"] * clean) / at["delta"]}
 
 
 def _observed_f(at: Surrogate) -> Summands:
@@ -89,9 +102,9 @@ def _observed_f(at: Surrogate) -> Summands:
     free = at["c_f"] * (f - onsager * r)
     outside = (at["c_f"] * onsager) ** 2 * (at["delta"] - 1) * at["tau2"]  # of the range of A
     return {
-        "mse": (f - signal) ** 2,
-        "overlap_next": signal * free,
-        "sigma2_next": free**2 + outside,
+        "mse": _square(f - signal),
+        "overlap_next": (signal.conj() * free).real,
+        "sigma2_next": _square(free) + outside,
     }
 
 
@@ -101,6 +114,7 @@ _HALF_STEPS: dict[str, tuple[Callable[[Surrogate], Summands], ...]] = {
     "oamp": (_oamp_f,),
     "gamp": (_gamp_g, _gamp_f),
     "observed": (_observed_g, _observed_f),
+    "spiked": (_gamp_f,),
 }
 
 

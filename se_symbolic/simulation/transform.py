@@ -8,13 +8,15 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
+from se_symbolic.expressions.complex import Field
+from se_symbolic.numerics.complex_arrays import Function, in_either_field
 from se_symbolic.numerics.vectorised import quick_function
 from se_symbolic.results import Result
 from se_symbolic.simulation.matrices import ROTATIONS, explicit
-from se_symbolic.simulation.measuring import inner, regress
+from se_symbolic.simulation.measuring import inner, normal_quantiles, regress
 from se_symbolic.simulation.scatter import Draws, Summand
 from se_symbolic.simulation.setup import Setup
-from se_symbolic.simulation.trials import distance, normal_quantiles
+from se_symbolic.simulation.trials import distance
 from se_symbolic.simulation.verdict import Comparison, Statistic, verdict
 
 
@@ -36,28 +38,27 @@ def transform(
     g: sp.Expr, law: Gaussian, predicted: Sequence[mpmath.mpf], setup: Setup, digits: int
 ) -> Transform:
     """`predicted` holds the slopes, then the residual."""
-    function, measured, distances = quick_function(g), [], []
+    function, measured, distances = in_either_field(quick_function, g), [], []
     variances, axes = np.linalg.eigh(np.array(law.covariance, float))
     root = axes * np.sqrt(np.maximum(variances, 0))
     spreads = np.sqrt(np.diag(np.array(law.covariance, float)))
-    law_of_residual = np.sqrt(float(predicted[-1])) * normal_quantiles(setup.n)
+    law_of_residual = np.sqrt(float(predicted[-1])) * normal_quantiles(setup.n, setup.field).real
     samples: dict[str, tuple[np.ndarray, np.ndarray]] = {}
     for rng in setup.generators():
-        U = ROTATIONS[setup.matrix](setup.n, rng) if setup.array is None else explicit(setup.array)
+        array = setup.array
+        U = ROTATIONS[setup.matrix](setup.n, rng, setup.field) if array is None else explicit(array)
         # Vectors with exactly the stated inner products, and entries that are far from Gaussian.
         basis = np.linalg.qr(rng.choice([-1.0, 1.0], size=(setup.n, len(variances))))[0]
         a = np.sqrt(setup.n) * root @ basis.T
-        inputs = {
-            x: float(m) + U(row) for x, m, row in zip(law.variables, law.means, a, strict=True)
-        }
+        inputs = {x: m + U(row) for x, m, row in zip(law.variables, _means(law), a, strict=True)}
         with np.errstate(all="ignore"):
             output = U.T(function(inputs))
             slopes = regress(output, *a)
             residual = output - np.dot(slopes, a)
             if np.isfinite(inner(residual)):
                 measured.append([*slopes, inner(residual)])
-                distances.append(distance(residual, law_of_residual))
-                samples = samples or {"residual": (residual, law_of_residual)}
+                distances.append(distance(residual.real, law_of_residual))
+                samples = samples or {"residual": (residual.real, law_of_residual)}
     names = [*[f"slope {x.name}" for x in law.variables], "residual"]
     statistics = {
         name: Statistic.of(predicted[i], [row[i] for row in measured])
@@ -73,19 +74,25 @@ def transform(
     # The errors of the slopes are those of the residual vector, so it is judged first.
     comparisons = [found for found in of_slopes if found.scale]
     if predicted[-1] or of_residual.scale:
-        scatter = _summand(g, law, root, slopes).scatter(setup.n, power, of_residual.scale)
+        scatter = _summand(function, law, root, slopes, setup.field).scatter(
+            setup.n, power, of_residual.scale
+        )
         comparisons.insert(0, replace(of_residual, scatter=scatter))
     outcome, unresolved = verdict(comparisons, setup.n, setup.trials)
     failed, apart = setup.trials - len(measured), float(np.mean(distances or [np.nan]))
     return Transform(statistics, apart, samples, outcome, failed, setup, unresolved, digits)
 
 
-def _summand(g: sp.Expr, law: Gaussian, root: np.ndarray, slopes: Sequence[float]) -> Summand:
+def _means(law: Gaussian) -> np.ndarray:
+    return np.array(law.means, complex if sp.Tuple(*law.means).has(sp.I) else float)
+
+
+def _summand(
+    g: Function, law: Gaussian, root: np.ndarray, slopes: Sequence[float], field: Field
+) -> Summand:
     """Of the residual. `root` is a square root of the covariance."""
     draws = Draws()
-    centred = root @ np.array([draws.normal() for _ in law.variables])
-    inputs = {
-        x: float(m) + row for x, m, row in zip(law.variables, law.means, centred, strict=True)
-    }
+    centred = root @ np.array([draws.normal(field) for _ in law.variables])
+    inputs = {x: m + row for x, m, row in zip(law.variables, _means(law), centred, strict=True)}
     with np.errstate(all="ignore"):
-        return draws.summand((quick_function(g)(inputs) - np.dot(slopes, centred)) ** 2)
+        return draws.summand(np.abs(g(inputs) - np.dot(slopes, centred)) ** 2)

@@ -15,7 +15,7 @@ from se_symbolic.numerics.trajectory import Trajectory
 from se_symbolic.results import Look, Numerical, Progress
 from se_symbolic.simulation.experiment import Experiment
 from se_symbolic.simulation.iterations import ITERATIONS
-from se_symbolic.simulation.measuring import Measured
+from se_symbolic.simulation.measuring import Measured, normal_quantiles
 from se_symbolic.simulation.setup import Setup
 from se_symbolic.simulation.surrogates import summands
 from se_symbolic.simulation.verdict import Comparison, Statistic, verdict
@@ -29,7 +29,8 @@ _RESOLUTION = 1e-22  # a variance this far below its start is rounding error in 
 class Simulation(Numerical):
     """`rows[t]["sigma2"]` has `predicted`, `mean` and `stderr`. `distances[t]["z_in"]` is the
     Wasserstein distance of that vector's entries from their predicted law, over its root mean
-    square. `samples` holds measured and predicted entries at the last step that has both."""
+    square. `samples` holds measured and predicted entries at the last step that has both. Of
+    complex entries both take the real parts."""
 
     rows: tuple[Mapping[str, Statistic], ...]
     distances: tuple[Mapping[str, float], ...]
@@ -58,12 +59,6 @@ class _Trial:
     samples: dict[str, tuple[np.ndarray, np.ndarray]]
 
 
-def normal_quantiles(count: int) -> np.ndarray:
-    from scipy.special import ndtri  # slow to import
-
-    return ndtri((np.arange(count) + 0.5) / count)
-
-
 def distance(sample: np.ndarray, predicted: np.ndarray) -> float:
     return float(
         np.abs(np.sort(sample) - np.sort(predicted)).mean() / (np.sqrt(np.mean(predicted**2)) or 1)
@@ -74,7 +69,7 @@ def _trial(
     model: Model, setup: Setup, prediction: list[Measured], rng: np.random.Generator
 ) -> _Trial:
     """A row that overflows is its last, and has no distances."""
-    iteration = ITERATIONS[model.family.name]
+    iteration, normal = ITERATIONS[model.family.name], setup.field(W)
     experiment, trial = Experiment(model, setup, rng), _Trial([], [], {})
     with np.errstate(all="ignore"):
         for predicted, (row, vectors) in zip(prediction, iteration.run(experiment), strict=False):
@@ -82,12 +77,15 @@ def _trial(
             if not np.isfinite(list(row.values())).all():
                 break
             for name, vector in vectors.items():
-                sample = vector[:_KEPT].copy()
-                formula, passed = iteration.vectors[name]
+                sample, (formula, passed) = vector[:_KEPT].real.copy(), iteration.vectors[name]
+                formula, quantiles = (
+                    formula.xreplace({W: normal}),
+                    normal_quantiles(len(sample), setup.field),
+                )
                 if function := experiment.functions.get(passed):
                     formula = function.applied(function.given).xreplace({function.input: formula})
-                law = experiment.evaluate(formula, predicted, {W: normal_quantiles(len(sample))})
-                trial.samples[name] = sample, law
+                law = experiment.evaluate(formula, predicted, {normal: quantiles})
+                trial.samples[name] = sample, law.real
             trial.distances.append({name: distance(*pair) for name, pair in trial.samples.items()})
             experiment.t += 1
     return trial

@@ -8,10 +8,11 @@ from typing import Any
 import sympy as sp
 
 from se_symbolic.errors import InputError
-from se_symbolic.expressions.vocabulary import ALIASES, FUNCTIONS, Refused
+from se_symbolic.expressions.vocabulary import ALIASES, CALLS, FUNCTIONS, Refused
 
 # Letter case is free, except where it tells two things apart.
-_ANY_CASE = {name.lower(): name for name in FUNCTIONS if name not in ("Phi", "Q", "Gamma")}
+OWN = {**FUNCTIONS, **CALLS}
+_ANY_CASE = {name.lower(): name for name in OWN if name not in ("Phi", "Q", "Gamma")}
 _BOUNDING = ("clip", "max", "min", "where")  # which may be given inf, as a bound or a penalty
 _WITHOUT_EFFECT = ("name", "inplace", "device")  # keywords that leave the value as it is
 AXIS = "'axis'"
@@ -70,7 +71,7 @@ def _listed(library: str, name: str) -> list[Alias]:
 
 def own_function(name: str) -> list[Alias]:
     """The function of the language itself, if it has the name."""
-    own = name if name in FUNCTIONS else _ANY_CASE.get(name.lower())
+    own = name if name in OWN else _ANY_CASE.get(name.lower())
     return [Alias(None, own)] if own else []
 
 
@@ -83,7 +84,7 @@ def known_names(library: str) -> list[str]:
     """Those to suggest for a name that is not known."""
     listed = _by_name("") | _by_name(library) if library else {}
     readable = [n for n, found in listed.items() if not isinstance(found[-1].meaning, Refused)]
-    return [*FUNCTIONS, *readable]
+    return [*OWN, *readable]
 
 
 def choose(

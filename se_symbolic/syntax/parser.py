@@ -9,12 +9,13 @@ import sympy as sp
 
 from se_symbolic.errors import InputError, nearest
 from se_symbolic.expressions.building import build, check_size
+from se_symbolic.expressions.complex import variable_for
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.implicit import Diff, PosteriorMean, Prox, Root, Slope
 from se_symbolic.expressions.numbers import exact_decimal
 from se_symbolic.expressions.symbols import private, symbol
 from se_symbolic.expressions.vocabulary import FUNCTIONS, LIBRARIES, LIBRARY_CONSTANTS
-from se_symbolic.syntax.aliases import Alias, aliases, choose, known_names, own_function
+from se_symbolic.syntax.aliases import OWN, Alias, aliases, choose, known_names, own_function
 from se_symbolic.syntax.anonymous import read_head
 from se_symbolic.syntax.arguments import literal
 from se_symbolic.syntax.conditions import FORMS, as_number, is_condition
@@ -26,6 +27,7 @@ Calls = Mapping[str, Callable[..., Any]]
 
 _CONSTANTS = {"pi": sp.pi, "True": sp.true, "true": sp.true, "False": sp.false}
 _NOT_FINITE = ("inf", "oo", "nan", "infinity")
+_PARTS = {"real": sp.re, "imag": sp.im}
 _CLOSERS = {"(": ")", "[": "]"}
 
 
@@ -70,7 +72,7 @@ def call(written: str, choices: list[Alias], dialect: Dialect, /, *args: Any, **
     """The value of a call of a function, under any of its names."""
     meaning, values = choose(written, choices, args, named)
     if values is None:
-        return build(FUNCTIONS[meaning], *map(as_number, args))
+        return build(OWN[meaning], *map(as_number, args))
     if any(isinstance(value, list) for value in values.values()):
         raise TypeError("a list cannot stand for a number")
     for name, default in values.items():
@@ -98,6 +100,9 @@ class _Parser(Operators):
         while self.take("."):
             token = self.advance()
             choices = aliases("method", token.text)
+            if token.text in _PARTS and self.next.text != "(":
+                value = self.numeric(token, _PARTS[token.text], value)
+                continue
             if not (choices and self.take("(")):
                 raise self.error(
                     f".{token.text} is not a known entrywise method. Give a field a plain name.",
@@ -133,8 +138,14 @@ class _Parser(Operators):
 
     def number(self, token: Token) -> sp.Expr:
         has_unit = self.next.text in ("i", "j") and self.next.start == token.end
+        if has_unit and self.names.get(self.next.text) is sp.I:
+            self.place += 1
+            return self.apply(token, lambda: exact_decimal(token.text) * sp.I)
         if has_unit and (token.text == "1" or self.dialect is not Dialect.PLAIN):
-            raise self.error(f"{token.text}{self.next.text} is imaginary, not real.", token)
+            raise self.error(
+                f'{token.text}{self.next.text} is imaginary, not real. Give field = "complex".',
+                token,
+            )
         return self.apply(token, lambda: exact_decimal(token.text))
 
     def items(
@@ -205,7 +216,7 @@ class _Parser(Operators):
             return _CONSTANTS.get(name, LIBRARY_CONSTANTS.get(name))
         if any(name == bound and self.place <= end + 1 for bound, end in self.bound):
             return symbol(name)
-        if name in self.names and (not token.prefix or self.names[name] is sp.oo):
+        if name in self.names and (not token.prefix or self.names[name] in (sp.oo, sp.I)):
             return self.names[name]
         if name in FUNCTIONS or name in FORMS or name in ("ln", "Abs"):
             raise self.error(f"{name} is not a parameter. A function is written {name}(x).", token)
@@ -220,7 +231,7 @@ class _Parser(Operators):
     ) -> sp.Expr:
         if not order:
             return self.numeric(token, function, at, *others)
-        u = private("u" + "'" * order)
+        u = variable_for(private("u" + "'" * order), at)
         return self.apply(
             token,
             lambda: Slope(self.slope(token, function, order - 1, u, others), u, as_number(at)),

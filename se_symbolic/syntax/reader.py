@@ -16,11 +16,12 @@ from sympy.core.function import AppliedUndef
 from se_symbolic import limits
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.binders import Binder, atoms, nodes
-from se_symbolic.expressions.building import check_size, substitute
+from se_symbolic.expressions.building import build, check_size, substitute
+from se_symbolic.expressions.complex import FROM_SYMPY, Field, is_complex
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.implicit import Diff, Slope
 from se_symbolic.expressions.numbers import exact_binary, exact_decimal, meant_number
-from se_symbolic.expressions.symbols import NORMALS, RANDOM, private, symbol, t
+from se_symbolic.expressions.symbols import RANDOM, STANDARD, private, symbol, t
 from se_symbolic.syntax.conditions import as_number, is_condition
 from se_symbolic.syntax.parser import Calls, parse
 from se_symbolic.syntax.tokens import spelled_name
@@ -37,13 +38,24 @@ _ASSUMPTIONS: dict[str, Callable[[sp.Expr], sp.Basic]] = {
     "odd": lambda u: sp.Eq(u, 2 * sp.floor(u / 2) + 1),
     "integer": lambda u: sp.Eq(u, sp.floor(u)),
 }
+_UNITS = dict.fromkeys("Iij", sp.I)
 _WHOLE_STEP = sp.Symbol("t", integer=True, nonnegative=True)
+
+
+def read_field(given: Any) -> Field:
+    try:
+        return Field(given.strip().lower() if isinstance(given, str) else given or Field.REAL)
+    except ValueError:
+        raise InputError(f"field must be real or complex, not {given!s:.40}.") from None
 
 
 class Reader:
     """Reads the formulas of one problem, and keeps what their symbols and floats implied."""
 
-    def __init__(self, names: Mapping[str, sp.Expr] | None = None) -> None:
+    def __init__(
+        self, names: Mapping[str, sp.Expr] | None = None, field: Field = Field.REAL
+    ) -> None:
+        self.field = field
         self.names = dict(names or {})  # reserved names and their meanings
         self.calls: dict[str, Callable[..., Any]] = {}  # functions that the problem defines
         self.originals: dict[sp.Symbol, sp.Symbol] = {}  # our symbol -> the user's
@@ -79,8 +91,9 @@ class Reader:
         label: str,
         variables: Sequence[sp.Symbol] = (),
         calls: Calls | None = None,
+        may_be_complex: bool = False,
     ) -> sp.Expr:
-        """One real expression. An `sp.Lambda` or a Python function is applied to the variables."""
+        """One expression. An `sp.Lambda` or a Python function is applied to the variables."""
         if callable(given) and not isinstance(given, sp.Basic):
             given = traced(given, variables, label)
         if isinstance(given, sp.Lambda):
@@ -95,8 +108,11 @@ class Reader:
                 f"{label} must be one expression. A decimal is written with a point, not a comma."
             )
         value = as_number(value)
-        if value.has(sp.oo, -sp.oo) or {sp.I, sp.zoo, sp.nan} & set(nodes(value)):
+        undefined = {sp.zoo, sp.nan, *([sp.I] if self.field is Field.REAL else [])}
+        if value.has(sp.oo, -sp.oo) or undefined & set(nodes(value)):
             raise InputError(f"{label} is not a finite real expression: it reads as {value}.")
+        if is_complex(value) and not may_be_complex:
+            raise InputError(f"{label} must be real, and {value} is complex.")
         return _with_complete_cases(value)
 
     def number(self, given: Any, label: str) -> sp.Expr:
@@ -117,7 +133,8 @@ class Reader:
 
     def _value(self, given: Any, calls: Calls | None, variables: Sequence[sp.Symbol] = ()) -> Any:
         if isinstance(given, str):
-            value = parse(given, self.names, {**self.calls, **(calls or {})}, variables)
+            names = self.names if self.field is Field.REAL else _UNITS | self.names
+            value = parse(given, names, {**self.calls, **(calls or {})}, variables)
             if isinstance(value, sp.Basic):
                 check_size(value)
             return value
@@ -140,6 +157,7 @@ class Reader:
         found = substitute(rest, changes).xreplace(
             {stand_ins[n]: mean for n, mean in means.items()}
         )
+        found = found.replace(lambda n: n.func in FROM_SYMPY, lambda n: build(n.func, *n.args))
         return found.replace(sp.Derivative, _as_diff)
 
     def _mean(self, node: Expect) -> sp.Expr:
@@ -147,7 +165,8 @@ class Reader:
         return Expect(self._in_our_symbols(node.integrand), *map(self._symbol, node.named()))
 
     def _symbol(self, given: sp.Symbol) -> sp.Expr:
-        if given in RANDOM and (given in NORMALS or self.names.get(given.name, given) == given):
+        is_normal = given in STANDARD and self.field is Field.REAL
+        if given in RANDOM and (is_normal or self.names.get(given.name, given) == given):
             return given
         name = spelled_name(given.name.removeprefix("\\"))
         if not re.fullmatch(r"[A-Za-z][\w{}]*", name, re.ASCII):
@@ -171,6 +190,8 @@ class Reader:
     def _number(self, given: Any) -> sp.Expr:
         if isinstance(given, Integral | Fraction) and not isinstance(given, bool):
             return sp.Rational(given)
+        if isinstance(given, complex | np.complexfloating) and self.field is Field.COMPLEX:
+            return self._number(given.real) + sp.I * self._number(given.imag)
         if isinstance(given, mpmath.mpf):
             return exact_binary(given)
         if isinstance(given, sp.Float) and given._prec > 53:
@@ -199,10 +220,14 @@ def _check_assumptions(given: sp.Symbol, ours: sp.Expr, label: str = "") -> None
         if getattr(ours, f"is_{kind}") != holds
     }
     if broken:
-        kind = min(broken, key=lambda kind: (not broken[kind], kind not in _ASSUMPTIONS, len(kind)))
+        kind = min(
+            broken,
+            key=lambda kind: (not broken[kind], kind not in (*_ASSUMPTIONS, "real"), len(kind)),
+        )
+        remedy = f'Use sp.Symbol("{given.name}").' if is_complex(ours) else "Make it only real."
         raise InputError(
             f"{label}The symbol {given.name} has the assumption {kind}={broken[kind]}, which "
-            "does not hold for it here, and SymPy may have simplified by it. Make it only real."
+            f"does not hold for it here, and SymPy may have simplified by it. {remedy}"
         )
 
 

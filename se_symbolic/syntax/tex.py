@@ -10,6 +10,7 @@ from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter
 
 from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.complex import Conj, Modulus
 from se_symbolic.expressions.expectation import Expect, Law
 from se_symbolic.expressions.functions import Phi, Relu
 from se_symbolic.expressions.implicit import Diff, PosteriorMean
@@ -21,9 +22,12 @@ from se_symbolic.syntax.text import Ordering, as_chain, varies
 _OPERATORS = {
     **{name: rf"\{name}" for name in ("exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **{"asin": r"\arcsin", "acos": r"\arccos", "atan": r"\arctan", "gamma": r"\Gamma"},
+    **{"re": r"\operatorname{Re}", "im": r"\operatorname{Im}"},
 }
 _POWER_FIRST = ("sin", "cos", "tan", "sinh", "cosh", "tanh", "sech")
 _NO_CALLS = (
+    Modulus,
+    Conj,
     sp.Abs,
     sp.floor,
     sp.ceiling,
@@ -77,7 +81,9 @@ def _factors(parts: Iterable[sp.Expr]) -> Iterator[sp.Expr]:
 def _in_a_product(part: sp.Expr) -> tuple[int, Any]:
     """Numbers, symbols, roots, brackets, variables, calls, and then indicators."""
     base = part.base if part.is_Pow else part
-    if isinstance(base, sp.Function | Binder):
+    if isinstance(base, Conj | Modulus) and base.args[0].is_Symbol:
+        rank = 4
+    elif isinstance(base, sp.Function | Binder):
         rank = 6 if is_indicator(base) or isinstance(base, sp.Heaviside) else _CALL
     elif part.is_number or _is_root(part):
         rank = 0 if part.is_number else _ROOT
@@ -116,12 +122,14 @@ def _is_root(part: sp.Expr) -> bool:
 
 
 def _has_call(part: sp.Expr) -> bool:
-    return any(not isinstance(node, sp.Abs) for node in part.atoms(sp.Function, Binder))
+    return any(
+        not isinstance(node, sp.Abs | Modulus | Conj) for node in part.atoms(sp.Function, Binder)
+    )
 
 
 class Tex(Ordering, LatexPrinter):
     def __init__(self, notation: Notation) -> None:
-        super().__init__({"order": "none"})
+        super().__init__({"order": "none", "imaginary_unit": "ri"})
         self.notation = notation
         self.is_flat = False  # within a call or a fraction, where short fractions take a slash
         self.in_mean = False
@@ -159,6 +167,10 @@ class Tex(Ordering, LatexPrinter):
     def _printed(self, expr: Any, **settings: Any) -> str:
         if expr is sp.E and self.has_e:
             return r"\exp(1)"
+        if isinstance(expr, Modulus):
+            return rf"\left|{self.flat(expr.args[0])}\right|"
+        if isinstance(expr, Conj):
+            return rf"\overline{{{self.flat(expr.args[0])}}}"
         if isinstance(expr, Relu) and expr.name not in self.notation.letters:
             return rf"\left({self.flat(expr.args[0])}\right)_+"
         if isinstance(expr, sp.Function) and self.head(expr):
@@ -290,7 +302,12 @@ class Tex(Ordering, LatexPrinter):
         if base.is_Symbol:
             return self._raised(base, power)
         text, exponent = self._print(base), script("^", self.flat(power))
-        is_whole = base.is_Integer and base > 0 or base is sp.pi or isinstance(base, sp.Abs | Relu)
+        is_whole = (
+            base.is_Integer
+            and base > 0
+            or base is sp.pi
+            or isinstance(base, sp.Abs | Modulus | Relu)
+        )
         return (text if is_whole else self.bracketed(text)) + exponent  # E[h]^2 is ambiguous
 
     def head(self, call: sp.Function) -> str | None:
@@ -308,6 +325,8 @@ class Tex(Ordering, LatexPrinter):
 
     def _call(self, call: sp.Function, exp: str | None = None) -> str:
         head, args = self.head(call), call.args
+        if isinstance(call, sp.besseli):
+            head, args = "I" + script("_", self.flat(args[0])), args[1:]
         if isinstance(call, Phi) and "Q" in self.notation.letters and self.flat(args[0])[0] == "-":
             head, args = self.notation.letters["Q"].root(), (-args[0],)
         inside, power = ", ".join(map(self.flat, args)), script("^", exp or "")

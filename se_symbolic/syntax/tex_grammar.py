@@ -8,6 +8,7 @@ import sympy as sp
 
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.building import build
+from se_symbolic.expressions.complex import Field, conj
 from se_symbolic.expressions.numbers import exact_decimal
 from se_symbolic.expressions.vocabulary import FUNCTIONS
 from se_symbolic.syntax.reader import completed
@@ -173,11 +174,19 @@ class Grammar(SymbolCursor):
         if self.next.text in scripts and self.peek(1).text == "+":
             self.place += 2
             base = FUNCTIONS["relu"](base)
-        if token := self.take("^"):
+        if self.names.field is Field.COMPLEX and self.next.text == "^" and self.star_follows():
+            base = conj(base)
+        elif token := self.take("^"):
             base = self.made(token, sp.Pow, base, self.argument())
         if self.next.text in ("^", "_", "'", "!"):
             raise self.error(f"{self.next.text} cannot be read here.")
         return base
+
+    def star_follows(self) -> bool:
+        """If so, it is read with its ^."""
+        if is_star := self.peek(1).text in ("*", r"\dagger"):
+            self.place += 2
+        return is_star
 
     def argument(self) -> sp.Expr:
         """As TeX takes one: a group, or a single character or command."""
@@ -241,7 +250,7 @@ class Grammar(SymbolCursor):
             return self.one_inside(token, CLOSERS[text])
         if text == "|" or text in _ROUNDINGS:
             closer, function = _ROUNDINGS.get(text, ("|", sp.Abs))
-            return function(self.one_inside(token, closer))
+            return self.made(token, function, self.one_inside(token, closer))
         if text == r"\frac":
             return self.argument() / self.argument()
         if text == r"\sqrt":

@@ -1,15 +1,20 @@
 """What symbols, functions and operators mean in a LaTeX formula."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 import sympy as sp
 
 from se_symbolic.expressions.bivariate import Phi2
+from se_symbolic.expressions.complex import Field, conj, square, variable_for
 from se_symbolic.expressions.implicit import Diff, Prox, Root, Slope
+from se_symbolic.expressions.numbers import exact_decimal
 from se_symbolic.expressions.symbols import private
 from se_symbolic.expressions.vocabulary import FUNCTIONS
+from se_symbolic.syntax.aliases import OWN
 from se_symbolic.syntax.tex_grammar import CLOSERS, Grammar
 from se_symbolic.syntax.tex_integrals import Measure, integral, with_densities
 from se_symbolic.syntax.tex_operators import derivative, finite_sum, is_derivative
@@ -41,9 +46,14 @@ _ALIASES = {
     "Erf": "erf",
     "Erfc": "erfc",
     "ReLU": "relu",
+    "Re": "re",
+    "Im": "im",
 }
 _INDICATORS = (r"\mathbb1", "I_bb", "I_bold", "I", "chi")
 _NORMAL_LAWS = ("N_cal", "N_scr", "N_bb", "N", "Normal")
+_CIRCULAR_LAW = re.compile(
+    r"(?:\\[a-z]+)?\{?C(?:_[a-z]+)?N(?:_[a-z]+)?\}?|N_[a-z]+_(?:C(?:_bb)?|c)"
+)
 _HYPERBOLIC = ("tanh", "cosh", "sinh", "sech", "th", "ch", "sh")
 LETTER_FUNCTIONS = ("Phi", "phi", "varphi", "Q", "T", "Gamma")  # authors have other uses for these
 # In `used`, beside the names. The last: one phi is the density, and its twin is not.
@@ -53,7 +63,7 @@ IMPROPER = "an infinite range"  # of an integral over length
 
 
 def standard_function(name: str) -> Callable[..., sp.Expr] | None:
-    return FUNCTIONS.get(_ALIASES.get(name, name))
+    return OWN.get(_ALIASES.get(name, name))
 
 
 class Scope(Protocol):
@@ -67,7 +77,7 @@ class Scope(Protocol):
 
     def integral(self, integrand: sp.Expr, measures: Sequence[Measure]) -> sp.Expr: ...
 
-    def normal(self, name: str, mean: sp.Expr, variance: sp.Expr) -> sp.Expr: ...
+    def normal(self, name: str, mean: sp.Expr, variance: sp.Expr, field: Field) -> sp.Expr: ...
 
     def density(self, name: str, at: sp.Expr) -> sp.Expr | None: ...
 
@@ -115,7 +125,7 @@ class TexParser(Grammar):
         if written.name in self.names.calls and written.name not in self.bound:
             power = self.exponent(written)
             return self.call(written.token, self.function(written), power, written.primes)
-        value = self.value(written)
+        value = conj(self.value(written)) if written.is_conjugate else self.value(written)
         if self.is_applied(written):
             raise self.error(
                 rf"Ambiguous: {written.tex[0]} may be a function here, or a factor. For a product "
@@ -194,6 +204,8 @@ class TexParser(Grammar):
             r"\langle": self.average,
             r"\sum": lambda token: finite_sum(self, token),
         }
+        if self.names.field is Field.COMPLEX and token.text in (r"\overline", r"\bar"):
+            return conj(self.argument())
         if token.text in operators:
             return operators[token.text](token)
         if (value := self.standard(token, token.text[1:])) is None:
@@ -204,6 +216,12 @@ class TexParser(Grammar):
         """What a name means unless the problem or the text gives it a meaning."""
         if name == "pi" and self.next.text != "_":
             return sp.pi
+        if name in ("i", "j") and self.names.field is Field.COMPLEX and self.next.text != "_":
+            return sp.I
+        below, order, opener = (self.peek(ahead) for ahead in range(3))
+        if (name, below.text, order.kind, opener.text) == ("I", "_", "number", "("):
+            self.place += 2
+            return self.call(token, partial(sp.besseli, exact_decimal(order.text)))
         if name == "E" and name not in self.names:
             return self.expectation(token)
         if name in ("P", "Pr", "Prob") and self.has_condition():
@@ -216,7 +234,7 @@ class TexParser(Grammar):
             return self.implicit(token, name)
         if name in ("Var", "var"):
             h = self.operand(token, "variance")
-            return self.made(token, self.scope.mean, h**2) - self.scope.mean(h) ** 2
+            return self.made(token, self.scope.mean, square(h)) - square(self.scope.mean(h))
         if name == "e" and self.take("^"):
             return self.made(token, sp.exp, self.argument())
         if name in ("phi", "varphi") and {"phi", "varphi"} & set(self.names):
@@ -437,28 +455,41 @@ class TexParser(Grammar):
 
     def with_its_law(self, written: Written) -> Written:
         """A law that has only a name, such as p_X, is the one that the variable has already."""
-        if written.new and self.next.text not in _NORMAL_LAWS and is_letter(self.next):
+        if written.new and not self.normal_law_follows() and is_letter(self.next):
             self.symbol()
             return written
         new = written.new or written
         self.bound[new.name] = self.scope.normal(written.name, *self.normal_law())
         return new
 
-    def normal_law(self) -> list[sp.Expr]:
-        """Its mean and variance."""
-        if not (self.take(*_NORMAL_LAWS) and self.take("(")):
+    def normal_law_follows(self) -> bool:
+        return self.next.text in _NORMAL_LAWS or self.circular_name() > 0
+
+    def circular_name(self) -> int:
+        """The number of tokens of a CN that follows, in any of its fonts."""
+        for count in range(1, 7):
+            name = "".join(self.peek(ahead).text for ahead in range(count))
+            if self.peek(count).text == "(" and _CIRCULAR_LAW.fullmatch(name):
+                return count
+        return 0
+
+    def normal_law(self) -> tuple[sp.Expr, sp.Expr, Field]:
+        """Its mean and variance, and whether it is circular."""
+        count = self.circular_name() if self.names.field is Field.COMPLEX else 0
+        self.place += count
+        if not ((count or self.take(*_NORMAL_LAWS)) and self.take("(")):
             raise self.error("The only law that can be read is N(mean, variance).")
         moments = self.inside(")")
         if len(moments) != 2 or moments[1].is_negative:
             raise self.error("A normal law has a mean and a variance.")
-        return moments
+        return moments[0], moments[1], Field.COMPLEX if count else Field.REAL
 
 
 def _slope(function: Callable[..., sp.Expr], place: int) -> Callable[..., sp.Expr]:
     """Its derivative in one argument."""
 
     def slope(*args: sp.Expr) -> sp.Expr:
-        u = private("u")
+        u = variable_for(private("u"), args[place])
         return Slope(function(*args[:place], u, *args[place + 1 :]), u, args[place])
 
     return slope

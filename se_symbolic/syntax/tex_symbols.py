@@ -1,13 +1,15 @@
 """One symbol in LaTeX: its letter, what its scripts say, and which known name it is."""
 
+import dataclasses
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import product
 
 import sympy as sp
 
+from se_symbolic.expressions.complex import Field, is_complex
 from se_symbolic.expressions.vocabulary import FUNCTIONS
 from se_symbolic.syntax.cursor import Cursor
 from se_symbolic.syntax.tex_tokens import ACCENTS, VARIANTS, is_letter
@@ -16,6 +18,7 @@ from se_symbolic.syntax.tokens import Token
 FIRST_DIGIT = "Ambiguous: TeX takes only the first digit. Put the number in braces."
 _TWINS = {**VARIANTS, **{plain: variant for variant, plain in VARIANTS.items()}}
 _STEM = re.compile(rf"[^_^]*(?:_(?:{'|'.join(set(ACCENTS.values()))})(?![^_^]))*")
+_CONJUGATE = re.compile(r"_bar(?![a-z])|\^(?:\*|H|dagger)$")
 Script = Sequence[Token]
 
 
@@ -45,19 +48,29 @@ class Written:
     power: int | None = None  # the place of its exponent
     primes: int = 0  # of a function; those of another symbol are part of its name
     new: "Written | None" = None  # if it is known: how it reads where the text introduces it
+    is_conjugate: bool = False  # of a complex variable, by a bar or a star
 
 
 @dataclass
 class Names:
     """The symbols that have a meaning. One that was defined with an index is kept as u_t."""
 
-    values: dict[str, sp.Expr] = field(default_factory=dict)
-    calls: dict[str, Callable[..., sp.Expr]] = field(default_factory=dict)
-    timed: set[str] = field(default_factory=set)  # the values that may have a step as a subscript
-    moving: set[str] = field(default_factory=set)  # those that any form of a step may index
-    lost: dict[str, str] = field(default_factory=dict)  # why a name has no meaning any more
-    of_two: set[str] = field(default_factory=set)  # functions whose input is not the first argument
+    values: dict[str, sp.Expr] = dataclasses.field(default_factory=dict)
+    calls: dict[str, Callable[..., sp.Expr]] = dataclasses.field(default_factory=dict)
+    timed: set[str] = dataclasses.field(
+        default_factory=set
+    )  # the values that may have a step as a subscript
+    moving: set[str] = dataclasses.field(
+        default_factory=set
+    )  # those that any form of a step may index
+    lost: dict[str, str] = dataclasses.field(
+        default_factory=dict
+    )  # why a name has no meaning any more
+    of_two: set[str] = dataclasses.field(
+        default_factory=set
+    )  # functions whose input is not the first argument
     step: str = "t"
+    field: Field = Field.REAL
 
     def __iter__(self) -> Iterator[str]:
         return iter((*self.values, *self.calls, *self.lost))
@@ -203,6 +216,11 @@ class SymbolCursor(Cursor):
 
     def known(self, reading: Written, primes: int, is_above: bool) -> Written | None:
         names, step = self.names, reading.step
+        if (plain := _CONJUGATE.sub("", reading.name)) != reading.name not in names:
+            found = self.known(replace(reading, name=plain), primes, is_above)
+            value = found and self.bound.get(found.name, names.values.get(found.name))
+            if found and value is not None and is_complex(value):
+                return replace(found, is_conjugate=True)
         for name in self.spellings(reading.name + "_prime" * primes):
             indexed = names.stepped(name)
             if (bound := {None: name, NOW: indexed}.get(step)) in self.bound:

@@ -64,6 +64,9 @@ class _Printer(Ordering, StrPrinter):
     def _print_Dummy(self, symbol: sp.Dummy) -> str:
         return symbol.name
 
+    def _print_ImaginaryUnit(self, _: sp.Expr) -> str:
+        return "1j"
+
     def _print_Exp1(self, _: sp.Expr) -> str:
         return "exp(1)"
 

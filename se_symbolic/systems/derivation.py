@@ -12,12 +12,14 @@ from se_symbolic.errors import Error
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.cases import TooManyCases, branches, joined
+from se_symbolic.expressions.circular_form import shown_in
+from se_symbolic.expressions.complex import Field
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.implicit import Diff, PosteriorMean
-from se_symbolic.expressions.magnitude import MagnitudeInformation
 from se_symbolic.expressions.normal_form import polished
 from se_symbolic.expressions.ranges import signs
 from se_symbolic.expressions.symbols import RANDOM, t
+from se_symbolic.expressions.vocabulary import INFORMATIONS
 from se_symbolic.laws.means import taken
 from se_symbolic.systems.scope import Scope
 from se_symbolic.systems.system import Domain, Function, Quantity, Role, System
@@ -30,6 +32,9 @@ class Derived:
     cases: tuple[
         tuple[sp.Basic, tuple[RuleUse, ...]], ...
     ] = ()  # the derivation, if it was asked for
+
+    def shown_in(self, field: Field) -> "Derived":
+        return replace(self, expr=shown_in(field, self.expr))
 
 
 def derived(
@@ -57,7 +62,7 @@ def derived_formula(
     expr: sp.Expr, facts: Facts, explain: bool = False, jumps: bool = True
 ) -> Derived:
     """One that is written out. With nothing to take, it stays as it was written."""
-    if not expr.has(Binder, MagnitudeInformation):
+    if not expr.has(Binder, *INFORMATIONS):
         return Derived(expr, ())
     return derived(partial(taken, expr), facts, explain, jumps)
 

@@ -11,17 +11,17 @@ from sympy.core.function import AppliedUndef
 
 from se_symbolic import limits
 from se_symbolic.errors import InputError
+from se_symbolic.expressions.complex import Field, is_complex, variable_for
 from se_symbolic.expressions.expectation import Law
 from se_symbolic.expressions.implicit import Diff
 from se_symbolic.expressions.symbols import NORMALS, symbol, t
-from se_symbolic.laws.named import LAWS, read_law
+from se_symbolic.laws.named import LAWS, read_law, with_its_law
 from se_symbolic.syntax.parser import is_reserved
 from se_symbolic.syntax.reader import Reader
 from se_symbolic.syntax.tokens import spelled_name
 from se_symbolic.systems.scope import Scope
 from se_symbolic.systems.system import Definition, Function, Line, Quantity, Role, Variable
 
-RESERVED = {name.name: name for name in (t, *NORMALS)}
 _NEXT = "_next"
 _HEAD = re.compile(r"\s*([^\W\d]\w*)\s*(?:\(([^()]*)\))?\s*(~|∼|:?=(?!=))(.*)", re.DOTALL)
 _FORMS = (
@@ -37,6 +37,10 @@ class Statement:
     arguments: tuple[str, ...] | None
     is_law: bool
     right: Any  # text or an expression
+
+
+def reserved(field: Field) -> dict[str, sp.Symbol]:
+    return {name.name: name for name in (t, *field(*NORMALS))}
 
 
 def read_lines(
@@ -151,7 +155,7 @@ def _check_name(statement: Statement, reader: Reader) -> None:
         if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
             raise InputError(f"{name!r} is not a name. {_FORMS}")
     name = statement.name
-    if name in RESERVED or is_reserved(name, called=statement.arguments is not None):
+    if name in reserved(reader.field) or is_reserved(name, called=statement.arguments is not None):
         raise InputError(f"{name} is reserved. Choose another name.")
     if name in reader.names or name in reader.calls:
         raise InputError(
@@ -165,13 +169,16 @@ def _check_name(statement: Statement, reader: Reader) -> None:
 def _line(
     statement: Statement, reader: Reader, scope: Scope, later: Mapping[str, Statement]
 ) -> Line:
-    name, arguments = statement.name, tuple(map(symbol, statement.arguments or ()))
+    name, arguments = (
+        statement.name,
+        tuple(reader.field(symbol(a)) for a in statement.arguments or ()),
+    )
     early = {other: partial(_too_early, found) for other, found in later.items() if found.arguments}
     with reader.shadowing(arguments):
         if statement.is_law:
             right = read_law(statement.right, name, LAWS, reader, early)
         else:
-            right = reader.expression(statement.right, name, calls=early)
+            right = reader.expression(statement.right, name, calls=early, may_be_complex=True)
     used = right.free_symbols - set(arguments)
     for other in sorted({*[s.name for s in used], *[f.name for f in right.atoms(AppliedUndef)]}):
         if other in later and other not in reader.names:
@@ -183,11 +190,11 @@ def _line(
         if by.is_Symbol and by not in known | h.free_symbols:
             raise InputError(f"diff is taken in {by}, which nothing so far defines or uses.")
     if isinstance(right, Law):
-        return Variable(symbol(name), right)
+        return Variable(with_its_law(symbol(name), right), right)
     if arguments:
         return Function(name, Definition(arguments, right))
     if scope.random(scope.written_out(right)):
-        return Variable.named(symbol(name), right)
+        return Variable.named(variable_for(symbol(name), right), right)
     return Quantity(symbol(name), Role.COLUMN, right)
 
 
@@ -198,6 +205,8 @@ def _too_early(statement: Statement, *args: Any) -> Callable[..., Any]:
 def _call(function: Function, *args: sp.Expr) -> sp.Expr:
     if len(args) != len(function.variables):
         raise InputError(f"Write {function.name}({', '.join(map(str, function.variables))}).")
+    if is_complex(function.given) and not any(map(is_complex, args)):  # its call must say so
+        return sp.Function(function.name, complex=True)(*args)
     return function(*args)
 
 

@@ -35,7 +35,7 @@ def read_values(
 
 
 def reserved_message(name: str) -> str:
-    if name in ("delta", "noise"):
+    if name in ("delta", "noise", "snr"):
         return f"{name} is reserved: in a model that has it, it is a key of its own (--{name})."
     meaning = " for the step" if name == "t" else ""
     return f"{name} is reserved{meaning}, so it cannot be a parameter. Choose another name."

@@ -1,7 +1,7 @@
 """Writing out a formula: its functions applied, its means given their laws, and its derivatives
 passed through the earlier lines."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
 
 import sympy as sp
@@ -12,23 +12,36 @@ from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import affine
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.building import check_written_out, substitute
-from se_symbolic.expressions.expectation import NORMAL, POINT, Binding, Expect, Law
+from se_symbolic.expressions.cartesian import real_form, with_its_parts
+from se_symbolic.expressions.complex import is_complex, mentions_complex, square, variable_for
+from se_symbolic.expressions.expectation import (
+    CIRCULAR,
+    COMPLEX,
+    NORMAL,
+    POINT,
+    Binding,
+    Expect,
+    Law,
+)
 from se_symbolic.expressions.implicit import Diff, PosteriorMean, Slope
 from se_symbolic.expressions.rebuilding import applied, replaced
-from se_symbolic.expressions.symbols import NORMALS, private
+from se_symbolic.expressions.symbols import CIRCULARS, NORMALS, private, typed
+from se_symbolic.laws.complex_means import complex_mean
+from se_symbolic.laws.complex_priors import in_the_plane
 from se_symbolic.laws.named import distribution
 from se_symbolic.laws.priors import PRIORS, Prior
 from se_symbolic.laws.protocol import Observation
 from se_symbolic.systems.system import Function, Line, Role, Variable
 
 _OBSERVED = private("observed")
+_STANDARD = dict.fromkeys(NORMALS, NORMAL) | dict.fromkeys(CIRCULARS, CIRCULAR)
 
 
 class Scope:
     """What the lines so far define."""
 
     def __init__(self) -> None:
-        self.laws: dict[sp.Symbol, Law] = dict.fromkeys(NORMALS, NORMAL)
+        self.laws: dict[sp.Symbol, Law] = dict(_STANDARD)
         self.functions: dict[str, sp.Lambda] = {}
         self.formulas: dict[sp.Symbol, sp.Expr] = {}  # of the quantities, by their roots if any
         self.symbols: set[sp.Symbol] = set()  # all that writing out may bring into a formula
@@ -43,7 +56,7 @@ class Scope:
     def add(self, line: Line) -> Line:
         """Define it. A quantity or a variable is returned written out."""
         if isinstance(line, Function):
-            own = {name: private(f"{name.name} of {line.name}") for name in line.variables}
+            own = {v: typed(private(f"{v.name} of {line.name}"), v) for v in line.variables}
             body = self.written_out(replaced((line.stable or line.definition).expr, own))
             self.functions[line.name] = sp.Lambda(tuple(own.values()), body)
             self.symbols |= body.free_symbols
@@ -53,6 +66,11 @@ class Scope:
             self.symbols |= law.free_symbols | {line.symbol}
             return Variable(line.symbol, law)
         formula = self.written_out(line.formula)
+        if is_complex(formula):
+            raise InputError(
+                f"{line.name} is not real, or cannot be shown to be. A divergence, a gain, an "
+                "overlap and every other column must be real."
+            )
         if line.role not in (Role.STATE, Role.CARRIED):
             self.formulas[line.root or line.symbol] = (
                 sp.sqrt(formula, evaluate=False) if line.root else formula
@@ -70,7 +88,7 @@ class Scope:
     def bindings(self, expr: sp.Basic) -> list[Binding]:
         """Those with laws of their own first, so that the noise is averaged given the signal."""
         names = self.random(expr)
-        first = [n for n in names if n not in NORMALS and not self.random(self.laws[n])]
+        first = [n for n in names if n not in _STANDARD and not self.random(self.laws[n])]
         return [(name, self.laws[name]) for name in dict.fromkeys(first + names)]
 
     def written_out(self, expr: sp.Basic) -> sp.Basic:
@@ -90,6 +108,8 @@ class Scope:
             return node if args == node.args else applied(node.func, *args)
 
         found = check_written_out(visit(expr))
+        if mentions_complex(found) and not any(map(is_complex, found.free_symbols)):
+            found = with_its_parts(found)
         if _depth(found) > limits.NESTED:
             raise InputError(
                 f"Means, roots and proximal maps nest deeper than the limit of {limits.NESTED}."
@@ -99,7 +119,8 @@ class Scope:
     def posterior_mean(self, signal: sp.Expr, r: sp.Expr, at: sp.Expr) -> sp.Expr:
         """E[signal given r = at]."""
         prior, seen, constant = self._observation(signal, r)
-        return prior.posterior_mean(seen, _OBSERVED, signal)[1].xreplace({_OBSERVED: at - constant})
+        point = variable_for(_OBSERVED, r)
+        return prior.posterior_mean(seen, point, signal)[1].xreplace({point: at - constant})
 
     def _call(self, name: str, *args: sp.Expr) -> sp.Expr:
         function = self.functions[name]
@@ -111,7 +132,7 @@ class Scope:
             return prior.mmse(seen, signal)
         h = visit(node.integrand)
         if not node.is_partial:
-            return Expect.of(h, self.bindings(h), partial=True)
+            return _mean_over(h, self.bindings(h))
         named = set()
         for name in node.variables:
             if name not in self.laws and dict(node.bindings)[name] == NORMAL:
@@ -127,7 +148,7 @@ class Scope:
                         f"The law of {name.name} depends on what E averages. Name it there too."
                     )
                 averaged.append((name, law))
-        return Expect.of(h, averaged, partial=True)
+        return _mean_over(h, averaged)
 
     def _sources(self, name: sp.Symbol) -> set[sp.Symbol]:
         """A variable itself, or those of the formula that a name stands for."""
@@ -139,7 +160,7 @@ class Scope:
         """Its parts, if it is (posterior_mean(X, R) - X)**2, whose mean has a form of its own."""
         for node in integrand.atoms(PosteriorMean):
             signal = node.args[0]
-            if integrand in ((node - signal) ** 2, (signal - node) ** 2):
+            if integrand in (square(node - signal), square(signal - node)):
                 prior, seen, _ = self._observation(signal, self.written_out(node.args[1]))
                 return signal, prior, seen
         return None
@@ -148,16 +169,21 @@ class Scope:
         """The prior, how it is seen, and the constant in R."""
         usage = "posterior_mean(X, R) needs R = gain*X + Gaussian noise"
         law = self.laws.get(signal)
-        if law is None or law.name not in PRIORS or self.random(law):
+        if law is None or law.name not in (*PRIORS, COMPLEX) or self.random(law):
             raise InputError(f"{usage}, and an X that ~ declares with a law of its own.")
         formula = self.through(r, self.laws.keys())
         others = [name for name in self.random(formula) if name != signal]
         line, laws = affine(formula, [signal, *others]), [self.laws[name] for name in others]
+        if is_complex(formula):  # its noise must be circular, and its gain real
+            is_circular = all(other.name == COMPLEX for other in laws)
+            law = in_the_plane(law)
+            laws = [other.arguments[0] for other in laws] if is_circular else []
+            line = line if line and not is_complex(line[0][0]) else None
         if not line or not laws or any(law.name != NORMAL.name or self.random(law) for law in laws):
             raise InputError(f"{usage}, and here R is {formula}.")
         (gain, *slopes), constant = line
         moments = [
-            [s * law.arguments[0], s**2 * law.arguments[1]]
+            [s * law.arguments[0], real_form(square(s)) * law.arguments[1]]
             for s, law in zip(slopes, laws, strict=True)
         ]
         shift, variance = (sp.Add(*column) for column in zip(*moments, strict=True))
@@ -204,6 +230,11 @@ class Scope:
             found.add(name := todo.pop())
             todo |= definitions.get(name, name).free_symbols - found
         return found
+
+
+def _mean_over(h: sp.Expr, bindings: Sequence[Binding]) -> sp.Expr:
+    node = Expect.of(h, bindings, partial=True)
+    return complex_mean(h, node.bindings) if node != h and mentions_complex(node) else node
 
 
 @lru_cache(maxsize=10_000)

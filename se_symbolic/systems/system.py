@@ -12,10 +12,11 @@ from typing import Any, Self, TypeVar
 
 import sympy as sp
 
+from se_symbolic.expressions.complex import variable_for
 from se_symbolic.expressions.expectation import POINT, Law
 from se_symbolic.expressions.implicit import Slope
 from se_symbolic.expressions.rebuilding import replaced
-from se_symbolic.expressions.symbols import private, unused
+from se_symbolic.expressions.symbols import private, typed, unused
 from se_symbolic.laws.protocol import Requirement
 
 Change = Callable[[sp.Basic], sp.Basic]
@@ -136,7 +137,7 @@ class Function:
         return (self.definition,)
 
     def prime(self, at: sp.Expr) -> sp.Expr:
-        return Slope(self(u := private("u")), u, at)
+        return Slope(self(u := variable_for(private("u"), at)), u, at)
 
     def __call__(self, *args: sp.Expr) -> sp.Expr:
         return sp.Function(self.name)(*args)
@@ -152,7 +153,7 @@ class Function:
             if function is None:
                 return None
             # Its variables hide whatever else has their names, and capture nothing.
-            hidden = {name: sp.Dummy(real=True) for name in function.variables}
+            hidden = {name: typed(sp.Dummy(real=True), name) for name in function.variables}
             body = change(function.expr.xreplace(hidden))
             names = [
                 unused(name, body.free_symbols - set(hidden.values()))

@@ -72,7 +72,7 @@ def test_command(case, run):
     run(case)
 
 
-@pytest.mark.parametrize("case", cases("landmarks", "dynamics"))
+@pytest.mark.parametrize("case", cases("landmarks", "dynamics", "ensembles"))
 def test_landmark(case, run):
     run(case)
 

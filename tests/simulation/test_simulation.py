@@ -6,19 +6,30 @@ import pytest
 from scipy import stats
 
 import se_symbolic as se
-from se_symbolic.simulation.matrices import ROTATIONS, Haar
+from se_symbolic.expressions.complex import Field
+from se_symbolic.simulation.matrices import ROTATIONS, Haar, rotations
 
 TANH = se.recursion("5*tanh(x)", "1.5*abs(x)", steps=3)
 SPARSE = {"prior": "bernoulli_gaussian(0.1, 10)", "steps": 3}
 
 
-@pytest.mark.parametrize("name", ROTATIONS)
-def test_a_rotation_is_one_orthogonal_matrix(name):
-    rotation = ROTATIONS[name](7, np.random.default_rng(0))
+@pytest.mark.parametrize(("name", "field"), [(n, f) for f in Field for n in rotations(f)])
+def test_a_rotation_is_one_unitary_matrix(name, field):
+    rotation = ROTATIONS[name](7, np.random.default_rng(0), field)
     first = rotation.T(np.arange(7.0))
     matrix = np.column_stack([rotation(column) for column in np.eye(7)])
-    np.testing.assert_allclose(matrix.T @ matrix, np.eye(7), atol=1e-13)
-    np.testing.assert_allclose(matrix.T @ np.arange(7.0), first, atol=1e-13)
+    np.testing.assert_allclose(matrix.conj().T @ matrix, np.eye(7), atol=1e-13)
+    np.testing.assert_allclose(matrix.conj().T @ np.arange(7.0), first, atol=1e-13)
+
+
+@pytest.mark.parametrize("name", ["haar", "dense"])
+def test_moments_of_a_haar_unitary(name):
+    """In three dimensions the trace has the first moments of a circular normal."""
+    rng = np.random.default_rng(1)
+    drawn = [ROTATIONS[name](3, rng, Field.COMPLEX) for _ in range(1500)]
+    traces = np.array([np.trace([rotation(column) for column in np.eye(3)]) for rotation in drawn])
+    moments = [np.mean(h) for h in (traces, traces**2, abs(traces) ** 2)]
+    assert moments == pytest.approx([0, 0, 1], abs=0.08)
 
 
 @pytest.mark.parametrize("name", ["haar", "dense"])
@@ -26,8 +37,8 @@ def test_haar_moments(name):
     """The trace has mean 0 and variance 1, either sign of determinant is as likely, and in three
     dimensions an entry is uniform."""
     rng = np.random.default_rng(1)
-    rotations = [ROTATIONS[name](3, rng) for _ in range(3000)]
-    matrices = np.array([[rotation(column) for column in np.eye(3)] for rotation in rotations])
+    drawn = [ROTATIONS[name](3, rng, Field.REAL) for _ in range(3000)]
+    matrices = np.array([[rotation(column) for column in np.eye(3)] for rotation in drawn])
     traces = np.trace(matrices, axis1=1, axis2=2)
     assert [traces.mean(), traces.var(), np.linalg.det(matrices).mean()] == pytest.approx(
         [0, 1, 0], abs=0.08
@@ -38,7 +49,7 @@ def test_haar_moments(name):
 def test_haar_stores_two_vectors_for_each_product():
     n, rng = 10**5, np.random.default_rng(0)
     tracemalloc.start()
-    rotation = Haar(n, rng)
+    rotation = Haar(n, rng, Field.REAL)
     for _ in range(11):
         rotation.T(rotation(rng.standard_normal(n)))
     peak = tracemalloc.get_traced_memory()[1]
@@ -135,3 +146,49 @@ def test_the_transform_in_two_variables():
 def test_refusal(flags, words):
     with pytest.raises(se.InputError, match=words):
         se.simulate(TANH, **flags)
+
+
+START = {"start": {"overlap": 0.4, "sigma2": 0.6}}
+SPARSE_LASSO = {"f": "soft(x, 1.2*tau)", "prior": "bernoulli_gaussian(0.2, 5)", "delta": 0.6}
+PHASE = {
+    "f": "mmse",
+    "g": "y*sign(x) - x",
+    "channel": "abs(z + w/5)",
+    "prior": "gaussian",
+    "delta": 3,
+}
+
+
+@pytest.mark.parametrize(
+    ("keys", "matrix"),
+    [
+        ({"f": "5*tanh(abs(x))*sign(x)", "g": "hard(x, 0.8)"}, "dft"),
+        ({"model": "amp", **SPARSE_LASSO}, None),
+        ({"model": "oamp", "f": "mmse", "prior": "qam(16)", "delta": 1, "noise": 0.1}, "haar"),
+        ({"model": "observed", **PHASE, **START}, "dft"),
+        (
+            {
+                "model": "spiked",
+                "field": "real",
+                "f": "tanh(2*x)",
+                "prior": "pam(4)",
+                "snr": 3,
+                **START,
+            },
+            None,
+        ),
+    ],
+)
+def test_complex_and_spiked_iterations_agree(keys, matrix):
+    model = se.load(None, **{"field": "complex", "steps": 2, **keys})
+    assert se.simulate(model, n=500, trials=12, matrix=matrix).verdict == "agrees"
+
+
+def test_a_complex_matrix_of_ones_own():
+    rng = np.random.default_rng(0)
+    array = (rng.standard_normal((300, 500)) + 1j * rng.standard_normal((300, 500))) / np.sqrt(600)
+    model = se.amp(**SPARSE_LASSO, steps=2, field="complex")
+    assert se.simulate(model, matrix=array).verdict == "agrees"
+    assert se.simulate(model, matrix=1.2 * array).verdict == "differs"
+    with pytest.raises(se.InputError, match="matrix is complex"):
+        se.simulate(model, matrix=array, field="real")

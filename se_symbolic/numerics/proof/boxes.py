@@ -13,6 +13,7 @@ from flint import acb, arb
 
 from se_symbolic.expressions import balls
 from se_symbolic.expressions.balls import HALF, ONE, Size
+from se_symbolic.expressions.bessel import SCALED_I, ScaledI
 from se_symbolic.expressions.records import ELEMENTARY, RECORDS
 
 Box = Any  # an `acb`, or a `Scaled`
@@ -215,6 +216,25 @@ def _tail_over_bell(z: Any) -> Box:
     return acb(1 / root) / exp((z + disc).log(analytic=True))
 
 
+def _scaled_bessel(function: type[ScaledI]) -> Callable[[Box], Any]:
+    """It is a mean of exp(t*(cos(a) - 1)) times a cosine, and 1 - cos(a) >= 2*(a/pi)**2. For
+    Re t >= x > 0 that bounds it by 0.63/sqrt(x), and its slope by 0.78/x**1.5."""
+
+    def scaled(u: Box) -> Any:
+        u = _plain(u)
+        x, centre = u.real.lower(), u.real.mid()
+        if x > ONE:
+            size, slope = 0.63 / x.sqrt(), 0.78 / (x * x.sqrt())
+        else:
+            size = slope = (-2 * x.min(0)).exp()
+        moved = (u - centre).abs_upper() * slope
+        middle, bound = (function.in_balls(centre), moved) if moved < size else (0, size)
+        radius = arb(0, bound.upper())
+        return acb(middle + radius, radius) if u.is_finite() else _NAN
+
+    return scaled
+
+
 class Boxes:
     """An arithmetic for compiled formulas. It lacks switches, binders and special functions."""
 
@@ -226,6 +246,7 @@ class Boxes:
             **{n: _by_arb(n, RECORDS[f].cuts) for n, f in ELEMENTARY.items() if hasattr(acb, n)},
             **{f.__name__: f for f in (exp, log, log1p, power, sqrt, sinh, tanh, square)},
             **{name: getattr(self, name) for name in ("bell", "Phi", "between", "later_terms")},
+            **{function.name: _scaled_bessel(function) for function in SCALED_I},
             "later_slopes": self.later_terms,
             "quadratic": quadratic,
             "Q": lambda u: self.Phi(u, -1),

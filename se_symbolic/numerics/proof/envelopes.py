@@ -9,6 +9,7 @@ from math import ceil, exp, inf, isfinite, log, log1p
 from typing import Any
 
 from se_symbolic.expressions.balls import Ball, Size
+from se_symbolic.expressions.bessel import SCALED_I
 from se_symbolic.expressions.records import ELEMENTARY, RECORDS, Growth, Record
 
 Form = tuple[float, float, float, float]
@@ -324,6 +325,20 @@ def later_terms(b: Envelope) -> Envelope:
     return _either(ZERO, ONE / (square * square)) if b.sign > 0 else UNKNOWN
 
 
+def scaled_bessel(u: Envelope) -> Envelope:
+    """exp(-u)*besseli(n, u) is from 0 to 1 for u >= 0, and else at most exp(2*|u|) in size."""
+    if u is UNKNOWN or u.sign > 0:
+        return u if u is UNKNOWN else Envelope(1, None, _FLAT)
+    return Envelope(0, None, exponential(abs(u) + abs(u)).high)
+
+
+def scaled_i0(u: Envelope) -> Envelope:
+    """For u >= 0 it is above 0.39/sqrt(1 + u)."""
+    if u is UNKNOWN or u.sign <= 0:
+        return scaled_bessel(u)
+    return Envelope(1, (_between(0.39, 0.39) / _raised(ONE + u, 0.5, 0.5)).low, _FLAT)
+
+
 class Envelopes:
     """An arithmetic for compiled formulas."""
 
@@ -334,6 +349,7 @@ class Envelopes:
             if RECORDS[function].parity == -1
         },
         **{f.__name__: f for f in (cos, asin, sinh, softplus, bell, Phi, floor, later_terms)},
+        **{f.name: scaled_bessel if f.order else scaled_i0 for f in SCALED_I},
         "between": between,
         "choose": choose,
         "power": power,

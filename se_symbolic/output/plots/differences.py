@@ -17,14 +17,14 @@ from se_symbolic.syntax.text import text
 Traits = dict[tuple[str, str], Any]  # by their kind and their name
 _KINDS = ("family", "lines", "key", "value", "start", "setup")
 _SETUP = {"n": "$n = {}$", "trials": "{} trials", "seed": "seed {}"}
-_ACRONYMS = ("amp", "oamp", "gamp", "mmse", "lmmse", "mf", "dct")
+_ACRONYMS = ("amp", "oamp", "gamp", "mmse", "lmmse", "mf", "dct", "dft", "qam", "psk")
 _WORDS = {"iid": "i.i.d.", "pinv": "pseudo-inverse", "dense": "dense Haar", "own": "given matrix"}
 _SURNAMES = ("bernoulli", "gaussian", "rademacher", "laplace", "haar")
 _LONGEST = 60  # characters of a formula that a legend can hold
 
 
 def traits(model: Model) -> Traits:
-    found: Traits = {("family", ""): model.family.name}
+    found: Traits = {("family", ""): model.family.name, ("key", "field"): model.field.value}
     found |= {
         ("key", key): value
         for key, value in model.settings.items()
