@@ -1,6 +1,6 @@
 """The easy, hard and impossible regions of a sweep."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -17,26 +17,24 @@ def phases(
     a line of the grid decides: it is easy on the better side of a change of branch, and impossible
     on the worse side, or on a branch that turns hard. With no change in sight there is no phase."""
     cuts = {frozenset(pair) for pair in boundary}
-    grids = [sorted(axis) for axis in axes]
+    nearest = {place: (0, "hard") for place, is_best in is_optimal.items() if not is_best}
 
-    def changes(place: Place) -> Iterator[tuple[int, str]]:
-        for (i, grid), way in product(enumerate(grids), (1, -1)):
-            here, line = place, grid[::way]
-            for distance, value in enumerate(line[line.index(place[i]) + 1 :]):
-                there = (*place[:i], value, *place[i + 1 :])
-                is_cut = frozenset((here, there)) in cuts
-                if there not in is_optimal:
-                    break
-                if is_cut and here in errors and there in errors:
-                    yield distance, "easy" if errors[here] < errors[there] else "impossible"
-                elif not is_optimal[there]:
-                    yield distance, "easy" if is_cut else "impossible"
-                if is_cut or not is_optimal[there]:
-                    break
-                here = there
+    def change(here: Place, there: Place) -> str | None:
+        is_cut = frozenset((here, there)) in cuts
+        if is_cut and here in errors and there in errors:
+            return "easy" if errors[here] < errors[there] else "impossible"
+        return None if is_optimal[there] else "easy" if is_cut else "impossible"
 
-    nearest = {
-        place: min(changes(place), default=None) if is_best else (0, "hard")
-        for place, is_best in is_optimal.items()
-    }
-    return {place: change[1] for place, change in nearest.items() if change}
+    for i, way in product(range(len(axes)), (1, -1)):
+        grids = [sorted(axis)[::way] for axis in axes]
+        previous = dict(zip(grids[i][1:], grids[i], strict=False))
+        behind: dict[Place, tuple[int, str]] = {}  # the distance to a change, and what it decides
+        for here in filter(is_optimal.get, product(*grids)):
+            there = (*here[:i], previous.get(here[i]), *here[i + 1 :])
+            if there in is_optimal and (phase := change(here, there)):
+                behind[here] = 0, phase
+            elif there in behind and frozenset((here, there)) not in cuts:
+                behind[here] = behind[there][0] + 1, behind[there][1]
+        for place, found in behind.items():
+            nearest[place] = min(found, nearest.get(place, found))
+    return {place: phase for place, (_, phase) in nearest.items()}
