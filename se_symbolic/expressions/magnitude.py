@@ -12,6 +12,7 @@ small overlap or near perfect recovery.
 
 from collections.abc import Callable
 from functools import lru_cache
+from math import comb
 from typing import Any
 
 import sympy as sp
@@ -48,9 +49,11 @@ class LaterTerms(Named):
         return square * (square - four)
 
     @classmethod
-    def summed(cls, rational: Callable[..., Any], bits: int, b: Any) -> Any:
-        total, four = rational(0), rational(4)
-        for weight, shift in _weights(rational, bits):
+    def summed(cls, rational: Callable[..., Any], bits: int, b: Any, size: int = 0) -> Any:
+        """It takes fewer terms if b is known to be at least 2**size."""
+        total, four, gain = rational(0), rational(4), size - bits.bit_length()
+        far = _euler_weights(rational, (bits + 3) // gain + 1) if gain > 2 else None
+        for weight, shift in far or _weights(rational, bits):
             x = b + shift
             total = total + weight / cls.divisor(x * x, x, four)
         return total
@@ -84,3 +87,11 @@ def _weights(rational: Callable[..., Any], bits: int) -> list[tuple[Any, Any]]:
         weights.append((rational(weight, divisor), rational(2 * k + 3)))
         step = 2 * (k + count) * (k - count) * step // ((2 * k + 1) * (k + 1))
     return weights
+
+
+@lru_cache(maxsize=256)
+def _euler_weights(rational: Callable[..., Any], count: int) -> list[tuple[Any, Any]]:
+    """Euler's transform errs by less than the derivative of that order of the first term, which
+    is below 6*((count + 4)/b)**count of the sum."""
+    tails = [sum(comb(count, j) for j in range(k + 1, count + 1)) for k in range(count)]
+    return [(rational((-1) ** k * t, 2**count), rational(2 * k + 3)) for k, t in enumerate(tails)]

@@ -86,8 +86,8 @@ class Arithmetic:
         return self._tails[key][1]
 
     def later_terms(self, b: Number, series: type[LaterTerms] = LaterTerms) -> Number:
-        bits = self.context.prec
-        return series.summed(self.rational, bits, b) * self.widened(self.one, -bits)
+        bits, size = self.context.prec, int(self.size(b.lower())) - 1 if b > self.one else 0
+        return series.summed(self.rational, bits, b, size) * self.widened(self.one, -bits)
 
     def special(self, function: Special, *args: Number) -> Number:
         if not all(arg.is_finite() for arg in args):
