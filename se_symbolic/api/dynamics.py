@@ -29,6 +29,7 @@ def fixed_points(
     csv: File = None,
     plot: File = None,
     width: Any = None,
+    progress: Progress | None = None,
     **changes: Any,
 ) -> points.FixedPoints:
     """The fixed points with their multipliers, and the one that the trajectory reaches.
@@ -40,7 +41,7 @@ def fixed_points(
     check_files(plot, csv)
     model = changed(model, changes)
     look = checked(Look(width=width), model)
-    result = replace(points.fixed_points(model, digits_asked(digits)), look=look)
+    result = replace(points.fixed_points(model, digits_asked(digits), progress=progress), look=look)
     write_files(result, plot, csv)
     return result
 
@@ -57,6 +58,7 @@ def threshold(
     db: bool = False,
     show: Any = None,
     width: Any = None,
+    progress: Progress | None = None,
     **changes: Any,
 ) -> thresholds.Threshold:
     """The lowest value of a parameter at which the fixed point reached changes branch.
@@ -76,7 +78,7 @@ def threshold(
         model.with_potential()  # which says why there is none
     survey = (OptimalSurvey if optimal else Survey)(step_map, name, float(low), float(high))
     result = thresholds.threshold(
-        (Crossings if optimal else thresholds.Explanation)(survey), digits
+        (Crossings if optimal else thresholds.Explanation)(survey), digits, progress
     )
     result = replace(result, look=look)
     write_files(result, plot)
@@ -92,6 +94,7 @@ def tune(
     minimize: str,
     digits: int = 20,
     csv: File = None,
+    progress: Progress | None = None,
     **changes: Any,
 ) -> tuning.Tuning:
     """The value of a parameter that minimises a column of the fixed point reached, or "multiplier".
@@ -105,7 +108,7 @@ def tune(
     model, ends, digits = changed(model, changes), read_range(between), digits_asked(digits)
     name = varied_parameter(model, vary)
     step_map = StepMap(model, {name: float(ends[0] + 2 * ends[1]) / 3})
-    result = tuning.tuning(step_map, name, ends, str(minimize).strip(), digits)
+    result = tuning.tuning(step_map, name, ends, str(minimize).strip(), digits, progress)
     write_files(result, csv=csv)
     return result
 

@@ -218,7 +218,7 @@ def check(claim: list[str] | None, claims: str | None, **flags: Any) -> int:
 @command(f"fixed-points {_TANH}", o.problem, o.digits(), o.csv, o.plot, o.width)
 def fixed_points(**flags: Any) -> None:
     """The fixed points, and the one that is reached."""
-    _of_model(se.fixed_points, flags)
+    _of_model(se.fixed_points, flags, slow=True)
 
 
 @command(
@@ -232,7 +232,7 @@ def fixed_points(**flags: Any) -> None:
 def threshold(**flags: Any) -> None:
     """Where the fixed point that is reached changes branch."""
     _need_a_plot(flags)
-    _of_model(se.threshold, flags)
+    _of_model(se.threshold, flags, slow=True)
 
 
 @command(
@@ -244,7 +244,7 @@ def threshold(**flags: Any) -> None:
 )
 def tune(**flags: Any) -> None:
     """The parameter that minimises a column at the fixed point."""
-    _of_model(se.tune, flags)
+    _of_model(se.tune, flags, slow=True)
 
 
 @command(

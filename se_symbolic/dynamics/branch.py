@@ -15,6 +15,7 @@ from se_symbolic.numerics.precision import Accuracy, Estimate, estimate, limit_o
 
 Estimates = Mapping[str, Estimate | None]
 SHALLOW = 10
+_PLUNGE = 8  # what falls faster than this power of the distance from an edge needs no digits
 _FLOAT_JACOBIAN = 128  # up to this many bits, a few more turns cost less than a finer Jacobian
 DEPTHS = (110, 150)  # bits from an edge, at which the step must still tend to it
 _FINER = (64, 150, 350)  # bits, more than doubled, since Newton's last move may double them
@@ -192,12 +193,13 @@ class Branch:
         if not self.point.on_edge:
             return self._row(parameters, accuracy, 0)
         # They may converge as slowly as the square root of the distance from the edge.
-        depths = [2 * accuracy.bits + more for more in (24, 64)]
+        # The closer comes first, since the precision that it needs will do for the other.
+        depths = [max(2 * accuracy.bits + 24, DEPTHS[0]) + more for more in (40, 0)]
         if self.map.size > 1:
-            far, close = (self._row(parameters, accuracy, depth) for depth in depths)
+            close, far = (self._row(parameters, accuracy, depth) for depth in depths)
         else:
             plunges = bool(self._plunges(parameters))
-            far, close = (self._beside_edge(parameters, accuracy, d, plunges) for d in depths)
+            close, far = (self._beside_edge(parameters, accuracy, d, plunges) for d in depths)
         return {name: limit_of(far[name], close[name]) for name in close}
 
     def _row(self, parameters: Parameters, accuracy: Accuracy, depth: int) -> dict[str, Estimate]:
@@ -212,7 +214,10 @@ class Branch:
         """With one variable, the step that gives the columns gives the multiplier too."""
         at, names, k = self.coordinates([], parameters, depth), self.map.columns, self.map.k
         wanted = names if plunges else [*names, *self.map.images]
-        known = self.map.precisely(at, parameters, wanted, accuracy)
+        floor = -_PLUNGE * abs(mpmath.mag(at[0]))
+        known = self.map.precisely(
+            at, parameters, wanted, accuracy, floor if plunges else -mpmath.inf
+        )
         radius = mpmath.mpf(0)
         if not plunges:
             radius = abs(self._shrinking(at[0], estimate(k, known[wanted[-1]]).value))
@@ -232,7 +237,7 @@ class Branch:
 
         for depth in () if self.is_signed[0] else (SHALLOW, 2 * SHALLOW):
             here, there = logs(depth)
-            if there / here > 8:
+            if there / here > _PLUNGE:
                 return [there, logs(depth + 4)[1]]
         return []
 
@@ -246,8 +251,9 @@ class Branch:
                 return [image]
         return []
 
-    def holds(self, parameters: Parameters) -> bool:
-        """Whether the step still tends to its edges far beyond the range that was searched."""
+    def holds(self, parameters: Parameters, has_multiplier: bool = False) -> bool:
+        """Whether the step still tends to its edges far beyond the range that was searched.
+        With one variable, a finite multiplier in its row shows as much."""
         if not self.point.on_edge:
             return True
         with working_precision(accuracy := Accuracy(44)):
@@ -255,6 +261,8 @@ class Branch:
                 return False
             if self.map.size == 1 and (logs := self._plunges(parameters)):
                 return bool(not logs[1] / logs[0] < 1.5)
+            if has_multiplier:
+                return True
             at = [self.solved(parameters, accuracy, depth) for depth in DEPTHS]
             sizes = accuracy if self.free else SIZE  # float64 would round the other variables
             far, close = (self.map.image(point, parameters, sizes) for point in at)

@@ -27,8 +27,9 @@ from se_symbolic.numerics.precision import (
     limit_of,
 )
 from se_symbolic.numerics.step import LARGEST
+from se_symbolic.numerics.tasks import reporting
 from se_symbolic.numerics.vectorised import quick_function
-from se_symbolic.results import Look, Numerical
+from se_symbolic.results import Look, Numerical, Progress
 from se_symbolic.threads import exclusive
 
 BY_SEARCH = "the point comes from a search and Newton's method, with no enclosure"
@@ -124,9 +125,23 @@ def finished(
     digits: int,
     with_potential: bool = False,
 ) -> FixedPoint:
-    if not (point := resolved(step_map, rough, parameters)):
+    if not (found := _if_there(step_map, rough, parameters, digits, with_potential)):
         raise ComputationError(_BEYOND)
-    return _finished(step_map, point, parameters, digits, with_potential)
+    return found
+
+
+def _if_there(
+    step_map: StepMap, rough: Point, parameters: Parameters, digits: int, with_potential: bool
+) -> FixedPoint | None:
+    """The dearest test of an edge is spared by its row, which lies as deep."""
+    branch = Branch(step_map, rough)
+    if rough.on_edge and step_map.size == 1 and branch.holds(parameters, has_multiplier=True):
+        with suppress(ComputationError):
+            found = _finished(step_map, rough, parameters, digits, with_potential)
+            if found.multiplier is not None or branch.holds(parameters):
+                return found
+    point = resolved(step_map, rough, parameters)
+    return _finished(step_map, point, parameters, digits, with_potential) if point else None
 
 
 def _finished(
@@ -147,11 +162,11 @@ def _finished(
     def run(accuracy: Accuracy) -> Estimates:
         with working_precision(accuracy):
             row = dict(branch.row(parameters, accuracy))
-            if is_finite:
-                row[POTENTIAL.name] = found = potential_at(branch, parameters, accuracy)
             if is_finite and point.on_edge:
-                nearer = potential_at(branch, parameters, finer(accuracy, 12))
-                row[POTENTIAL.name] = limit_of(found, nearer)
+                close, far = (potential_at(branch, parameters, finer(accuracy, n)) for n in (12, 0))
+                row[POTENTIAL.name] = limit_of(far, close)
+            elif is_finite:
+                row[POTENTIAL.name] = potential_at(branch, parameters, accuracy)
             return row
 
     most_extra = step_map.step.evaluator.most_extra // 4
@@ -170,7 +185,9 @@ def column_names(step_map: StepMap, with_potential: bool) -> list[str]:
     return list(dict.fromkeys([*step_map.system.column_names, *more, "multiplier"]))
 
 
-def fixed_points(model: Model, digits: int, only_points: bool = False) -> FixedPoints:
+def fixed_points(
+    model: Model, digits: int, only_points: bool = False, progress: Progress | None = None
+) -> FixedPoints:
     """Unless `only_points`, a potential is added."""
     step_map = StepMap(model)
     found = (
@@ -189,10 +206,11 @@ def fixed_points(model: Model, digits: int, only_points: bool = False) -> FixedP
 
     def finish(with_potential: bool) -> tuple[dict[Point, FixedPoint], FixedPoint | None]:
         points = {}
-        for point in rough:
+        # Edges come last, or the precision that they need would be spent on the others too.
+        for point in reporting(sorted(rough, key=lambda point: point.on_edge), progress):
             try:
-                if exact := resolved(step_map, point, {}):
-                    points[point] = _finished(step_map, exact, {}, digits, with_potential)
+                if exact := _if_there(step_map, point, {}, digits, with_potential):
+                    points[point] = exact
                 elif point == reached:
                     raise ComputationError(_BEYOND)
             except ComputationError:

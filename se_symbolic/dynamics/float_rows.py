@@ -93,7 +93,7 @@ def _on_edge(
     is_settled = np.abs(close - far) <= tolerance / 2 * np.abs(close)
     good = (vanishing | growing | is_settled).all(axis=0) & ~growing[-1] & (depth[1] > 1e-200)
     edge = Branch(step_map, Point((0.0,), (side,)))
-    (at_zero,) = formulas.plain(step_map.inputs([np.zeros(count)], parameters), step_map.images)
-    for i in np.flatnonzero(good & np.isfinite(at_zero)):
+    at_zero = formulas.plain(step_map.inputs([np.zeros(count)], parameters), outputs)
+    for i in np.flatnonzero(good & np.isfinite(at_zero).all(axis=0)):
         good[i] = not edge.floor(one(parameters, i))
     return np.where(vanishing, 0, np.where(growing, np.inf, close)), good

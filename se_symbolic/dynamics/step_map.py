@@ -189,9 +189,10 @@ class StepMap:
         parameters: Parameters,
         outputs: Sequence[sp.Symbol],
         accuracy: Accuracy,
+        floor: float = -np.inf,
     ) -> Known:
         """Balls, from `mpf`s."""
-        return self.balls(self.formulas, self.inputs(at, parameters), outputs, accuracy)
+        return self.balls(self.formulas, self.inputs(at, parameters), outputs, accuracy, floor)
 
     def balls(
         self,
@@ -199,9 +200,10 @@ class StepMap:
         given: Parameters,
         outputs: Sequence[sp.Symbol],
         accuracy: Accuracy,
+        floor: float = -np.inf,
     ) -> Known:
         exact = {name: self.k.from_mpf(mpmath.mpmathify(value)) for name, value in given.items()}
-        return formulas.evaluator.settled(exact.copy, outputs, accuracy)
+        return formulas.evaluator.settled(exact.copy, outputs, accuracy, floor=floor)
 
     def values(
         self,
@@ -209,8 +211,10 @@ class StepMap:
         given: Parameters,
         outputs: Sequence[sp.Symbol],
         accuracy: Accuracy,
+        floor: float = -np.inf,
     ) -> Vector:
-        """Rough integrals are cheaper in float64, which hands over where it loses its digits."""
+        """Rough integrals are cheaper in float64, which hands over where it loses its digits.
+        A value that stays below 2**floor may come out as 0."""
         if accuracy.bits <= ROUGH.bits + 4 and formulas.formulas.dimensions:
             floats = {name: float(value) for name, value in given.items()}
             found, errors = formulas.bounded(floats, outputs)
@@ -218,7 +222,7 @@ class StepMap:
             slack = 2.0**-40 if formulas.formulas.dimensions > 1 and accuracy != SIZE else 0
             if (errors < 2.0 ** (6 - accuracy.bits) * np.abs(found) + slack).all():
                 return list(map(mpmath.mpf, found))
-        known = self.balls(formulas, given, outputs, accuracy)
+        known = self.balls(formulas, given, outputs, accuracy, floor)
         return [self.k.to_mpf(known[name]) * is_signed(known[name]) for name in outputs]
 
     def image(self, at: Sequence[Any] | None, parameters: Parameters, accuracy: Accuracy) -> Vector:
@@ -237,10 +241,11 @@ class StepMap:
             names = [
                 entry for row in rows for entry in row if entry.is_Symbol and entry not in given
             ]
+            # An entry this small, even in the most lopsided units, moves no eigenvalue.
+            floor = mpmath.mag(min(units) / max(units)) - 2 * accuracy.bits - 32
             with suppress(ComputationError):  # as where the formula is 0/0
-                found = given | dict(
-                    zip(names, self.values(self.slopes, given, names, accuracy), strict=True)
-                )
+                values = self.values(self.slopes, given, names, accuracy, floor)
+                found = given | dict(zip(names, values, strict=True))
                 return mpmath.matrix(
                     [[found[e] if e.is_Symbol else int(e) for e in row] for row in rows]
                 )

@@ -27,7 +27,8 @@ from se_symbolic.numerics.tasks import results_of
 from se_symbolic.numerics.trajectory import values_of
 from se_symbolic.results import Look, Numerical, Progress
 
-_BATCH = 50  # points in one task, whatever the number of workers
+# Points in one task, whatever the number of workers: fewer where each is dear.
+_BATCH, _DEAR_BATCH = 50, 4
 _FLOAT_DIGITS = 9
 _REMARKS = ("outcome", "reason", "bounds")  # what a row holds beside its numbers
 
@@ -247,7 +248,9 @@ def sweep(
     columns = tuple(column_names(compiled(problem), compiled(problem).has_potential))
     _check_names(axes, columns)
     places = list(product(*axes.values()))
-    batches = [places[i : i + _BATCH] for i in range(0, len(places), _BATCH)]
+    is_dear = digits > _FLOAT_DIGITS or compiled(problem).formulas.formulas.dimensions > 1
+    size = _DEAR_BATCH if is_dear else _BATCH
+    batches = [places[i : i + size] for i in range(0, len(places), size)]
     cells, status = [], "ok"
     try:
         for batch in results_of(

@@ -21,7 +21,8 @@ from se_symbolic.dynamics.step_map import ROUGH
 from se_symbolic.dynamics.survey import Sample, Survey
 from se_symbolic.errors import ComputationError
 from se_symbolic.numerics.precision import Estimate
-from se_symbolic.results import Look, Numerical
+from se_symbolic.numerics.tasks import reporting
+from se_symbolic.results import Look, Numerical, Progress
 
 # Relative distances from a threshold at which its sides are tried: an orbit needs room to settle.
 _SIDES_ON_A_LINE, _SIDES = (1e-6, 1e-4, 1e-2), (2e-3, 1e-2, 4e-2)
@@ -257,14 +258,15 @@ class Explanation:
         )
 
 
-def threshold(explanation: Explanation, digits: int) -> Threshold:
+def threshold(explanation: Explanation, digits: int, progress: Progress | None) -> Threshold:
     survey, step_map, name = explanation.survey, explanation.map, explanation.name
     low, high = survey.low, survey.high
     with working_precision():
         samples = survey.samples()
         marginal = [end for end, s in ((low, samples[0]), (high, samples[-1])) if s.is_marginal]
         samples = _without_slow_ends(survey.without_marginal_ends(samples))
-        events = [event for pair in pairwise(samples) for event in explanation.between(*pair)]
+        pairs = reporting(list(pairwise(samples)), progress, more=1)
+        events = [event for pair in pairs for event in explanation.between(*pair)]
     if not events and marginal:
         raise ComputationError(
             f"The multiplier is 1 at the end {name} = {marginal[0]:g}, and there is no threshold "
@@ -291,4 +293,6 @@ def threshold(explanation: Explanation, digits: int) -> Threshold:
         return Threshold(name.name, found["the threshold"], event.kind, digits, survey)
 
     first, *others = map(finished, events)
+    if progress:
+        progress(len(samples), len(samples))
     return replace(first, others=tuple(others), notes=step_map.system.conventions)

@@ -17,9 +17,11 @@ from se_symbolic.dynamics.survey import Sample, Survey
 from se_symbolic.errors import ComputationError, InputError, suggestion
 from se_symbolic.numerics.evaluator import value_of
 from se_symbolic.numerics.precision import Accuracy, Estimate, doubts_of
-from se_symbolic.results import Numerical
+from se_symbolic.numerics.tasks import reporting
+from se_symbolic.results import Numerical, Progress
 
 _SCORE = Accuracy(52)  # a minimum is flat, so its place has half the bits of its value
+_FINISHING = 15  # finding the minimum and its digits costs about as much as so many samples
 _TIE = 1e-12
 
 
@@ -141,7 +143,12 @@ class _Objective:
 
 
 def tuning(
-    step_map: StepMap, name: sp.Symbol, ends: tuple[sp.Expr, sp.Expr], column: str, digits: int
+    step_map: StepMap,
+    name: sp.Symbol,
+    ends: tuple[sp.Expr, sp.Expr],
+    column: str,
+    digits: int,
+    progress: Progress | None,
 ) -> Tuning:
     names = [*step_map.system.column_names, "multiplier"]
     column = (
@@ -154,7 +161,8 @@ def tuning(
     survey = Survey(step_map, name, *map(float, ends))
     objective = _Objective(survey, column)
     with working_precision(_SCORE):
-        best = _least(objective)
+        samples = survey.samples()
+        best = _least(objective, samples, progress)
         (there,) = survey.at([best.value])
     if (
         best.place == "threshold"
@@ -178,6 +186,8 @@ def tuning(
     reached = finished(step_map, point, {name: estimate.value}, digits)
     if best.place != "end":
         reached = _without_noise(objective, point, estimate, reached, digits)
+    if progress:
+        progress(len(samples) + _FINISHING, len(samples) + _FINISHING)
     return Tuning(
         name.name,
         estimate,
@@ -204,12 +214,12 @@ def _without_noise(
     return replace(reached, estimates=row)
 
 
-def _least(objective: _Objective) -> _Candidate:
+def _least(objective: _Objective, samples: list[Sample], progress: Progress | None) -> _Candidate:
     """Of the minima near every sample that is lower than its neighbours."""
-    name, column, samples = objective.name, objective.column, objective.survey.samples()
+    name, column = objective.name, objective.column
     scores = [
         objective.at(s.attractor.point if s.attractor.outcome == "fixed point" else None, s.value)
-        for s in samples
+        for s in reporting(samples, progress, more=_FINISHING)
     ]
     if (least := min(scores)) == mpmath.inf:
         raise ComputationError(

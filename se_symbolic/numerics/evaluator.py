@@ -47,8 +47,8 @@ class Evaluator:
     ) -> Known:
         """The wanted values to the accuracy, or as near as the limit on precision allows.
 
-        `amend` sees each value, may change it, and returns whether to go on. A value below
-        2**floor needs no digits.
+        `amend` sees each value, may change it, and returns whether to go on. A value that
+        cannot be told from 0 is chased no further than 2**floor.
         """
         k, extra, best, before = self.k, self._extra, None, inf
         if accuracy.once:
@@ -76,7 +76,7 @@ class Evaluator:
             lacks = {
                 name: lacking(k, known[name], accuracy.bits)
                 for name in wanted
-                if name in known and (floor == -inf or k.size(known[name]) >= floor)
+                if name in known and (is_signed(known[name]) or k.size(known[name]) >= floor)
             }
             unsigned = {name for name, lack in lacks.items() if lack == inf}
             lack = max(

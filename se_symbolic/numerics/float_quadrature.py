@@ -24,6 +24,9 @@ _EDGES = np.array([0, 2, 4, 6.25, 9, 37])
 _ORDER, _TOLERANCE = 16, 1e-14
 _LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 _ROUNDS, _BATCH, _MOST_PANELS = 60, 200, 600
+# Once glibc has freed a block this large it keeps smaller ones. Else every array of a batch goes
+# back to the system, and page faults take a third of the time.
+np.empty(2**21)
 
 
 def integrate(k: Floats, nodes: tuple[Expect, ...], known: Mapping[sp.Expr, Any]) -> list[Any]:

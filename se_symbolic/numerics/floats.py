@@ -54,7 +54,7 @@ _ERRORS: dict[type, Callable[..., Any]] = {
     Phi: _ndtr_error,
     **dict.fromkeys(SCALED_I, _bessel_error),
 }
-_OWN = {"softplus": lambda u: np.logaddexp(0.0, u)}
+_OWN = {"softplus": lambda u: np.logaddexp(0.0, u), "sigmoid": lambda u: 1 / (1 + np.exp(-u))}
 # Each function, with bounds of its derivative and of its own error, from u and its value.
 _UNARY: dict[str, tuple[Any, ...]] = {
     "log1p": (np.log1p, lambda u, y: 1 / (1 + u)),

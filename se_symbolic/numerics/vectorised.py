@@ -17,7 +17,7 @@ from se_symbolic.numerics.precision import Accuracy
 
 Arrays = Mapping[sp.Expr, Any]
 VALUE = sp.Dummy("the value")
-_UNDERFLOW = -1080  # no bits are spent on a value below 2 to this power, which float64 takes for 0
+_UNDERFLOW = -1080  # float64 takes a value below 2 to this power for 0
 
 
 class Vectorised:

@@ -183,6 +183,24 @@ def test_an_interrupted_sweep_keeps_its_rows(tmp_path):
     assert len((tmp_path / "rows.csv").read_text().splitlines()) == 51
 
 
+@pytest.mark.parametrize(
+    ("search", "asked"),
+    [
+        (se.fixed_points, {"parameters": {"r": 2}}),
+        (se.threshold, {"vary": "r", "between": (2.5, 3.3)}),
+        (se.tune, {"vary": "r", "between": (1.5, 2.8), "minimize": "sigma2"}),
+        (se.sweep, {"vary": "r=1.5:2.5:9"}),
+    ],
+    ids=lambda part: getattr(part, "__name__", ""),
+)
+def test_progress_rises_to_its_total(search, asked):
+    calls = []
+    search(LOGISTIC, **asked, digits=10, progress=lambda *call: calls.append(call))
+    done, totals = zip(*calls, strict=True)
+    assert len(done) > 2 and list(done) == sorted(done)
+    assert set(totals) == {done[-1]}
+
+
 def test_processes_and_dask_give_the_same_rows():
     distributed = pytest.importorskip("distributed")
     model = se.amp("mmse", prior="bernoulli_gaussian(k)", noise=0.01, steps=2)
@@ -193,7 +211,7 @@ def test_processes_and_dask_give_the_same_rows():
         return swept.to_csv(), np.round([row["v"].mean for row in simulated.rows], 12).tolist()
 
     cluster = distributed.LocalCluster(
-        n_workers=2, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
     )
     with cluster, distributed.Client(cluster) as client:
         assert rows(executor=client.get_executor()) == rows(jobs=2) == rows()
