@@ -39,9 +39,10 @@ def _in_mpmath(count: Any, mean: Any) -> Any:
 
 
 def mass_in_balls(count: arb, mean: arb) -> arb:
-    if abs(float(count) - (whole := round(float(count)))) > _SLACK:
+    whole = count if count.is_integer() else (count.mid() + 0.5).floor().mid()
+    if not abs(count.mid() - whole) < _SLACK:
         return arb.nan()
-    return (-mean).exp() * mean**whole / arb.fac_ui(whole) if whole >= 0 else arb(0)
+    return (-mean).exp() * mean**whole * (whole + 1).rgamma() if whole >= 0 else arb(0)
 
 
 def mass_in_floats(count: np.ndarray, mean: np.ndarray) -> np.ndarray:

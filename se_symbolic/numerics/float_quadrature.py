@@ -17,7 +17,6 @@ from se_symbolic.numerics.calls import inputs_of
 from se_symbolic.numerics.features import FeatureKind
 from se_symbolic.numerics.floats import FLOATS, SMALLEST_NORMAL, Floats
 from se_symbolic.numerics.integrals import Integral, integral_of
-from se_symbolic.numerics.series import summed_in_floats
 
 Arrays = dict[sp.Expr, np.ndarray]  # rows of middles and of radii, with a column for each state
 _EDGES = np.array([0, 2, 4, 6.25, 9, 37])
@@ -101,7 +100,7 @@ def _summed(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np.nda
     def terms(counts: np.ndarray) -> np.ndarray:
         return _values(k, integral, inputs, np.arange(count), np.tile(counts, (count, 1)))
 
-    return summed_in_floats(terms, _TOLERANCE)
+    return integral.series.in_floats(terms, inputs, _TOLERANCE)
 
 
 @cache

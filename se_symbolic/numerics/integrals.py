@@ -28,7 +28,7 @@ from se_symbolic.numerics.proof.pieces import Piece, TooFar, Unproved
 from se_symbolic.numerics.proof.scaling import scaling
 from se_symbolic.numerics.proof.trapezoid import Trapezoid
 from se_symbolic.numerics.quadrature import MpmathQuadrature, Quadrature
-from se_symbolic.numerics.series import summed
+from se_symbolic.numerics.series import Series, Summation
 from se_symbolic.numerics.shared_grid import shared_grid
 from se_symbolic.numerics.symmetry import is_even
 from se_symbolic.syntax.text import text
@@ -82,6 +82,10 @@ class Integral:
         return Trapezoid(found, self.sides) if found else None
 
     @cached_property
+    def series(self) -> Series:
+        return Series(self.integrands, self.variables, None if self.inner else self.program)
+
+    @cached_property
     def features(self) -> list[Feature]:
         return features(self.integrands, self.variables)
 
@@ -113,9 +117,8 @@ class Integral:
             if self.is_too_deep:
                 raise OutOfReach(_TOO_FINE)
         if self.is_sum:
-            doubt("the tail of a sum over counts is estimated")
             term = self.integrand(k, values, variant)
-            return summed(k, lambda count: term(k.exact(count), k.one, bits), bits)
+            return Summation(self.series, k, values, term, bits).total()
         scale = k.exact(1 + self.half)
         if self.gaussian:
             scale = scale / (k.pi() / k.half).sqrt()

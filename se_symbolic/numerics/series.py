@@ -1,64 +1,249 @@
-"""Sums over the counts 0, 1, 2 and so on, whose terms fall as a Poisson law's do.
+"""Sums over the counts 0, 1, 2 and so on.
 
-A sum ends where its terms are negligible and shrink by half within a few counts, and where they
-stay negligible at counts far beyond. The rest is then taken as a geometric series.
+A sum ends where the envelope of its term shows the rest to be negligible, which is a proof. A term
+with no envelope is followed until it is negligible and falls, and is then probed wherever its
+formula shows a feature, and far out. A long smooth stretch is summed from a few of its terms.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from math import inf
 
 import numpy as np
+import sympy as sp
+from flint import arb
 
-from se_symbolic.numerics.arithmetic import Arithmetic, Number, Size
-from se_symbolic.numerics.break_points import OutOfReach
-from se_symbolic.numerics.mesh import Undefined
+from se_symbolic.expressions.balls import Size, error, precision, size, widened
+from se_symbolic.expressions.binders import Binder
+from se_symbolic.numerics.arithmetic import Arithmetic, Number, arithmetic
+from se_symbolic.numerics.break_points import BreakFinder, OutOfReach
+from se_symbolic.numerics.doubts import doubt
+from se_symbolic.numerics.features import FeatureKind, features
+from se_symbolic.numerics.mesh import SAMPLE_BITS, Divergent, Integrand, Undefined
+from se_symbolic.numerics.program import Program, Values
+from se_symbolic.numerics.stretches import interpolated
+from se_symbolic.numerics.tails import Tail, tail_of
 
-_MOST_COUNTS = 20_000
+_MOST_TERMS, _MOST_IN_FLOATS = 32_768, 512
 _RUN = 8  # counts that are judged together, so that a few zeros end nothing
-_FAR = (2, 4, 16, 64)  # multiples of the last count, at which the terms are probed
+_SHORT = 64  # counts, which are no dearer to add up than to interpolate
+_FARTHEST = 1 << 1_000  # a tail that is not negligible there falls too slowly for any digits
+_PROBES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256)  # doublings of the last count
+_DEAR_PROBES = 32  # of those doublings, past which an inner mean takes too long
+_TOO_LONG = f"A sum over counts diverges, or needs more terms than the limit of {_MOST_TERMS:,}."
 
 
-def summed(k: Arithmetic, term: Callable[[int], Sequence[Number]], bits: int) -> list[Number]:
-    def run(first: int, length: int) -> tuple[list[Number], list[Size]]:
-        columns = list(zip(*map(term, range(first, first + length)), strict=True))
-        if not all(value.is_finite() for column in columns for value in column):
+class Series:
+    """Several sums over one count. `terms` is None if they are means over further variables."""
+
+    def __init__(
+        self, integrands: Sequence[sp.Expr], variables: tuple[sp.Symbol, ...], terms: Program | None
+    ) -> None:
+        self.integrands, self.variables, self.terms = integrands, variables, terms
+        self.is_dear = not terms or any(n.op == "binder" and n.varies for n in terms.nodes)
+
+    @cached_property
+    def weights(self) -> Program:
+        """The factors that are plain formulas, such as the mass function."""
+
+        def is_plain(part: sp.Expr) -> bool:
+            inner = [node for node in part.atoms(Binder) if node.has(*self.variables)]
+            return not (inner or part.has(*self.variables[1:]))
+
+        parts = [filter(is_plain, sp.Mul.make_args(e)) for e in self.integrands]
+        return Program([sp.Mul(*each) for each in parts], self.variables[0])
+
+    @cached_property
+    def finder(self) -> BreakFinder:
+        return BreakFinder(features(self.integrands, self.variables), self.variables[0])
+
+    @cached_property
+    def is_smooth(self) -> bool:
+        """Whether all its jumps are at places that have a formula, and nothing in it oscillates."""
+        has_waves = len(self.finder.phases.outputs) > 1
+        return not (has_waves or any(s.kind is FeatureKind.BREAK for s in self.finder.searched))
+
+    def tail(self, values: Values) -> Tail:
+        if self.terms is None:
+            return lambda count: [inf] * len(self.integrands)
+        return tail_of(self.terms, self.terms.constants(arithmetic(), values))
+
+    def past_the_peaks(self, values: Values) -> Callable[[int], bool]:
+        """Whether the weights only fall from a count on, as far as they ever plainly do."""
+        tail = tail_of(self.weights, self.weights.constants(arithmetic(), values))
+        return lambda count: all(
+            here < inf or far == inf for here, far in zip(tail(count), tail(_FARTHEST), strict=True)
+        )
+
+    def in_floats(
+        self,
+        terms: Callable[[np.ndarray], np.ndarray],
+        inputs: Mapping[sp.Expr, np.ndarray],
+        tolerance: float,
+    ) -> np.ndarray:
+        """`terms` gives middles and radii, by component, state and count, and `inputs` has them by
+        state. What does not end is nan."""
+        found = terms(np.arange(4.0 * _RUN))
+        while True:
+            count = found.shape[-1]
+            found = np.concatenate([found, terms(np.arange(count, 2.0 * count))], axis=-1)
+            sizes = np.nan_to_num(np.abs(found[0]), posinf=np.inf)
+            whole, rest = sizes.sum(axis=-1), sizes[..., count:].sum(axis=-1)
+            # 0/0 is harmless beside terms that are negligible.
+            lost = ~np.isfinite(found).all(axis=0)
+            beside = sizes[..., 1:] * lost[..., :-1] + sizes[..., :-1] * lost[..., 1:]
+            done = (rest + beside.sum(axis=-1) <= tolerance * whole) & (whole > 0)
+            is_last = 2 * count >= _MOST_IN_FLOATS
+            if done.all() or is_last:
+                limits = np.log2(np.where(done, tolerance * whole, np.inf))
+                done &= self._ends(inputs, 2 * count - 1, limits)
+            if done.all() or is_last:
+                middles, radii = np.where(lost, 0, found).sum(axis=-1)
+                return np.array([np.where(done, middles, np.nan), radii + 2 * tolerance * whole])
+
+    def _ends(
+        self, inputs: Mapping[sp.Expr, np.ndarray], count: int, limits: np.ndarray
+    ) -> np.ndarray:
+        """For each state, whether its tail is within the limits. One envelope serves many."""
+        states = limits.shape[1]
+        hull = {name: arb(v[0].min()).union(arb(v[0].max())) for name, v in inputs.items()}
+        tail = self.tail(hull)
+        ends = (np.array(tail(count), float)[:, None] <= limits).all(axis=0)
+        if not ends.all() and self.is_dear:
+            first = {name: arb(v[0, 0]) for name, v in inputs.items()}
+            if inf in self.tail(first)(_FARTHEST):
+                return np.full(states, self.past_the_peaks(hull)(count))
+        if not ends.all() and states > 1:
+            for half in filter(len, np.array_split(np.flatnonzero(~ends), 2)):
+                own = {name: v[:, half] for name, v in inputs.items()}
+                ends[half] = self._ends(own, count, limits[:, half])
+        return ends
+
+
+class Summation:
+    """Of a series at given values, each sum to 2**-bits of its largest part."""
+
+    def __init__(
+        self, series: Series, k: Arithmetic, values: Values, term: Integrand, bits: int
+    ) -> None:
+        self.series, self.k, self.values, self.formula, self.bits = series, k, values, term, bits
+        self.tail, self.known = series.tail(values), dict[int, Sequence[Number]]()
+        self.tops: list[Size] = [-inf] * len(series.integrands)
+        self.spared = 0  # bits that the next term is likely not to need
+
+    def total(self) -> list[Number]:
+        count, totals, last = 0, [self.k.zero] * len(self.tops), self.tops
+        while count < _FARTHEST:
+            length = count if self.is_long(count) else max(_RUN, count // 4)
+            before, (parts, last) = last, self.stretch(count, length)
+            totals, count = [a + b for a, b in zip(totals, parts, strict=True)], count + length
+            is_small = self.is_negligible(last, 2)
+            if is_small and self.is_negligible(rest := self.tail(count - 1)):
+                return list(map(widened, totals, rest))
+            if not (is_small or count >= _SHORT) or inf not in self.tail(_FARTHEST):
+                continue
+            is_falling = all(b < a or b == -inf for a, b in zip(before, last, strict=True))
+            if self.seems_ended(count) and is_small and is_falling:
+                doubt("the tail of a sum over counts is estimated")
+                return [widened(total, part + 4) for total, part in zip(totals, last, strict=True)]
+        raise OutOfReach("The tail of a sum over counts falls too slowly to be bounded.")
+
+    @property
+    def limits(self) -> list[Size]:
+        return [top - self.bits - 4 for top in self.tops]
+
+    def is_negligible(self, sizes: Sequence[Size], slack: int = 0) -> bool:
+        return all(s <= limit + slack for s, limit in zip(sizes, self.limits, strict=True))
+
+    def term(self, count: int) -> Sequence[Number]:
+        """A dear one is first tried with the bits that the one before it needed."""
+        if count in self.known:
+            return self.known[count]
+        if len(self.known) > _MOST_TERMS:
+            raise OutOfReach(_TOO_LONG)
+        # Inside, the count may be added to something small.
+        length = count.bit_length()
+        with precision(self.k.context.prec + (length - self.spared) // 8 * 8):
+            found = self.formula(arb(count), self.k.one, self.bits - self.spared)
+        if self.spared and not self.is_negligible([error(value) + length for value in found]):
+            self.spared = 0
+            return self.term(count)
+        if not all(value.is_finite() for value in found):
             raise Undefined("is not a finite real number at every count")
-        return [sum(c, k.zero) for c in columns], [max(map(k.size, c)) for c in columns]
+        self.tops = list(map(max, self.tops, map(size, found)))
+        if self.series.is_dear:
+            gaps = [t - size(v) for t, v in zip(self.tops, found, strict=True) if not v.is_zero()]
+            self.spared = int(max(0, min([*gaps, self.bits]) - length - 8))
+        self.known[count] = found
+        return found
 
-    totals, last = run(0, _RUN)
-    tops = last
-    for first in range(_RUN, _MOST_COUNTS, _RUN):
-        before, (parts, last) = last, run(first, _RUN)
-        totals = [total + part for total, part in zip(totals, parts, strict=True)]
-        tops = list(map(max, tops, last))
-        limits = [top - bits - 4 for top in tops]
-        if -inf in tops and first < _MOST_COUNTS // 16:  # nothing yet tells the size of the sum
-            continue
-        if _below(last, limits) and _below(last, [size - 1 for size in before]):
-            far = (run(first * times, 2)[1] for times in _FAR)
-            if all(_below(sizes, limits) for sizes in far):
-                return [k.widened(t, size + 4) for t, size in zip(totals, last, strict=True)]
-    raise OutOfReach(
-        f"A sum over counts diverges, or needs more terms than the limit of {_MOST_COUNTS:,}."
-    )
+    @cached_property
+    def marks(self) -> list[int]:
+        """The counts at which the formula jumps, bends or has a pole."""
+        found = self.series.finder.solved(self.k, self.values)
+        places = [place for place, _ in (*found.breaks, *found.bends)]
+        return [self.k.fixed(p, 0) for p in places if p > 0 and size(p) < _FARTHEST.bit_length()]
 
+    @cached_property
+    def past_the_peaks(self) -> Callable[[int], bool]:
+        return self.series.past_the_peaks(self.values)
 
-def _below(sizes: Sequence[Size], limits: Sequence[Size]) -> bool:
-    return all(size <= limit for size, limit in zip(sizes, limits, strict=True))
+    def is_long(self, count: int) -> bool:
+        """Whether no proof is in reach from here, and the terms may be interpolated."""
+        if count < _SHORT or self.is_negligible(self.tail(_MOST_TERMS // 2)):
+            return False
+        return self.series.is_smooth and self.past_the_peaks(count)
 
+    def stretch(self, first: int, length: int) -> tuple[list[Number], list[Size]]:
+        """The sums, and bounds on the sums of the sizes."""
+        if length < _SHORT or not self.is_long(first):
+            columns = list(zip(*map(self.term, range(first, first + length)), strict=True))
+            sizes = [max(map(size, column)) + length.bit_length() for column in columns]
+            return [sum(column, self.k.zero) for column in columns], sizes
+        is_clear = not any(-length < 2 * (mark - first) < 3 * length for mark in self.marks)
+        if is_clear and (found := interpolated(self.term, first, length, self.limits, self.bits)):
+            doubt("a long sum over counts is interpolated")
+            self.tops = list(map(max, self.tops, found[1]))
+            return found
+        half = length // 2
+        (a, s), (b, t) = self.stretch(first, half), self.stretch(first + half, length - half)
+        return [x + y for x, y in zip(a, b, strict=True)], list(map(max, s, t))
 
-def summed_in_floats(terms: Callable[[np.ndarray], np.ndarray], tolerance: float) -> np.ndarray:
-    """`terms` gives middles and radii, by component, state and count. What does not end is nan."""
-    found = terms(np.arange(4.0 * _RUN))
-    while True:
-        count = found.shape[-1]
-        found = np.concatenate([found, terms(np.arange(count, 2.0 * count))], axis=-1)
-        sizes = np.nan_to_num(np.abs(found[0]), posinf=np.inf)
-        whole, rest = sizes.sum(axis=-1), sizes[..., count:].sum(axis=-1)
-        # 0/0 is harmless beside terms that are negligible.
-        lost = ~np.isfinite(found).all(axis=0)
-        beside = (sizes[..., 1:] * lost[..., :-1] + sizes[..., :-1] * lost[..., 1:]).sum(axis=-1)
-        done = (rest + beside <= tolerance * whole) & (whole > 0)
-        if done.all() or count > _MOST_COUNTS // 128:
-            middles, radii = np.where(lost, 0, found).sum(axis=-1)
-            return np.array([np.where(done, middles, np.nan), radii + 2 * tolerance * whole])
+    def seems_ended(self, count: int) -> bool:
+        """Whether nothing shows beyond this count."""
+        near = [mark + gap for mark in self.marks for gap in range(-1, 3) if mark + gap >= count]
+        far = [sizes for place, sizes in self.far_terms if place >= count]
+        if not self.past_the_peaks(count) or -inf in self.tops and count < _MOST_TERMS // 16:
+            return False
+        return all(map(self.is_negligible, far)) and all(
+            self.is_negligible(self.probe(place)) for place in near
+        )
+
+    @cached_property
+    def far_terms(self) -> list[tuple[int, list[Size]]]:
+        """Counts, with the sizes of as many terms. exp(K**2/10**9) seems to die away under a
+        Poisson law, and then outgrows it."""
+        found, rises = list[tuple[int, list[Size]]](), 0
+        for shift in _PROBES:
+            if self.series.is_dear and (shift > _DEAR_PROBES or rises > 2):
+                break
+            place = _SHORT << shift
+            sizes = [s + shift for s in self.probe(place)]
+            before = found[-1][1] if found else [inf] * len(sizes)
+            is_rising = any(b >= a - 1 > -inf for a, b in zip(before, sizes, strict=True))
+            is_rising &= not self.is_negligible(sizes) and self.past_the_peaks(place)
+            rises = rises + 1 if is_rising else 0
+            found.append((place, sizes))
+        if rises and self.series.is_dear:
+            raise OutOfReach("A sum over counts diverges, or has its mass too far out to locate.")
+        if rises:
+            raise Divergent("diverges: it outgrows the mass function")
+        return found
+
+    def probe(self, count: int) -> list[Size]:
+        """Far out, a term is the exponential of a difference of large numbers."""
+        with precision(_SHORT + 2 * count.bit_length()):
+            found = self.formula(arb(count), self.k.one, SAMPLE_BITS)
+        if not all(value.is_finite() for value in found):
+            raise OutOfReach(f"The term of a sum over counts has no value at {count:.3g}.")
+        return list(map(size, found))
