@@ -13,7 +13,7 @@ import sympy as sp
 from flint import arb
 
 from se_symbolic.expressions import balls, bessel, counting
-from se_symbolic.expressions.counting import PoissonCumulant, PoissonMass
+from se_symbolic.expressions.counting import PoissonMass
 from se_symbolic.expressions.functions import Kummer, Phi, UpperGamma, phi, sigmoid, softplus
 
 Formula = Callable[[sp.Expr], sp.Expr]
@@ -142,9 +142,7 @@ RECORDS: dict[type, Record] = {
     PoissonMass: Record(
         growth=_BOUNDED, arb=counting.mass_in_balls, floats=counting.mass_in_floats
     ),
-    PoissonCumulant: Record(
-        growth=_LINEAR, arb=counting.cumulant_in_balls, floats=counting.cumulant_in_floats
-    ),
+    sp.rf: Record(arb=arb.rising, floats="poch"),
     Kummer: Record(arb=lambda a, b, u: u.hypgeom_1f1(a, b)),
 }
 # fmt: on

@@ -17,9 +17,8 @@ from se_symbolic.expressions.normal_form import root
 from se_symbolic.expressions.pieces import Piece, ordered_pieces
 from se_symbolic.expressions.symbols import W2, W, overlap, sigma, var_z, x, y, z
 from se_symbolic.laws.channel_form import Chain, Channel, NoScore, chain_of
+from se_symbolic.laws.combs import Poisson
 from se_symbolic.laws.likelihood import MEAN, Likelihood, of_chain, of_law, of_noise
-from se_symbolic.laws.named import distribution
-from se_symbolic.laws.poisson import Poisson
 from se_symbolic.laws.scoring import Scoring, entropy_of_counts
 
 _SIZE_OF_Z = sp.sqrt(overlap**2 / sigma**2 + var_z)
@@ -71,8 +70,8 @@ def _general(found: Likelihood, given_z: Callable[[], sp.Expr] | None, facts: Fa
 
 def _of_law(law: Law, facts: Facts) -> Score:
     def given_z() -> sp.Expr:
-        if isinstance(counted := distribution(law), Poisson):
-            return entropy_of_counts(counted, _SIZE_OF_Z)
+        if law.name == "poisson":
+            return entropy_of_counts(Poisson(*law.arguments), _SIZE_OF_Z)
         return Scoring(of_law(law, sp.S.Zero, facts), facts).entropy(_SIZE_OF_Z, is_given_z=True)
 
     return _general(of_law(law, var_z, facts), given_z, facts)

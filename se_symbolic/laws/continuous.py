@@ -25,11 +25,11 @@ from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.symbols import U, unused, unused_normals
 from se_symbolic.expressions.symbols import X as SIGNAL
 from se_symbolic.laws.mixture import Component
-from se_symbolic.laws.protocol import NOISE, Distribution, Observation, Requirement, shares
+from se_symbolic.laws.protocol import NOISE, Distribution, Observation, Requirement, drawn
 from se_symbolic.laws.slabs import Elementary, Slab, as_bell, exponential_form
 
 _STRETCH = 4  # units over which a heavy tail is stretched by a factor e
-_INFINITE_POWER = "The prior's second moment, rho = E(X**2), is infinite."
+INFINITE_POWER = "The prior's second moment, rho = E(X**2), is infinite."
 
 
 def _integrand(slabs: Sequence[Slab], h: sp.Expr, u: sp.Symbol) -> sp.Expr:
@@ -59,6 +59,10 @@ def total_mass(slabs: Sequence[Slab]) -> sp.Expr:
     return known + Expect.integral(_integrand(others, sp.S.One, u), variable=u)
 
 
+def part_masses(slabs: Sequence[Slab], components: Sequence[Component]) -> list[sp.Expr]:
+    return [total_mass([slab]) for slab in slabs] + [c.weight for c in components]
+
+
 @dataclass(frozen=True)
 class Continuous(Distribution):
     slabs: tuple[Slab, ...]
@@ -71,7 +75,7 @@ class Continuous(Distribution):
     @cached_property
     def rho(self) -> sp.Expr:
         if any(condition == sp.false for condition, _ in self.finite_power):
-            raise InputError(_INFINITE_POWER)
+            raise InputError(INFINITE_POWER)
         normals = sp.Add(*[c.weight * (c.mean**2 + c.variance) for c in self.components])
         closed = [slab.integral(X**2) for slab in self.slabs]
         if None in closed:
@@ -82,7 +86,7 @@ class Continuous(Distribution):
 
     @property
     def finite_power(self) -> list[Requirement]:
-        return [(slab.decay > 3, _INFINITE_POWER) for slab in self.slabs if slab.decay != sp.oo]
+        return [(slab.decay > 3, INFINITE_POWER) for slab in self.slabs if slab.decay != sp.oo]
 
     @property
     def _elementary(self) -> list[Elementary]:
@@ -245,14 +249,14 @@ class Continuous(Distribution):
 
         return [integral(k) for k in range(3)]
 
-    def _all_offsets(self, centre: sp.Expr, seen: Observation, signal: sp.Symbol) -> list[sp.Expr]:
+    def offsets(self, centre: sp.Expr, seen: Observation, signal: sp.Symbol) -> list[sp.Expr]:
         normals = [c.offsets(centre, seen) for c in self.components]
         return _added([self._offsets(centre, seen, signal), *normals])
 
     def posterior_mean(
         self, seen: Observation, r: sp.Expr, signal: sp.Symbol = SIGNAL
     ) -> tuple[sp.Expr, sp.Expr]:
-        mass, first, _ = self._all_offsets(r / seen.gain, seen, signal)
+        mass, first, _ = self.offsets(r / seen.gain, seen, signal)
         if self._is_elementary:
             estimate = r / seen.gain + sp.factor_terms(first) / sp.factor_terms(mass)
             return estimate, estimate
@@ -262,7 +266,7 @@ class Continuous(Distribution):
 
     def mmse(self, seen: Observation, signal: sp.Symbol) -> sp.Expr:
         u, centre, width = self._window(seen)
-        mass, first, second = self._all_offsets(centre, seen, signal)
+        mass, first, second = self.offsets(centre, seen, signal)
         r = sp.Dummy(real=True)
         estimate = self.posterior_mean(seen, r, signal)[0]
         shown = _shown(
@@ -275,17 +279,12 @@ class Continuous(Distribution):
         return Expect.integral(noise * phi(u) - width * first**2 / mass, shown, u)
 
     def values(self, levels: np.ndarray) -> np.ndarray:
-        masses = [total_mass([slab]) for slab in self.slabs] + [c.weight for c in self.components]
-        chosen, within = shares(np.array([mass.evalf() for mass in masses], dtype=float), levels)
-        found = np.empty(np.shape(levels))
-        parts: list[Slab | Component] = [*self.slabs, *self.components]
-        for i, part in enumerate(parts):
-            found[chosen == i] = part.quantiles(within[chosen == i])
-        return found
+        masses = part_masses(self.slabs, self.components)
+        return drawn([*self.slabs, *self.components], masses, levels)
 
 
 def _added(rows: Sequence[Sequence[sp.Expr]]) -> list[sp.Expr]:
-    return [sp.Add(*column) for column in zip(*rows, strict=True)]
+    return [sp.Add(*[row[k] for row in rows]) for k in range(3)]
 
 
 def _shown(integrand: sp.Expr, signal: sp.Symbol) -> sp.Expr:

@@ -29,7 +29,7 @@ from se_symbolic.laws.slabs import (
 )
 from se_symbolic.laws.tabulating import grid, on_arrays, tabulated
 
-_FAR = sp.Dummy(positive=True)
+FAR = sp.Dummy(positive=True)
 _INFINITE = "The density cannot be normalised: its integral is infinite"
 _EMPTY = "density(h, low, high) needs low < high."
 
@@ -147,8 +147,8 @@ def _elementary(
     is_open = low is None or high is None
     if bend == 0:
         if is_open:
-            falling = sp.And(rate > 0 if low is None else True, rate < 0 if high is None else True)
-            needs.append((sp.false if low is high else falling, f"{_INFINITE}."))
+            falls = sp.And(rate > 0 if low is None else True, rate < 0 if high is None else True)
+            needs.append((sp.false if low is high else falls, f"{_INFINITE}."))
         scale = (1 if low is None else -1) / rate if rate != 0 else sp.S.One
         return exponential_slab(height * sp.exp(level), rate, low, high, scale)
     if not (is_open or facts.possible(bend) == {-1}):
@@ -164,20 +164,20 @@ def _other(h: sp.Expr, low: End, high: End, needs: list[Requirement]) -> Slab:
     decays, is_heavy, is_singular = [sp.oo], False, False
     for end, side in ((low, -1), (high, 1)):
         if end is None:
-            there = h.xreplace({X: side * _FAR})
+            there = h.xreplace({X: side * FAR})
             steady = there.xreplace(dict.fromkeys(there.atoms(sp.sin, sp.cos), sp.S.Half))
-            if steady != there and _falling(steady, _FAR) == 0:
+            if steady != there and falling(steady, FAR) == 0:
                 raise InputError(
                     "The density oscillates in a heavy tail, which cannot be integrated. "
                     "Give it a finite range."
                 )
-            decays.append(decay := _falling(there, sp.log(_FAR)))
-            is_heavy |= decay != sp.oo or _falling(there, _FAR) in (0, None)
+            decays.append(decay := falling(there, sp.log(FAR)))
+            is_heavy |= decay != sp.oo or falling(there, FAR) in (0, None)
             if decay is not None:
                 needs.append((decay > 1, f"{_INFINITE}, or converges too slowly, in a tail."))
         elif any(factor(part.xreplace({X: end})) == 0 for part in _fragile(h)):
             is_singular = True
-            order = _falling(h.xreplace({X: end - side / _FAR}), sp.log(_FAR))
+            order = falling(h.xreplace({X: end - side / FAR}), sp.log(FAR))
             if order is not None:
                 needs.append((order > -1, f"{_INFINITE}, or converges too slowly, at x = {end}."))
     for condition, why in needs:
@@ -187,15 +187,15 @@ def _other(h: sp.Expr, low: End, high: End, needs: list[Requirement]) -> Slab:
     return Slab(sp.S.One, h, low, high, *_located(h, low, high), decay, is_heavy, is_singular)
 
 
-def _falling(h: sp.Expr, gauge: sp.Expr) -> sp.Expr | None:
+def falling(h: sp.Expr, gauge: sp.Expr) -> sp.Expr | None:
     """The limit of -log(h)/gauge far out. None if it is not known, or may be set by a sign."""
     h = h.replace(lambda node: isinstance(node, Defined), lambda node: node.unfold())
     if h.has(sp.sin, sp.cos, sp.tan, sp.floor, sp.Piecewise):
         return None
-    positive = {name: sp.Dummy(positive=True) for name in h.free_symbols - {_FAR}}
+    positive = {name: sp.Dummy(positive=True) for name in h.free_symbols - {FAR}}
     powers = [part.as_base_exp() for part in sp.Mul.make_args(h.xreplace(positive))]
     try:
-        found = sp.limit(-sp.Add(*[p * sp.log(abs(b)) for b, p in powers]) / gauge, _FAR, sp.oo)
+        found = sp.limit(-sp.Add(*[p * sp.log(abs(b)) for b, p in powers]) / gauge, FAR, sp.oo)
     except (NotImplementedError, ValueError, TypeError, sp.PoleError):
         return None
     is_plain = found == sp.oo or found.is_real or found == -sp.oo and not positive

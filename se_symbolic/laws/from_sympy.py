@@ -5,9 +5,13 @@ from collections.abc import Callable, Collection
 import sympy as sp
 
 from se_symbolic.errors import InputError
+from se_symbolic.expressions.algebra import affine
 from se_symbolic.expressions.expectation import ARGUMENT, Law
 from se_symbolic.expressions.symbols import symbol
 from se_symbolic.laws.priors import OPEN_ENDS
+
+_GAMMAS = (sp.binomial, sp.beta, sp.factorial)  # which text writes with Gamma
+_POINT = symbol("argument_of_the_law")
 
 
 def from_sympy(
@@ -24,17 +28,35 @@ def from_sympy(
             "discrete", [[*map(exact, row)] for row in getattr(atoms, "dict", atoms).items()]
         )
     law = getattr(space, "distribution", None)
-    if given.is_symbol and isinstance(law, NormalDistribution):
-        return Law("gaussian", exact(law.mean), exact(law.std) ** 2)
-    if given.is_symbol and isinstance(law, PoissonDistribution) and "poisson" in makers:
-        return Law("poisson", exact(law.lamda))
-    if given.is_symbol and isinstance(law, stats.crv.SingleContinuousDistribution):
-        point = symbol("argument_of_the_density")
-        shape = law.pdf(point).as_independent(point, as_Add=False)[1]
-        if isinstance(law.set, sp.Interval):
-            ends = [OPEN_ENDS.get(end) or exact(end) for end in (law.set.start, law.set.end)]
-            return Law("density", exact(shape).xreplace({point: ARGUMENT}), *ends)
+    line = law and affine(given.xreplace({space.value: _POINT}), [_POINT])  # type: ignore[union-attr]
+    if law and line:
+        (slope,), shift = line
+        if isinstance(law, NormalDistribution):
+            return Law("gaussian", exact(slope * law.mean + shift), exact(slope * law.std) ** 2)
+        if given.is_symbol and isinstance(law, PoissonDistribution) and "poisson" in makers:
+            return Law("poisson", exact(law.lamda))
+        slope, shift = exact(slope), exact(shift)
+        if slope.is_number and (name := _maker(law.set, slope, shift)):
+            shape = law.pdf(_POINT).replace(
+                lambda f: f.func in _GAMMAS, lambda f: f.rewrite(sp.gamma)
+            )
+            shape = shape.as_independent(_POINT, as_Add=False)[1]
+            ends = [
+                OPEN_ENDS.get(slope * end) or slope * exact(end) + shift
+                for end in (law.set.inf, law.set.sup)[:: sp.sign(slope)]
+            ]
+            if not shape.has(sp.Sum):
+                return Law(name, exact(shape).xreplace({_POINT: (ARGUMENT - shift) / slope}), *ends)
     raise InputError(
-        f"{label}: a sympy.stats variable must take finitely many values, or be one variable that "
-        "is Poisson or has a density on an interval. Or name a law."
+        f"{label}: a sympy.stats variable must take finitely many values, or be a*V + b for a "
+        "number a and one variable V, with a formula for its density on an interval or for its "
+        "masses on consecutive whole numbers."
     )
+
+
+def _maker(support: sp.Set, slope: sp.Expr, shift: sp.Expr) -> str | None:
+    if isinstance(support, sp.Interval):
+        return "density"
+    is_range = isinstance(support, sp.Range) and support.step == 1
+    is_consecutive = is_range or support in (sp.Naturals, sp.Naturals0, sp.Integers)
+    return "mass_function" if is_consecutive and abs(slope) == 1 and shift.is_Integer else None

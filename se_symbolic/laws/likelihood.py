@@ -14,17 +14,18 @@ from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.means import mean
 from se_symbolic.calculus.steps import Context
 from se_symbolic.expressions.algebra import affine
+from se_symbolic.expressions.counting import once
 from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.expectation import Expect, Law, is_closed
 from se_symbolic.expressions.facts import Facts, Undecided
 from se_symbolic.expressions.records import record
 from se_symbolic.expressions.symbols import U, y, z
 from se_symbolic.laws.channel_form import Chain, NoScore
+from se_symbolic.laws.counted import Counted
 from se_symbolic.laws.mixture import Component
 from se_symbolic.laws.monotone import Branch, branches_of, compare, smooth_pieces
 from se_symbolic.laws.named import distribution
 from se_symbolic.laws.noise import INNER, Noise, indicator, moved
-from se_symbolic.laws.poisson import Poisson
 from se_symbolic.laws.slabs import Elementary, Slab, bell_slab
 
 MEAN = sp.Dummy("m", real=True)  # E[Z | p]
@@ -75,8 +76,8 @@ def of_law(law: Law, variance: sp.Expr, facts: Facts) -> Likelihood:
     def blurred(h: sp.Expr) -> Chance:
         return Chance.of(Expect.gaussian(h.xreplace({z: point}), INNER), facts)
 
-    if isinstance(given, Poisson):
-        return replace(found, counts=blurred(given.mass(y)))
+    if isinstance(given, Counted):
+        return replace(found, counts=blurred(_mass_of_counts(given)))
     noise = Noise(law=given)
     for weight, level, _ in noise.atoms:
         if level.has(z):
@@ -92,6 +93,14 @@ def of_law(law: Law, variance: sp.Expr, facts: Facts) -> Likelihood:
         size = sp.Add(*[noise.size.xreplace({z: sp.Integer(at)}) for at in (-1, 1)]) / 2
         found.chart = _chart(size, noise.is_heavy)
     return found
+
+
+def _mass_of_counts(law: Counted) -> sp.Expr:
+    is_whole = all(c.mean.is_Integer and c.mean >= 0 for c in law.components)
+    if not (law.is_atomic and is_whole and all(c.support == (0, None) for c in law.combs)):
+        raise NoScore("its infinitely many point masses are not on 0, 1, 2 and so on alone")
+    atoms = [c.weight * once(y - c.mean) for c in law.components]
+    return sp.Add(*atoms, *[comb.weight * comb.shape(y) for comb in law.combs])
 
 
 def _closed(h: sp.Expr, facts: Facts) -> sp.Expr | None:
@@ -113,7 +122,7 @@ def _chart(size: sp.Expr, is_heavy: bool) -> sp.Expr:
 
 def of_chain(chain: Chain, variance: sp.Expr, size_of_z: sp.Expr, facts: Facts) -> Likelihood:
     after, blur = chain.after, chain.before.widened(variance)
-    if any(isinstance(noise.law, Poisson) for noise in (after, blur)):
+    if any(isinstance(noise.law, Counted) for noise in (after, blur)):
         raise NoScore("its noise has infinitely many point masses")
     found, pieces = Likelihood(blur), smooth_pieces(chain.function, facts)
     is_sloped = any(expr.has(z) for expr, *_ in pieces)

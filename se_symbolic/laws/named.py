@@ -68,7 +68,7 @@ def check_verifiable(law: Law, varying: Collection[sp.Symbol]) -> None:
 
 
 def _has_density(law: Law) -> bool:
-    return any(part.name == "density" for part in law.atoms(Law))
+    return any(part.name in ("density", "mass_function") for part in law.atoms(Law))
 
 
 def read_law(given: Any, label: str, makers: Makers, reader: Reader, calls: Any = None) -> Law:
@@ -104,7 +104,7 @@ def _from_text(given: Any, label: str, makers: Makers, reader: Reader, calls: An
         key: partial(_called, maker, reader) for key, maker in {**inner, name: makers[name]}.items()
     }
     written, outer = f"{name}({rest if bracket else ')'}", reader.names
-    if re.search(r"\bdensity\s*\(", written):
+    if re.search(r"\b(density|mass_function)\s*\(", written):
         reader.names = outer | {"x": x, "oo": sp.oo, "inf": sp.oo}
     try:
         law = reader.value(written, label, {**(calls or {}), **forms})

@@ -10,15 +10,19 @@ from sympy.core.symbol import Str
 from se_symbolic import limits
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import factor
+from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.expectation import ARGUMENT, Law
+from se_symbolic.laws.combs import Comb, Poisson
 from se_symbolic.laws.continuous import Continuous, total_mass
+from se_symbolic.laws.counted import Counted
 from se_symbolic.laws.densities import from_density
+from se_symbolic.laws.masses import from_masses
 from se_symbolic.laws.mixture import Component, Mixture
-from se_symbolic.laws.poisson import Poisson
 from se_symbolic.laws.protocol import Requirement, Table, weighted_rows
 from se_symbolic.laws.slabs import Slab, bell_slab, exponential_slab
 
-Prior = Mixture | Continuous
+Prior = Mixture | Continuous | Counted
 Formula = Annotated[sp.Expr, "in x"]
 Bound = Annotated[sp.Basic, "a number, or one of OPEN_ENDS"]
 Laws = Annotated[Sequence[Sequence[Any]], "rows of a weight, and a law or a number"]
@@ -73,11 +77,11 @@ def _requiring(law: Mixture, first: Requirement) -> Prior:
     return replace(law, requirements=(first, *law.requirements))
 
 
-def poisson(mean: sp.Expr) -> Prior | Poisson:
+def poisson(mean: sp.Expr) -> Prior:
     if mean == 0:
         return gaussian(ZERO, ZERO)
     needs = (mean >= 0, "poisson(mean) needs mean >= 0.")
-    return Poisson(mean, requirements=(needs,), generic=(mean > 0,))
+    return Counted((Poisson(mean),), requirements=(needs,), generic=(mean > 0,))
 
 
 def pam(levels: sp.Expr) -> Prior:
@@ -144,23 +148,44 @@ def density(h: Formula, low: Bound = -sp.oo, high: Bound = sp.oo) -> Prior:
     return from_density(h, *[None if isinstance(end, Str) else end for end in (low, high)])
 
 
+def mass_function(h: Formula, low: Bound = ZERO, high: Bound = sp.oo) -> Prior:
+    first, last = (
+        None if end == OPEN_ENDS[side] else end for end, side in ((low, -sp.oo), (high, sp.oo))
+    )
+    if not all(end is None or isinstance(end, sp.Integer) for end in (first, last)):
+        raise InputError("The ends of mass_function must be whole numbers, -oo or oo.")
+    if h.has(Binder):
+        raise InputError("A mass function must be a formula without means, roots or proximal maps.")
+    if first is None or last is None:
+        return from_masses(h, first, last)
+    limits.whole_number(
+        "The number of values from low to high", last - first + 1, 1, limits.COMPONENTS
+    )
+    masses = {k: substitute(h, {ARGUMENT: k}) for k in sp.Range(first, last + 1)}
+    total = sp.Add(*masses.values())
+    if total.has(sp.nan, sp.zoo, sp.I) or (total > 0) == sp.false:
+        raise InputError("The mass function cannot be normalised: its sum is no positive number.")
+    return discrete([(k, mass / total) for k, mass in masses.items()])
+
+
 def mixture(parts: Laws) -> Prior:
     rows, requirements = weighted_rows(parts, ("weight", "law"))
     normals, slabs, generic = list[Component](), list[Slab](), list[sp.Basic]()
-    is_verified = True
+    combs, is_verified = list[Comb](), True
     for weight, given in rows:
         is_law = isinstance(given, Law)
         law = PRIORS[given.name](*given.arguments) if is_law else gaussian(given, ZERO)
-        if not isinstance(law, Prior):
-            raise InputError(f"{given} cannot be part of a mixture.")
         requirements += law.requirements
         is_verified &= law.is_verified
         if factor(weight) != 0:
             generic += [weight > 0, *law.generic]
             normals += [c._replace(weight=weight * c.weight) for c in law.components]
             slabs += [slab.weighted(weight) for slab in getattr(law, "slabs", ())]
+            combs += [comb.weighted(weight) for comb in getattr(law, "combs", ())]
     merged = _merged(normals)
-    found = Continuous(tuple(slabs), merged) if slabs else Mixture(merged)
+    found: Prior = Continuous(tuple(slabs), merged) if slabs else Mixture(merged)
+    if combs:
+        found = Counted(tuple(combs), merged, tuple(slabs))
     return replace(
         found, requirements=tuple(requirements), generic=tuple(generic), is_verified=is_verified
     )
@@ -170,5 +195,5 @@ _MIXTURES = (rademacher, gaussian, bernoulli, bernoulli_gaussian, bernoulli_rade
 _DENSITIES = (uniform, laplace, exponential, half_normal, student_t, density)
 PRIORS: dict[str, Callable[..., Any]] = {
     maker.__name__: maker
-    for maker in (*_MIXTURES, gaussian_mixture, pam, *_DENSITIES, mixture, poisson)
+    for maker in (*_MIXTURES, gaussian_mixture, pam, *_DENSITIES, mixture, poisson, mass_function)
 }

@@ -112,3 +112,12 @@ def shares(weights: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndar
     ends = np.cumsum(weights)
     chosen = np.searchsorted(ends[:-1], levels)
     return chosen, np.clip(1 - (ends[chosen] - levels) / weights[chosen], 1e-16, 1 - 1e-16)
+
+
+def drawn(parts: Sequence[Any], masses: Sequence[sp.Expr], levels: np.ndarray) -> np.ndarray:
+    """From a mixture of parts that have quantiles."""
+    chosen, within = shares(np.array([mass.evalf() for mass in masses], dtype=float), levels)
+    found = np.empty(np.shape(levels))
+    for i, part in enumerate(parts):
+        found[chosen == i] = part.quantiles(within[chosen == i])
+    return found

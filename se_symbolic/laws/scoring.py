@@ -22,10 +22,10 @@ from se_symbolic.expressions.pieces import ordered_pieces
 from se_symbolic.expressions.switches import is_smooth
 from se_symbolic.expressions.symbols import W2, U, W, overlap, private, sigma, y, z
 from se_symbolic.laws.channel_form import NoScore
+from se_symbolic.laws.combs import Poisson
 from se_symbolic.laws.likelihood import MEAN, ZERO, Chance, Likelihood
 from se_symbolic.laws.monotone import Branch, compare, in_order
 from se_symbolic.laws.noise import indicator, moved
-from se_symbolic.laws.poisson import Poisson
 from se_symbolic.laws.slabs import bell_slab
 
 P, Y, Z, K = map(private, "PYZK")

@@ -1,4 +1,4 @@
-"""A density on a grid in float64, for its quantiles. No digit of a result rests on it."""
+"""A law on a grid in float64, for its quantiles. No digit of a result rests on it."""
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -12,6 +12,7 @@ from se_symbolic.expressions.functions import phi
 
 _DISTANCES = np.logspace(-40, 40, 4_001)  # from each place where the mass may gather
 _ROUNDS, _POINTS = 3, 20_000  # each round adds that many quantiles of the one before
+_EVERY_COUNT = 20_000
 
 
 def grid(low: sp.Expr | None, high: sp.Expr | None, places: Iterable[sp.Expr]) -> np.ndarray:
@@ -58,3 +59,29 @@ def tabulated(
             levels = (np.arange(_POINTS) + (turn + 1) / (_ROUNDS + 1)) / _POINTS
             points = np.union1d(points, np.interp(levels, shares, points))
     return points, shares
+
+
+def _counts() -> np.ndarray:
+    """Each of the first, and then ever fewer."""
+    return np.union1d(np.arange(_EVERY_COUNT), np.geomspace(_EVERY_COUNT, 1e15, _POINTS).round())
+
+
+def faulty_counts(shape: sp.Expr) -> list[int]:
+    """The first at which float64 finds the masses negative, and the first with no value."""
+    counts = _counts()
+    masses = on_arrays(shape)(counts)
+    lost = ~np.isfinite(masses) & (counts < _EVERY_COUNT)
+    return [int(count) for flags in (masses < 0, lost) for count in counts[flags][:1]]
+
+
+@lru_cache(maxsize=20)
+def counted_shares(shape: sp.Expr) -> tuple[np.ndarray, np.ndarray]:
+    """Counts, and the share of the mass up to each."""
+    counts = _counts()
+    masses = np.exp(_log_size(shape)(counts)) * np.gradient(counts)
+    is_lost = ~np.isfinite(masses)
+    masses[is_lost] = 0
+    if not masses[:-1][is_lost[1:]].sum() < np.finfo(float).eps * masses.sum():
+        raise InputError(f"simulate cannot draw from the mass function {shape}: it overflows.")
+    totals = np.cumsum(masses)
+    return counts, totals / totals[-1]

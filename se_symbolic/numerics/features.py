@@ -11,9 +11,9 @@ import sympy as sp
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.algebra import coefficients, factors
 from se_symbolic.expressions.binders import Binder
-from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.expectation import COUNTS, Expect
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.functions import Phi
+from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.magnitude import LaterTerms
 from se_symbolic.expressions.ranges import signs
 from se_symbolic.expressions.records import record
@@ -150,7 +150,7 @@ def _simplest(kind: FeatureKind, expr: sp.Expr, variables: Variables) -> Iterato
             yield from _simplest(kind, part, variables)
     elif expr.is_Pow or record(expr).parity == -1 and record(expr).inverse:
         yield from _simplest(kind, expr.args[0], variables)
-    elif record(expr).range[0] == 0 or expr.func is sp.floor or _is_positive_mean(expr):
+    elif record(expr).range[0] == 0 or expr.func is sp.floor or _is_positive_mean(expr, variables):
         return
     elif balances := _balances(kind, expr, variables):
         yield from balances
@@ -160,8 +160,13 @@ def _simplest(kind: FeatureKind, expr: sp.Expr, variables: Variables) -> Iterato
         yield Feature(kind, -expr if expr.could_extract_minus_sign() else expr)
 
 
-def _is_positive_mean(expr: sp.Expr) -> bool:
-    return isinstance(expr, Expect) and signs(expr, Facts()) == {1}
+def _is_positive_mean(expr: sp.Expr, variables: Variables) -> bool:
+    """Or the density of counts seen in noise, whose masses may have parameters."""
+    if not isinstance(expr, Expect):
+        return False
+    blurred = expr.integrand.replace(phi, lambda _: sp.S.One)
+    is_density = COUNTS in expr.parts[1] and not depends(blurred, variables)
+    return is_density or signs(expr, Facts()) == {1}
 
 
 def _factors(expr: sp.Expr) -> list[sp.Expr]:

@@ -83,7 +83,7 @@ class Integral:
 
     @cached_property
     def series(self) -> Series:
-        return Series(self.integrands, self.variables, None if self.inner else self.program)
+        return Series(self.integrands, self.variables)
 
     @cached_property
     def features(self) -> list[Feature]:
@@ -108,7 +108,7 @@ class Integral:
         return all(feature.kind is not FeatureKind.BRANCH for feature in self.features)
 
     def __call__(self, k: Arithmetic, values: Values, bits: int, variant: int) -> list[Number]:
-        if ENGINE.get() == PROOF_ONLY and (self.grid or self.is_sum):
+        if ENGINE.get() == PROOF_ONLY and self.grid:
             return [k.nan] * self.count
         if self.grid and (self.is_too_deep or ENGINE.get() != "mpmath"):
             if totals := self.grid.in_balls(values, bits, variant):

@@ -6,6 +6,7 @@ formula shows a feature, and far out. A long smooth stretch is summed from a few
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from math import inf
 
@@ -13,12 +14,16 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
+from se_symbolic.expressions.algebra import coefficients
 from se_symbolic.expressions.balls import Size, error, precision, size, widened
-from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.binders import Binder, atoms
+from se_symbolic.expressions.counting import once
+from se_symbolic.expressions.expectation import NORMAL, Expect
+from se_symbolic.expressions.switches import depends
 from se_symbolic.numerics.arithmetic import Arithmetic, Number, arithmetic
 from se_symbolic.numerics.break_points import BreakFinder, OutOfReach
-from se_symbolic.numerics.doubts import doubt
-from se_symbolic.numerics.features import FeatureKind, features
+from se_symbolic.numerics.doubts import ENGINE, PROOF_ONLY, doubt
+from se_symbolic.numerics.features import Feature, FeatureKind, features
 from se_symbolic.numerics.mesh import SAMPLE_BITS, Divergent, Integrand, Undefined
 from se_symbolic.numerics.program import Program, Values
 from se_symbolic.numerics.stretches import interpolated
@@ -30,41 +35,60 @@ _SHORT = 64  # counts, which are no dearer to add up than to interpolate
 _FARTHEST = 1 << 1_000  # a tail that is not negligible there falls too slowly for any digits
 _PROBES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256)  # doublings of the last count
 _DEAR_PROBES = 32  # of those doublings, past which an inner mean takes too long
+_TOO_FAR = "A sum over counts diverges, or has its mass too far out to locate."
 _TOO_LONG = f"A sum over counts diverges, or needs more terms than the limit of {_MOST_TERMS:,}."
 
 
 class Series:
-    """Several sums over one count. `terms` is None if they are means over further variables."""
+    """Several sums over the first variable, of means over any others."""
 
-    def __init__(
-        self, integrands: Sequence[sp.Expr], variables: tuple[sp.Symbol, ...], terms: Program | None
-    ) -> None:
-        self.integrands, self.variables, self.terms = integrands, variables, terms
-        self.is_dear = not terms or any(n.op == "binder" and n.varies for n in terms.nodes)
+    def __init__(self, integrands: Sequence[sp.Expr], variables: tuple[sp.Symbol, ...]) -> None:
+        first = {once(variables[0]): sp.S.Zero}  # such terms are in no tail, and may be dear
+        self.integrands, self.variables = [e.xreplace(first) for e in integrands], variables
+        self.terms = None if variables[1:] else Program(self.integrands, variables[0])
+        nodes = self.terms.nodes if self.terms else []
+        self.is_dear = not nodes or any(node.op == "binder" and node.varies for node in nodes)
 
     @cached_property
     def weights(self) -> Program:
-        """The factors that are plain formulas, such as the mass function."""
-
-        def is_plain(part: sp.Expr) -> bool:
-            inner = [node for node in part.atoms(Binder) if node.has(*self.variables)]
-            return not (inner or part.has(*self.variables[1:]))
-
-        parts = [filter(is_plain, sp.Mul.make_args(e)) for e in self.integrands]
+        """Of each term, the factors that are plain formulas, such as the mass function."""
+        terms = [term for e in self.integrands for term in sp.Add.make_args(e)]
+        parts = [
+            [part for part in sp.Mul.make_args(term) if not part.has(Binder, *self.variables[1:])]
+            for term in terms
+        ]
         return Program([sp.Mul(*each) for each in parts], self.variables[0])
 
     @cached_property
+    def holds_sums(self) -> bool:
+        """Or plain integrals, which are too dear to take far out."""
+        varying = [
+            n for e in self.integrands for n in e.atoms(Expect) if depends(n, self.variables)
+        ]
+        return any(set(n.parts[1]) != {NORMAL} for node in varying for n in atoms(node, Expect))
+
+    @cached_property
+    def features(self) -> dict[Feature, bool]:
+        """With whether a formula gives the places of each."""
+        return {
+            f: f.kind is not FeatureKind.WAVE and bool(coefficients(f.expr, self.variables[0], 2))
+            for f in features(self.integrands, self.variables)
+        }
+
+    @cached_property
     def finder(self) -> BreakFinder:
-        return BreakFinder(features(self.integrands, self.variables), self.variables[0])
+        return BreakFinder(
+            [f for f, is_solved in self.features.items() if is_solved], self.variables[0]
+        )
 
     @cached_property
     def is_smooth(self) -> bool:
-        """Whether all its jumps are at places that have a formula, and nothing in it oscillates."""
-        has_waves = len(self.finder.phases.outputs) > 1
-        return not (has_waves or any(s.kind is FeatureKind.BREAK for s in self.finder.searched))
+        """Whether all its jumps are at known places, and nothing in it oscillates."""
+        kinds = {f.kind for f, is_solved in self.features.items() if not is_solved}
+        return kinds.isdisjoint({FeatureKind.BREAK, FeatureKind.WAVE})
 
     def tail(self, values: Values) -> Tail:
-        if self.terms is None:
+        if self.terms is None or self.holds_sums:
             return lambda count: [inf] * len(self.integrands)
         return tail_of(self.terms, self.terms.constants(arithmetic(), values))
 
@@ -108,7 +132,7 @@ class Series:
         states = limits.shape[1]
         hull = {name: arb(v[0].min()).union(arb(v[0].max())) for name, v in inputs.items()}
         tail = self.tail(hull)
-        ends = (np.array(tail(count), float)[:, None] <= limits).all(axis=0)
+        ends = np.array((np.array(tail(count), float)[:, None] <= limits).all(axis=0))
         if not ends.all() and self.is_dear:
             first = {name: arb(v[0, 0]) for name, v in inputs.items()}
             if inf in self.tail(first)(_FARTHEST):
@@ -132,11 +156,21 @@ class Summation:
         self.spared = 0  # bits that the next term is likely not to need
 
     def total(self) -> list[Number]:
+        if ENGINE.get() != PROOF_ONLY:
+            return self.added()
+        with suppress(OutOfReach, Undefined):
+            if inf not in self.tail(_MOST_TERMS // 2):
+                return self.added()
+        return [self.k.nan] * len(self.tops)
+
+    def added(self) -> list[Number]:
         count, totals, last = 0, [self.k.zero] * len(self.tops), self.tops
         while count < _FARTHEST:
             length = count if self.is_long(count) else max(_RUN, count // 4)
             before, (parts, last) = last, self.stretch(count, length)
             totals, count = [a + b for a, b in zip(totals, parts, strict=True)], count + length
+            if ENGINE.get() == PROOF_ONLY and not self.is_provable():
+                raise OutOfReach(_TOO_LONG)
             is_small = self.is_negligible(last, 2)
             if is_small and self.is_negligible(rest := self.tail(count - 1)):
                 return list(map(widened, totals, rest))
@@ -188,9 +222,12 @@ class Summation:
     def past_the_peaks(self) -> Callable[[int], bool]:
         return self.series.past_the_peaks(self.values)
 
+    def is_provable(self) -> bool:
+        return self.is_negligible(self.tail(_MOST_TERMS // 2))
+
     def is_long(self, count: int) -> bool:
         """Whether no proof is in reach from here, and the terms may be interpolated."""
-        if count < _SHORT or self.is_negligible(self.tail(_MOST_TERMS // 2)):
+        if count < _SHORT or self.is_provable():
             return False
         return self.series.is_smooth and self.past_the_peaks(count)
 
@@ -224,6 +261,9 @@ class Summation:
         """Counts, with the sizes of as many terms. exp(K**2/10**9) seems to die away under a
         Poisson law, and then outgrows it."""
         found, rises = list[tuple[int, list[Size]]](), 0
+        if self.series.holds_sums:
+            self.check_weights()
+            return found
         for shift in _PROBES:
             if self.series.is_dear and (shift > _DEAR_PROBES or rises > 2):
                 break
@@ -235,10 +275,17 @@ class Summation:
             rises = rises + 1 if is_rising else 0
             found.append((place, sizes))
         if rises and self.series.is_dear:
-            raise OutOfReach("A sum over counts diverges, or has its mass too far out to locate.")
+            raise OutOfReach(_TOO_FAR)
         if rises:
             raise Divergent("diverges: it outgrows the mass function")
         return found
+
+    def check_weights(self) -> None:
+        """An inner sum is taken to vary as a power at most, so no weight may outgrow those."""
+        with precision(_SHORT + 2 * _PROBES[-1]):
+            weights = self.series.weights.bind(self.k, self.values)(arb(1 << _PROBES[-1]))
+        if any(size(weight) > _SHORT * _PROBES[-1] for weight in weights):
+            raise OutOfReach(_TOO_FAR)
 
     def probe(self, count: int) -> list[Size]:
         """Far out, a term is the exponential of a difference of large numbers."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from math import inf
 from types import MappingProxyType
+from typing import Any, ClassVar
 
 import sympy as sp
 from flint import arb
@@ -49,14 +50,11 @@ def _poisson(count: Envelope, mean: Envelope) -> Envelope:
     """Chernoff's bound exp(c - mean)*(mean/c)**count holds for any c > 0, and is sharp at c."""
     if mean.sign <= 0:
         return UNKNOWN
-    if not (count.sign > 0 and count.low):
+    if not (count.sign > 0 and count.low and mean.high) or any(mean.high[1:]):
         return abs(_WITHIN_ONE)
     if mean is ZERO:
         return ZERO
-    c = constant(arb(count.low[0]).exp().mid())
-    most = mean.high and _at_first(Envelope(1, mean.high, mean.high))
-    if not most or any(mean.high[1:] if mean.high else ()):
-        return abs(_WITHIN_ONE)
+    c, most = constant(arb(count.low[0]).exp().mid()), Envelope(1, mean.high, mean.high)
     bound = exponential(c - count * logarithm(c / most)) * exponential(-mean)
     return Envelope(1, None, bound.high if bound.high and bound.high[2] < 0 else ONE.high)
 
@@ -109,32 +107,24 @@ class _Bounds:
     """Envelopes, also of inner means and of what mass functions are made of."""
 
     templates = MappingProxyType({"binder": "inner_mean({data}, {all})"})
-    functions = MappingProxyType(
-        {
-            **ENVELOPES.functions,
-            "special": _special,
-            "inner_mean": _inner_mean,
-            "rational": lambda *ratio: constant(arithmetic().rational(*ratio)),
-            "pi": lambda: constant(arb.pi()),
-        }
-    )
+    functions: ClassVar[dict[str, Any]] = {
+        **ENVELOPES.functions,
+        "special": _special,
+        "inner_mean": _inner_mean,
+        "rational": lambda *ratio: constant(arithmetic().rational(*ratio)),
+        "pi": lambda: constant(arb.pi()),
+    }
 
 
 _BOUNDS = _Bounds()
 
 
-def envelope_of(terms: Program, constants: Sequence[Number]) -> Callable[[int], Sequence[Envelope]]:
-    """From a count on."""
-    at = terms.at(_BOUNDS, list(map(constant, constants)))
-    return lambda count: at(constant(arb(count), 1))
-
-
 def tail_of(terms: Program, constants: Sequence[Number]) -> Tail:
     """An envelope with a finite integral is below a falling power, so that bounds the sum too."""
-    beyond = envelope_of(terms, constants)
+    at = terms.at(_BOUNDS, list(map(constant, constants)))
 
     @lru_cache
     def tail(count: int) -> list[Size]:
-        return [integral_size(u * constant(arb(count))) for u in beyond(count)]
+        return [integral_size(u * constant(arb(count))) for u in at(constant(arb(count), 1))]
 
     return tail

@@ -9,9 +9,9 @@ from se_symbolic.expressions.complex import is_complex
 from se_symbolic.expressions.expectation import ARGUMENT, Law
 from se_symbolic.laws.complex_priors import CircularMixture, Separable
 from se_symbolic.laws.continuous import Continuous
+from se_symbolic.laws.counted import Counted
 from se_symbolic.laws.mixture import Component, Mixture
 from se_symbolic.laws.named import distribution
-from se_symbolic.laws.poisson import Poisson
 from se_symbolic.laws.spectra import LogUniform, MarchenkoPastur, Orthogonal
 from se_symbolic.syntax.tex import Tex
 
@@ -20,6 +20,7 @@ _WORDS = {
     "uniform": "is uniform on $[{}, {}]$",
     "exponential": "is exponential with rate ${}$",
     "half_normal": r"is the modulus of an $\mathcal{{N}}(0, {})$ variable",
+    "poisson": "is Poisson with mean ${}$",
     "student_t": "has Student's $t$ law with ${}$ degrees of freedom",
 }
 
@@ -28,8 +29,8 @@ def stated(name: str, law: Law, tex: Tex) -> str:
     """A clause, such as "$X$ is uniform on ...", for a variable that is written `name`."""
     found = distribution(law)
     return (
-        _with_density(law, name, tex)
-        if isinstance(found, Continuous)
+        _by_name(law, name, tex)
+        if isinstance(found, Continuous | Counted)
         else _clause(found, name, tex)
     )
 
@@ -90,8 +91,8 @@ def _atoms(values: list[sp.Expr], tex: Tex) -> str:
     )
 
 
-def _with_density(law: Law, name: str, tex: Tex) -> str:
-    """By its name, which says more than its slabs do."""
+def _by_name(law: Law, name: str, tex: Tex) -> str:
+    """By its name, which says more than its parts do."""
     x, given = sp.Symbol("x", real=True), law.arguments
     if law.name == "mixture":
         parts = [
@@ -108,16 +109,16 @@ def _with_density(law: Law, name: str, tex: Tex) -> str:
         where = f" for ${''.join(sides)}$" if low or high else ""
         shape = tex.flat(given[0].xreplace({ARGUMENT: x}))
         return f"${name}$ has a density proportional to ${shape}${where}"
+    if law.name == "mass_function":
+        low, high = (tex.flat(end) if isinstance(end, sp.Expr) else "" for end in given[1:])
+        where = rf" \geq {low}" if low else rf" \leq {high}" if high else ""
+        shape = tex.flat(given[0].xreplace({ARGUMENT: x}))
+        return f"${name}$ is an integer $x{where}$ with probability proportional to ${shape}$"
     return f"${name}$ {_WORDS[law.name].format(*map(tex.flat, given))}"
 
 
 def _part(part: Law | sp.Expr, name: str, tex: Tex) -> str:
     return stated(name, part, tex) if isinstance(part, Law) else f"${name} = {tex.flat(part)}$"
-
-
-@_clause.register
-def _(law: Poisson, name: str, tex: Tex) -> str:
-    return f"${name}$ is Poisson with mean ${tex.flat(law.rate)}$"
 
 
 @_clause.register

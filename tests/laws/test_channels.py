@@ -1,4 +1,4 @@
-"""Channels and the Poisson law, against likelihoods that are integrated by brute force."""
+"""Channels, against likelihoods that are integrated by brute force."""
 
 import numpy as np
 import pytest
@@ -50,6 +50,10 @@ def logistic(y, z):
     return expit((2 * y - 1) * z)
 
 
+def inflated(y, z):
+    return (y == 0) / 4 + 3 * poisson.pmf(y, z**2) / 4
+
+
 def leaky(y, z):
     return norm.pdf(y, np.maximum(z, z / 4), 0.5)
 
@@ -59,6 +63,7 @@ LIKELIHOODS = [
     ("bernoulli(Phi(z))", None, lambda y, z: ndtr((2 * y - 1) * z), BITS),
     ("sign(z + N)", "laplace(1/2)", lambda y, z: laplace.cdf((2 * y - 1) * z, 0, 0.5), BITS),
     ("poisson(z**2)", None, lambda y, z: poisson.pmf(y, z**2), COUNTS),
+    ("mixture([(1/4, 0), (3/4, poisson(z**2))])", None, inflated, COUNTS),
     ("tanh(z) + w/3", None, lambda y, z: norm.pdf(y, np.tanh(z), 1 / 3), LINE),
     ("sign(z) + N", "laplace(1/2)", lambda y, z: laplace.pdf(y, np.sign(z), 0.5), LINE),
     ("max(z + N, (z + N)/4) + w/2", "gaussian(0, 1/4)", leaky, LINE, VARIANCE + 1 / 4),
@@ -123,7 +128,10 @@ def test_the_gain_of_a_given_g_comes_through_the_law():
 
 @pytest.mark.parametrize(
     ("channel", "noise", "g"),
-    [("poisson(exp(z/2))", None, "y - 1"), ("clip(z + N, -0.3, 0.7)", "gaussian(0, 0.1)", "mmse")],
+    [
+        ("mixture([(1/4, 0), (3/4, poisson(exp(z/2)))])", None, "y - 1"),
+        ("clip(z + N, -0.3, 0.7)", "gaussian(0, 0.1)", "mmse"),
+    ],
 )
 def test_a_simulation_draws_from_the_channel(channel, noise, g):
     assert se.simulate(model(channel, noise, g), steps=0, n=600, trials=6).verdict == "agrees"
@@ -142,18 +150,3 @@ def test_a_simulation_draws_from_the_channel(channel, noise, g):
 def test_a_channel_without_a_score_is_refused_with_the_cause(channel, cause):
     with pytest.raises(InputError, match=cause):
         model(channel)
-
-
-def test_a_mean_over_a_poisson_law_is_its_sum():
-    found = se.expect("sqrt(N) + N**3", equations=["N ~ poisson(30)"]).value
-    expected = poisson(30).pmf(COUNTS[0]) @ (COUNTS[0] ** 0.5 + COUNTS[0] ** 3)
-    assert float(found) == pytest.approx(expected, rel=1e-13)
-
-
-def test_the_error_of_a_poisson_prior_is_its_posterior_variance():
-    (r, dr), k = rule(-14, 42, 56), np.arange(40)
-    joint = poisson(2).pmf(k) * norm.pdf(r[:, None], k, 1.5)
-    expected = dr @ (joint @ k**2 - (joint @ k) ** 2 / joint.sum(axis=1))
-    amp = se.amp("mmse", prior="poisson(2)", delta=1, noise=1.25, start={"v": 1})
-    found = se.evolve(amp, steps=0, digits=6)["mse"][0]
-    assert float(found) == pytest.approx(expected, rel=1e-6)

@@ -32,6 +32,7 @@ REFERENCES = {
     "laplace(0.5)": ({}, (lambda x: np.exp(-2 * abs(x)), -18, 18)),
 }
 TESTED_ELSEWHERE = {"density", "mixture", "exponential", "half_normal", "student_t", "poisson"}
+TESTED_ELSEWHERE |= {"mass_function"}
 
 
 def panels(edges, order=24):
