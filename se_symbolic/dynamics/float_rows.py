@@ -40,40 +40,40 @@ def float_rows(
 
 def _inside(step_map: StepMap, at: np.ndarray, parameters: Parameters) -> np.ndarray:
     """Values and errors, after a step of Newton's method that shows how well the point is known."""
-    size = len(at)
+    size, count = at.shape
     for _ in range(size):  # the search in the plane is the rougher
         (image, radius), (jacobian, _) = _linearised(step_map, at, parameters)
         inverse = np.linalg.pinv(np.eye(size) - jacobian)
         move = np.einsum("kij,jk->ik", inverse, image - at) * (at != 0)
         doubt = np.einsum("kij,jk->ik", np.abs(inverse), radius) + 1e-3 * np.abs(move)
         at = at + move
-    radii = step_map.inputs(doubt, {})
-    columns = step_map.formulas.bounded(step_map.inputs(at, parameters), step_map.columns, radii)
-    _, (jacobian, noise) = _linearised(step_map, at, parameters, radii)
+    # The point, and one beside it in each coordinate, to show how far its doubt moves the row.
+    places = np.hstack([at, *[at + 2 * doubt * unit[:, None] for unit in np.eye(size)]])
+    parameters = one(parameters, np.tile(np.arange(count), size + 1))
+    columns = step_map.formulas.bounded(step_map.inputs(places, parameters), step_map.columns)
+    _, (jacobian, noise) = _linearised(step_map, places, parameters)
     multiplier, other = (
         np.abs(np.linalg.eigvals(j)).max(axis=1)
         for j in (jacobian, jacobian + noise * np.sign(jacobian))
     )
     last = [[multiplier], [np.abs(other - multiplier) + np.einsum("kii->k", noise)]]
-    return np.concatenate([columns, last], axis=1)
+    values, errors = np.concatenate([columns, last], axis=1).reshape(2, -1, size + 1, count)
+    return np.array([values[:, 0], errors[:, 0] + np.abs(values - values[:, :1]).sum(axis=1)])
 
 
 def _linearised(
-    step_map: StepMap, at: np.ndarray, parameters: Parameters, radii: Parameters | None = None
+    step_map: StepMap, at: np.ndarray, parameters: Parameters
 ) -> tuple[np.ndarray, np.ndarray]:
     """The images, and for each point a Jacobian, both as values and errors."""
     size, count = at.shape
     entries = [entry for row in step_map.gradients(size) for entry in row]
     names = [entry for entry in entries if entry.is_Symbol]
-    found = step_map.slopes.bounded(
-        step_map.inputs(at, parameters), [*step_map.images, *names], radii
-    )
+    found = step_map.slopes.bounded(step_map.inputs(at, parameters), [*step_map.images, *names])
     found[:, ~np.isfinite(found).all(axis=0)] = 1e100  # as wrong as it is large
+    known = dict(zip(names, found[:, size:].transpose(1, 0, 2), strict=True))
     slopes = np.zeros((2, count, size * size))
     for i, entry in enumerate(entries):
-        slopes[..., i] = (
-            found[:, size + names.index(entry)] if entry.is_Symbol else [[int(entry)], [0]]
-        )
+        slopes[..., i] = known[entry] if entry.is_Symbol else [[int(entry)], [0]]
     return found[:, :size], slopes.reshape(2, count, size, size)
 
 
