@@ -6,7 +6,6 @@ it cannot integrate comes back as nan, for the balls to take over.
 
 from collections.abc import Mapping
 from functools import cache, lru_cache
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -51,22 +50,33 @@ def _kept(k: Floats, nodes: tuple[Expect, ...], table: bytes) -> np.ndarray:
     # A term that is 0/0 where it is negligible takes with it the others, which may not be.
     lost = np.isnan(found[0]).any(axis=0)
     if lost.any() and (split := _in_terms(nodes)):
-        integral, sums = split
-        terms = _batched(k, integral, {n: v[:, lost] for n, v in inputs.items()}, lost.sum())
-        found[..., lost] = np.add.reduceat(terms, sums, axis=1)
+        inputs = {name: v[:, lost] for name, v in inputs.items()}
+        for i, terms in enumerate(split):
+            found[:, i, lost] = sum(_batched(k, term, inputs, lost.sum())[:, 0] for term in terms)
     return found
 
 
 @lru_cache(maxsize=500)
-def _in_terms(nodes: tuple[Expect, ...]) -> tuple[Integral, np.ndarray] | None:
-    """The integral of their terms, and the index at which those of each node begin."""
+def _in_terms(nodes: tuple[Expect, ...]) -> list[list[Integral]]:
+    """For each node, an integral for each of its terms. Empty if that changes nothing."""
     if (whole := integral_of(nodes)).is_double or whole.is_sum:
-        return None
-    terms = [sp.Add.make_args(node.integrand) for node in nodes]
-    if all(len(found) == 1 for found in terms):
-        return None
+        return []
+    terms = [_terms(node.integrand, whole.variable) for node in nodes]
+    if sum(map(len, terms)) == 1:
+        return []
     binding = next(binding for binding in nodes[0].bindings if binding[0] == whole.variable)
-    return Integral(list(chain(*terms)), [binding]), np.cumsum([0, *map(len, terms[:-1])])
+    return [[Integral([term], [binding]) for term in found] for found in terms]
+
+
+def _terms(expr: sp.Expr, variable: sp.Symbol) -> list[sp.Expr]:
+    """With each quotient apart from the others."""
+    factors = sp.Mul.make_args(expr)
+    for factor in factors:
+        divisors = [power.base for power in factor.atoms(sp.Pow) if power.exp.is_negative]
+        if factor.is_Add and any(divisor.has(variable) for divisor in divisors):
+            rest = sp.Mul(*[other for other in factors if other is not factor])
+            return [rest * term for arg in factor.args for term in _terms(arg, variable)]
+    return [expr]
 
 
 def _batched(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np.ndarray:
@@ -113,7 +123,9 @@ def _rule(order: int) -> tuple[np.ndarray, np.ndarray]:
 def _integrated(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np.ndarray:
     if any(search.kind is FeatureKind.BREAK for search in integral.finder.searched):
         return np.full((2, integral.count, count), np.nan)
-    owner, low, high = _panels(integral, {name: v[0] for name, v in inputs.items()}, count)
+    breaks, bends = _break_points(integral, {name: v[0] for name, v in inputs.items()}, count)
+    centres, widths = np.array(bends).reshape(-1, 2, count).transpose(1, 0, 2)
+    owner, low, high = _panels(integral, breaks, centres, widths)
     nodes, rows = _rule(_ORDER)
     found = np.zeros((3, integral.count, count))  # the integral, its error, and that of the size
     has_holes = np.zeros(count, bool)
@@ -141,7 +153,10 @@ def _integrated(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np
         if any_holes:
             holed = np.bincount(owner, is_holed.any(axis=0), count) > 0
             if turn == 0 and integral.always_real:
-                has_holes = holed & _are_harmless(values, lost, owner, low, negligible)
+                # What bends within a hole may rise there, whatever it does beside it.
+                bent = ((low <= centres[:, owner]) & (centres[:, owner] <= high)).any(axis=0)
+                has_holes = holed & (np.bincount(owner, bent & is_holed.any(axis=0), count) == 0)
+                has_holes &= _are_harmless(values, lost, owner, low, negligible)
             failed |= holed & ~has_holes
         failed = failed[owner] | ~done & (turn == _ROUNDS - 1)
         done |= failed
@@ -196,16 +211,17 @@ def _halved(owner: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.nd
     return tuple(map(np.concatenate, ([owner, owner], [low, middle], [middle, high])))
 
 
-def _panels(integral: Integral, inputs: Arrays, count: int) -> tuple[np.ndarray, ...]:
+def _panels(
+    integral: Integral, breaks: list, centres: np.ndarray, widths: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """Cut at the breaks, and graded toward the bends."""
-    breaks, bends = _break_points(integral, inputs, count)
+    count = centres.shape[1]
     base = _EDGES if integral.half else np.concatenate([-_EDGES[:0:-1], _EDGES])
     inside = np.clip(np.nan_to_num(breaks), base[0], base[-1]).reshape(-1, count)
     edges = np.sort(np.concatenate([np.repeat(base[:, None], count, axis=1), inside]), axis=0)
     kept = edges[1:] > edges[:-1]
     todo: tuple[np.ndarray, ...] = (np.nonzero(kept)[1], edges[:-1][kept], edges[1:][kept])
     done = []
-    centres, widths = np.array(bends).reshape(-1, 2, count).transpose(1, 0, 2)
     while len(todo[0]):
         owner, low, high = todo
         c = centres[:, owner]

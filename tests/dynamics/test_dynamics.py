@@ -140,6 +140,16 @@ def test_a_sweep_takes_no_small_point_for_the_edge():
         assert_digits(se.sweep(model, vary={"p": [0.5]})["v"][0], 2 * mp.exp(-floor), 6)
 
 
+def test_a_quantiser_whose_bins_lie_far_apart():
+    """Each threshold then adds its density, times the information in a sign, to the precision."""
+    model = se.gamp("mmse", "mmse", channel="sign(z - 1) + sign(z) + sign(z + 1)", prior="gaussian")
+    deltas = [15, 17, 20, 25]
+    found = se.sweep(model, vary={"delta": deltas})
+    sign = mp.quad(lambda u: mp.npdf(u) ** 2 / mp.ncdf(u) / mp.ncdf(-u), [-10, -3, 0, 3, 10])
+    expected = [(delta * sign * (mp.npdf(0) + 2 * mp.npdf(1))) ** -2 for delta in deltas]
+    assert found["mse"] == pytest.approx(expected, rel=5e-3)
+
+
 def test_the_relu_channel_near_perfect_recovery():
     """Half of the observations are exact, and the signs of the rest are known by then."""
     model = se.gamp("mmse", "mmse", channel="relu(z)", prior="gaussian")
