@@ -29,7 +29,7 @@ def conditioned(expr: sp.Expr, law: Gaussian, normals: Symbols, context: Context
     curved = [*sorted(expr.atoms(Binder), key=sp.default_sort_key)]
     curved += [part for part in factors if monomials(part, law.variables) is None]
     forms = linear_forms(sp.Tuple(*curved), law.variables)
-    for size in range(1, len(normals) + 1):
+    for size in range(1, len(normals) + 1) if forms else [0]:
         for directions in combinations(forms, size):
             if (integrand := _given(factors, directions, law, normals, context)) is not None:
                 context.note("conditioning", law, partial(_sides, expr, integrand))

@@ -11,7 +11,7 @@ from se_symbolic.claims.entries import Claim, Definition, Skipped, Unread
 from se_symbolic.claims.judging import Judgement
 from se_symbolic.claims.reading import ClaimReader
 from se_symbolic.claims.referee import STATIONARY, Referee
-from se_symbolic.claims.reference import Reference, gaussian_reference, model_reference
+from se_symbolic.claims.reference import NotReal, Reference, gaussian_reference, model_reference
 from se_symbolic.claims.stationary import FixedPoints
 from se_symbolic.claims.vocabulary import Vocabulary, gaussian_vocabulary, model_vocabulary
 from se_symbolic.errors import Error, InputError
@@ -89,7 +89,7 @@ def _check(
                 return referee.in_its_case(references(frozenset(named), assumed), claim, found)
             return found
         except Error as error:
-            if claim.place is None:
+            if claim.place is None and not isinstance(error, NotReal):
                 raise
             return _undecided(claim.name, claim.left, claim.right, str(error))
 

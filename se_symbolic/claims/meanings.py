@@ -12,10 +12,10 @@ from se_symbolic.claims.vocabulary import Vocabulary
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import affine
 from se_symbolic.expressions.building import check_size, substitute
-from se_symbolic.expressions.complex import Field, is_complex, square
+from se_symbolic.expressions.complex import Field, Re, is_complex, square
 from se_symbolic.expressions.expectation import CIRCULAR, NORMAL, Expect, Law
 from se_symbolic.expressions.implicit import PosteriorMean
-from se_symbolic.expressions.symbols import NORMALS, STANDARD, t, typed
+from se_symbolic.expressions.symbols import NORMALS, STANDARD, t
 from se_symbolic.laws.complex_priors import in_the_plane
 from se_symbolic.syntax.parser import as_number
 from se_symbolic.syntax.tex_integrals import LAWS, Measure
@@ -186,12 +186,15 @@ class Meanings:
         if len(own) > len(free):
             raise InputError(f"A mean may be over {len(NORMALS)} normal variables at most.")
         renamed = {
-            variable: typed(name, variable) for variable, name in zip(own, free, strict=False)
+            variable: self.vocabulary.field(name) for variable, name in zip(own, free, strict=False)
         }
         named = [renamed.get(v, v) for v in self.scope.laws if v in present & over]
         if present and not named:
             return integrand
-        node = Expect(integrand.xreplace(renamed), *([] if present <= over else named))
+        values = dict(renamed)
+        if self.vocabulary.field is Field.COMPLEX:  # where W is circular, and prints alike
+            values |= {v: sp.sqrt(2) * Re(renamed[v]) for v in own if not is_complex(v)}
+        node = Expect(integrand.xreplace(values), *([] if present <= over else named))
         self.means[node] = integrand, present & over
         return node
 

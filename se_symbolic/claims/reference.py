@@ -24,6 +24,10 @@ from se_symbolic.systems.scope import Scope
 from se_symbolic.systems.system import Quantity, Role, System
 
 
+class NotReal(InputError):
+    """A side of a claim, which leaves that claim undecided."""
+
+
 @dataclass(frozen=True)
 class Reference:
     equations: Callable[[bool], dict[str, sp.Expr]]  # given whether jumps are counted
@@ -85,7 +89,7 @@ class Reference:
         marks = {node: sp.Dummy(real=True) for node in same if not claim.has(Diff)}
         written = self.scope.written_out(claim.xreplace(marks))
         if is_complex(written):
-            raise InputError(f"{claim} is not real, or cannot be shown to be. Take its real part.")
+            raise NotReal(f"{claim} is not real, or cannot be shown to be. Take its real part.")
         outermost = {node: derived_formula(node, self.facts).expr for node in written.atoms(Binder)}
         return written.xreplace(outermost).xreplace({mark: same[n] for n, mark in marks.items()})
 
@@ -181,7 +185,7 @@ def gaussian_reference(
     facts = general.facts()
     for condition in domain:
         facts.assume(condition)
-    truth = derived(partial(the_mean, general), facts)
+    truth = derived(partial(the_mean, general), facts).shown_in(problem.field)
 
     def anew(point: Mapping[sp.Symbol, sp.Expr]) -> Reference:
         return gaussian_reference(replace(problem, values={**kept, **point}), (), assumed)

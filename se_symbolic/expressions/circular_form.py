@@ -34,6 +34,8 @@ def _each_mean(change: Callable[[Expect], sp.Expr], expr: sp.Basic) -> sp.Basic:
 
 def _with_its_form(node: Expect) -> sp.Expr:
     scale, shown = _circular(node).as_independent(Expect, as_Add=False)
+    if shown == 1:  # the weight of a modulus was all that varied
+        return scale
     return scale * Expect.of(node.integrand / scale, node.bindings, shown, node.is_partial)
 
 

@@ -1,6 +1,7 @@
 """Laws on the complex plane: mixtures of circular normals and atoms, and pairs of real laws."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import isqrt
@@ -30,7 +31,6 @@ class CircularMixture(Distribution):
     """Each component is an atom, or a circular normal whose variance is E|X - mean|**2."""
 
     components: tuple[Component, ...]
-    is_regular: bool = False  # a rotation takes any component to any other
     has_rest = False
 
     @property
@@ -46,6 +46,19 @@ class CircularMixture(Distribution):
         """Whether the conjugate has the same law."""
         places = {(c.weight, *parts(c.mean), c.variance) for c in self.components}
         return places == {(weight, a, -b, variance) for weight, a, b, variance in places}
+
+    @cached_property
+    def orbits(self) -> dict[int, int]:
+        """Under the rotations that keep the law: the first component of each, and their number."""
+        own = self.components
+        places = {(c.weight, parts(c.mean), c.variance): at for at, c in enumerate(own)}
+        moving = sum(c.mean != 0 for c in own)
+        for order in sp.divisors(moving)[:0:-1]:
+            turn = sp.exp(2 * sp.pi * sp.I / order)
+            images = [places.get((c.weight, parts(turn * c.mean), c.variance)) for c in own]
+            if None not in images:
+                return Counter(min(_orbit(at, images, order)) for at in range(len(own)))
+        return dict.fromkeys(range(len(own)), 1)
 
     def supports(self) -> list[tuple[sp.Expr | None, sp.Expr | None]]:
         return [(None, None)]
@@ -92,14 +105,14 @@ class CircularMixture(Distribution):
     def _given_each(self, seen: Observation, h: Callable[[int, sp.Expr], sp.Expr]) -> list[sp.Expr]:
         """For each component, its share of the mean of a function of its number and of R."""
         is_circular, found = all(c.mean == 0 for c in self.components), []
-        for at, c in enumerate(self.components[: 1 if self.is_regular else None]):
+        for at, count in self.orbits.items():
+            c = self.components[at]
             # Only the modulus of a circular R matters, and that has Rayleigh's law.
             noise = W if is_circular else W + sp.I * W2
             weight = sp.sqrt(2 * sp.pi) * W * sp.Heaviside(W) if is_circular else 1
             r = seen.gain * c.mean + sp.sqrt(c.spread(seen) / 2) * noise
             scale, integrand = (weight * parts(h(at, r))[0]).as_independent(W, W2, as_Add=False)
-            share = 1 if self.is_regular else c.weight
-            found.append(share * scale * Expect.settled(integrand, W, W2))
+            found.append(count * c.weight * scale * Expect.settled(integrand, W, W2))
         return found
 
     def mmse(self, seen: Observation, signal: sp.Symbol) -> sp.Expr:
@@ -109,8 +122,10 @@ class CircularMixture(Distribution):
         def between(at: int, r: sp.Expr) -> sp.Expr:
             odds, mine = self._odds(seen, r, own[at]), own[at].estimate(seen, r)
             gaps = [_square(c.estimate(seen, r) - mine) for c in own]
-            pairs = [p * gap for p, gap in zip(odds, gaps, strict=True)][at + 1 :]
-            return sp.Add(*pairs) / sp.Add(*odds) / (2 if self.is_regular else 1)
+            pairs = [p * gap for p, gap in zip(odds, gaps, strict=True)]
+            if len(self.orbits) < len(own):  # each pair is then met from both of its sides
+                return sp.Add(*pairs) / sp.Add(*odds) / 2
+            return sp.Add(*pairs[at + 1 :]) / sp.Add(*odds)
 
         within = [c.weight * c.variance * seen.spread**2 / c.spread(seen) for c in own]
         return sp.Add(*within, *self._given_each(seen, between))
@@ -130,6 +145,11 @@ class CircularMixture(Distribution):
         chosen, within = shares(weights.real, levels)
         turn = np.exp(2j * np.pi * (levels * 2**_PHASE_BITS % 1))
         return means[chosen] + np.sqrt(-variances[chosen].real * np.log1p(-within)) * turn
+
+
+def _orbit(at: int, images: Sequence[Any], order: int) -> Iterator[int]:
+    for _ in range(order):
+        yield (at := images[at])
 
 
 def _square(u: sp.Expr) -> sp.Expr:
@@ -241,7 +261,7 @@ def complex_law(law: Law) -> CircularMixture | Separable:
         )
     if grid := _as_grid(real.components):
         return Separable(grid, **known)
-    return CircularMixture(real.components, law.name == "psk", **known)
+    return CircularMixture(real.components, **known)
 
 
 def _listed(constellation: Law) -> Law:

@@ -8,12 +8,11 @@ from sympy.core.function import AppliedUndef
 
 from se_symbolic.expressions.binders import Binder, atoms
 from se_symbolic.expressions.circular_form import shown_in
-from se_symbolic.expressions.complex import Field, square
+from se_symbolic.expressions.complex import square
 from se_symbolic.expressions.expectation import Expect, is_closed
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.implicit import PosteriorMean
 from se_symbolic.expressions.symbols import W, private
-from se_symbolic.laws.complex_priors import CircularMixture, Separable
 from se_symbolic.laws.protocol import Observation
 from se_symbolic.models.model import Model
 from se_symbolic.models.quantities import GLOSSARY
@@ -44,10 +43,7 @@ class Compact:
 def compact(model: Model) -> Compact:
     system, facts = model.system()
     errors = with_least_errors(system, facts)
-    results = {
-        name: result.shown_in(model.field)
-        for name, result in derived_equations(errors.system, facts).items()
-    }
+    results = derived_equations(errors.system, facts)
     equal = _equal_on_its_line(system)
     wanted = [q for q in system.having(Role.NEXT) if q.symbol not in {p.next for p in equal}]
     own = [q for q in system.equations if _is_users(q, model)]
@@ -157,13 +153,12 @@ def with_least_errors(system: System, facts: Facts) -> LeastErrors:
             return node
         signal, prior, seen = error
         if signal not in functions:
-            field = Field.COMPLEX if isinstance(prior, CircularMixture | Separable) else Field.REAL
-            body = shown_in(field, prior.mmse(Observation(sp.sqrt(SNR), sp.S.One), signal))
+            body = shown_in(system.field, prior.mmse(Observation(sp.sqrt(SNR), sp.S.One), signal))
             if (
                 size(body) > 2 * _LONGEST_MMSE
                 or size(body := shortest(body, facts)) > _LONGEST_MMSE
             ):
-                estimate = PosteriorMean(signal, sp.sqrt(SNR) * signal + field(W))
+                estimate = PosteriorMean(signal, sp.sqrt(SNR) * signal + system.field(W))
                 body = Expect(square(signal - estimate))
             name = f"mmse_{len(functions) + 1}" if functions else "mmse"
             functions[signal] = Function(name, Definition(SNR, body))

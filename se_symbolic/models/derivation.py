@@ -138,11 +138,7 @@ def forms_of(function: Function) -> dict[str, Callable[[], sp.Expr]]:
 def derivation(model: Model, explain: bool = False) -> Derivation:
     system, facts = model.system()
     results = derived_equations(system, facts, explain)
-    shown = {
-        q.name: results[q.symbol].shown_in(model.field)
-        for q in system.equations
-        if q.role is not Role.HIDDEN
-    }
+    shown = {q.name: results[q.symbol] for q in system.equations if q.role is not Role.HIDDEN}
     describe = described if model.field is Field.REAL else complex_description
     facts = with_signs_of_columns(system, facts)
     functions = {f: describe(f.given, f.input, facts) for f in derived_functions(system, facts)}

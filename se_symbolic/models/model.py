@@ -32,6 +32,8 @@ from se_symbolic.systems.notation import notation_of
 from se_symbolic.systems.parameters import check_requirements
 from se_symbolic.systems.system import Line, Quantity, Role, System
 
+_COMPLEX_WORDS = {"N(0": "CN(0", "^T": "^H", "E ZP": "E conj(Z) P", "E P^2": "E |P|^2"}
+
 
 @dataclass(frozen=True, repr=False)
 class Model(Result):
@@ -117,7 +119,12 @@ class Model(Result):
             settings[key] = law.arguments[0] if law.name == "spectrum" else law
         facts = Facts([c for c, _ in requirements] + [sp.Ge(t, 0, evaluate=False)], self.values)
         system = self._stepped_aside(self.family.build(facts, self.field, **settings))
-        system = replace(system, requirements=(*requirements, *system.requirements))
+        system = replace(
+            system,
+            requirements=(*requirements, *system.requirements),
+            conventions=tuple(_worded(said, self.field) for said in system.conventions),
+            field=self.field,
+        )
         system = with_needs(system, self.lines, [r for r in own if r not in requirements], facts)
         for condition, _ in system.domain:
             facts.assume(system.with_roots(inside(condition)))
@@ -191,6 +198,12 @@ class Model(Result):
 
     def in_own_symbols(self, expr: sp.Basic) -> sp.Basic:
         return expr.xreplace({k: v for k, v in self.originals.items() if k not in RANDOM})
+
+
+def _worded(convention: str, field: Field) -> str:
+    for real, other in _COMPLEX_WORDS.items() if field is Field.COMPLEX else ():
+        convention = convention.replace(real, other)
+    return convention
 
 
 def _law(settings: Mapping[str, Any], key: str) -> Law:

@@ -36,6 +36,8 @@ def potential_lines(
     lines = list[Variable]()
     if isinstance(law, CircularMixture):
         information = law.information(seen)
+    elif law.is_gaussian:
+        information = sp.log(law.components[0].spread(seen) / tau**2) / 2
     elif isinstance(law, Separable):
         parts = zip(law.laws, (Re, Im), strict=False)
         # Where both parts have one law, the first stands for the two.

@@ -160,7 +160,8 @@ def expectation(
         # Derived anew from the numbers, so that degenerate values need no limit.
         numeric = problem.evaluated()
         with suppress(*[Divergent] if may_diverge else []):  # a claim about it is then judged
-            value = value_of(derived(partial(formula, numeric), numeric.facts()).expr, digits)
+            exact = derived(partial(formula, numeric), numeric.facts()).shown_in(problem.field)
+            value = value_of(exact.expr, digits)
             found = _widest(problem, formula, explain, found, value)
     return Expectation(problem, found.shown_in(problem.field), value, digits)
 

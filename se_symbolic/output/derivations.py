@@ -21,11 +21,12 @@ from se_symbolic.output.display import (
     conditions_text,
 )
 from se_symbolic.output.explanations import of_derivation, steps_json, steps_text
+from se_symbolic.output.glossary import printed
 from se_symbolic.output.layout import notes, paragraphs, wrapped
 from se_symbolic.output.problem_files import statements
 from se_symbolic.results import as_json, as_text
 from se_symbolic.syntax.text import text
-from se_symbolic.systems.system import Function, Variable
+from se_symbolic.systems.system import Function, System, Variable
 
 _LONGEST_DERIVATIVE = 50  # past it a derivative helps no reader; JSON still has it
 
@@ -135,7 +136,10 @@ def _lines(found: Derivation) -> tuple[list[Line], list[Line], list[Line]]:
             equations += definitions
             sides.append(expr)
         equations.append(Line((quantity.written, *sides), name=quantity.name))
-    return functions, laws, equations
+    # The potential's own variables are of no interest once its integrals are over normals.
+    helping = {v.symbol for v in System(found.model.lines).variables if v.symbol.is_Dummy}
+    unseen = helping - sp.Tuple(*printed(equations)).atoms(sp.Symbol)
+    return functions, [line for line in laws if line.sides[0] not in unseen], equations
 
 
 def _normals(lines: list[Line]) -> list[sp.Symbol]:

@@ -43,7 +43,12 @@ def _clause(law: object, name: str, tex: Tex) -> str:
 @_clause.register
 def _(law: Mixture | CircularMixture, name: str, tex: Tex) -> str:
     parts, is_circular = law.components, isinstance(law, CircularMixture)
-    if isinstance(law, CircularMixture) and law.is_regular:
+    if (
+        isinstance(law, CircularMixture)
+        and law.orbits == {0: len(parts)}
+        and parts[4:]
+        and parts[0][1:] == (1, 0)
+    ):
         points = rf"\{{e^{{2 \pi \mathrm{{i}} k/{len(parts)}}}\}}_{{k=1}}^{{{len(parts)}}}"
         return f"${name}$ is uniform on ${points}$"
     if parts[1:] and {(part.weight, part.variance) for part in parts} == {(parts[0].weight, 0)}:

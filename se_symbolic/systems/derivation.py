@@ -85,7 +85,7 @@ def derived_equations(
         result = derived_formula(formula, facts.about(formula.free_symbols), explain, jumps)
         if at_zero:
             result = _with_zeros(result, formula, system, facts)
-        results[line.symbol] = result
+        results[line.symbol] = result.shown_in(system.field)
         if line.domain is Domain.REAL and not line.symbol.is_positive:
             if result.expr.is_Rational:  # as parity makes many
                 numbers[line.symbol] = result.expr

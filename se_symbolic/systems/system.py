@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 
 import sympy as sp
 
-from se_symbolic.expressions.complex import variable_for
+from se_symbolic.expressions.complex import Field, variable_for
 from se_symbolic.expressions.expectation import POINT, Law
 from se_symbolic.expressions.implicit import Slope
 from se_symbolic.expressions.rebuilding import replaced
@@ -207,6 +207,7 @@ class System:
     chart: Chart | None = None
     inward: Mapping[sp.Symbol, sp.Expr] | None = None  # the state, EPSILON off its domain's edge
     conventions: tuple[str, ...] = ()
+    field: Field = Field.REAL  # in which its results are shown
 
     def then(self, *lines: Line, **more: Any) -> "System":
         return replace(self, lines=(*self.lines, *lines), **more)

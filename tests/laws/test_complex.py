@@ -101,15 +101,16 @@ def test_a_circular_threshold_of_a_constellation():
     assert [float(row["mse"]), float(row["div_f"])] == pytest.approx(np.real(truth), rel=1e-9)
 
 
-def test_the_posterior_mean_of_points_that_are_no_grid():
-    points, weights = np.array([0, 1, 1j]), np.array([0.5, 0.25, 0.25])
+@pytest.mark.parametrize("last", ["1", "-1j"], ids=["no symmetry", "a half turn"])
+def test_the_posterior_mean_of_points_that_are_no_grid(last):
+    points, weights = np.array([0, 1j, complex(last)]), np.array([0.5, 0.25, 0.25])
 
     def estimate(s):
         likely = weights * np.exp(-2 * np.abs(s[..., None] - points) ** 2)
         return likely @ points / likely.sum(axis=-1)
 
     truth = weights @ [mean(lambda s, a=a: abs(estimate(s) - a) ** 2, a, 0.5) for a in points]
-    model = se.amp("mmse", prior="discrete([(0, 0.5), (1, 0.25), (1j, 0.25)])", delta=1, **C)
+    model = se.amp("mmse", prior=f"discrete([(0, 0.5), (1j, 0.25), ({last}, 0.25)])", delta=1, **C)
     assert float(se.evolve(model, steps=0, digits=6)["mse"][0]) == pytest.approx(truth, rel=1e-6)
 
 
@@ -238,3 +239,20 @@ def test_sympy_and_numpy_give_the_same_function():
     forms = x / (1 + sp.Abs(x) ** 2), lambda u: u / (1 + np.real(u * np.conj(u)))
     truth = mean(lambda s: abs(s) ** 2 / (1 + abs(s) ** 2))
     assert [float(se.stein(f, **C).slope.value) for f in forms] == pytest.approx([truth] * 2)
+
+
+def test_a_real_normal_in_a_claim_is_not_the_circular_one():
+    claims = r"\[ \int Dz \, z^2 = 1 \] \[ E[W^2] = 1 \] \[ E[|W|^2] = 1 + i \]"
+    found = se.check(se.recursion("x", "x", **C), claims, latex=True).claims
+    assert [claim.verdict for claim in found] == ["proved", "differs", "undecided"]
+    assert "re(W)" in str(found[0].left)
+
+
+def test_a_constant_on_circles_is_shown_without_its_weight():
+    steps = repr(se.derive(se.recursion("x", "sign(x)", **C), explain=True))
+    assert "E(abs(g_hat(P))**2) = 1\n" in steps
+
+
+def test_the_largest_part():
+    found = se.expect("max(abs(re(x)), abs(im(x)))", digits=6, **C)
+    assert float(found.value) == pytest.approx(np.sqrt(2 / np.pi), rel=1e-6)

@@ -128,6 +128,15 @@ def size(u: Box) -> Size:
     return rest if abs(rest) == inf else rest + grown
 
 
+def _least_real_part(u: Box) -> Any:
+    """A wide ball of exp(u) reaches below 0, so its modulus is bounded apart from its phase."""
+    if type(u) is Scaled and (total := _total(u.exponents)).is_finite():
+        turned = (u.mantissa * acb(0, total.imag).exp()).real.lower()
+        if turned > 0:
+            return (turned * total.real.lower().exp()).lower()
+    return _plain(u).real.lower()
+
+
 def square(u: Box) -> Box:
     """Tighter than u*u, which does not know that its factors are equal."""
     if type(u) is Scaled:
@@ -320,8 +329,7 @@ class Boxes:
 
     def later_terms(self, b: Box) -> Any:
         """No term is larger than at the real part, and those sum to less than the first times x."""
-        b = _plain(b)
-        x = b.real.lower() + 3
+        x = _least_real_part(b) + 3
         if not x > 3.5:
             return _NAN
         bound = arb(0, (1 / (x * (x * x - 4))).upper())
