@@ -10,7 +10,8 @@ from se_symbolic.api.models import changed
 from se_symbolic.claims import checking
 from se_symbolic.claims.checking import Check
 from se_symbolic.errors import InputError
-from se_symbolic.expressions.symbols import NORMALS
+from se_symbolic.expressions.complex import Field
+from se_symbolic.expressions.symbols import NORMALS, x, y, z
 from se_symbolic.models.derivation import Derivation, derivation
 from se_symbolic.models.gaussian_problem import read_gaussian_problem
 from se_symbolic.models.model import Model
@@ -29,7 +30,7 @@ from se_symbolic.output.widths import points
 from se_symbolic.simulation.matrices import rotations
 from se_symbolic.simulation.setup import make_setup
 from se_symbolic.simulation.transform import transform
-from se_symbolic.syntax.reader import Reader
+from se_symbolic.syntax.reader import Reader, read_field
 from se_symbolic.syntax.tex import Tex
 from se_symbolic.systems.notation import notation_of
 from se_symbolic.systems.parameters import require_values
@@ -221,7 +222,8 @@ def lambdify(what: Any, args: Sequence[Any] | None = None, **changes: Any) -> An
     """NumPy functions, right to about 12 digits even where float64 alone would cancel.
 
     A model gives `f_hat`, `f_hat_prime`, `f`, and the same for g. A formula, or a result of
-    `expect`, gives one function of `args`: by default its symbols, in alphabetical order.
+    `expect`, gives one function of `args`: by default its symbols, in alphabetical order. With
+    `field="complex"` its x, y and z are complex.
 
     >>> functions = se.lambdify(se.recursion(f="soft(x, tau)", g="abs(x)"))
     >>> functions.f_hat([0.5, 3.0], tau=1.0)
@@ -229,13 +231,14 @@ def lambdify(what: Any, args: Sequence[Any] | None = None, **changes: Any) -> An
     """
     if isinstance(what, Model):
         return model_functions(changed(what, changes))
-    reader = Reader()
+    field = read_field(changes.get("field"))
+    reader = Reader({v.name: v for v in field(x, y, z)} if field is Field.COMPLEX else {}, field)
     expr, conditions = (
         (what.derived.expr, what.derived.conditions)
         if isinstance(what, Expectation)
         else (what, ())
     )
-    expr = reader.expression(expr, "The formula")
+    expr = reader.expression(expr, "The formula", may_be_complex=True)
     names = (
         sorted(expr.free_symbols, key=str)
         if args is None

@@ -24,6 +24,7 @@ Symbols = Sequence[sp.Symbol]
 
 def conditioned(expr: sp.Expr, law: Gaussian, normals: Symbols, context: Context) -> sp.Expr:
     """An integrand with the same mean, in as few of the standard normals as can be."""
+    _check_integrable(expr, law, context)
     factors = sorted(sp.Mul.make_args(expr), key=lambda part: part.func is not sp.Heaviside)
     # A root or an inner mean is dear, so it goes to the outer variable, which has the fewest nodes.
     curved = [*sorted(expr.atoms(Binder), key=sp.default_sort_key)]
@@ -35,6 +36,21 @@ def conditioned(expr: sp.Expr, law: Gaussian, normals: Symbols, context: Context
                 context.note("conditioning", law, partial(_sides, expr, integrand))
                 return integrand
     raise ComputationError(f"E[{expr}] needs more than three dimensions. Use fewer variables.")
+
+
+def _check_integrable(expr: sp.Expr, law: Gaussian, context: Context) -> None:
+    """An inner mean may cancel what the outer one could not hold, as in cos(x*y)*exp(x**2)."""
+    for term in sp.Add.make_args(expr):
+        factors = sp.Mul.make_args(term)
+        exponent = sp.Add(*[part.args[0] for part in factors if part.func is sp.exp])
+        powers = monomials(exponent, law.variables, 2) or {}
+        may_cancel = any(len(context.facts.possible(part) - {0}) > 1 for part in factors)
+        is_quadratic = any(sum(k) == 2 for k in powers)
+        if is_quadratic and may_cancel and law.tilted(exponent, context.facts) is None:
+            raise ComputationError(
+                "The mean cannot be shown to exist: an exponential outgrows the density, and "
+                "another factor changes its sign."
+            )
 
 
 def _sides(before: sp.Expr, after: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
@@ -96,6 +112,7 @@ def in_one_variable(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
     polynomial = monomials(expr, others)
     if polynomial is None:
         return expr
+    _check_integrable(expr, law, context)
     moments = Moments(law.given(curved[0] - level).marginal(others), (), context.quietly())
     terms = [c * moments(powers) for powers, c in polynomial.items()]
     given = sp.Add(*terms).xreplace({level: curved[0]})

@@ -1,6 +1,7 @@
 """Gaussian means of expressions that hold derivatives, whose jumps count."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import sympy as sp
 
@@ -194,7 +195,8 @@ def without_jumps(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -
 
 
 def pointwise(expr: sp.Expr, facts: Facts) -> sp.Expr:
-    """With each slope taken between its jumps, as it is where nothing is random."""
+    """With each slope taken between its jumps, as it is where nothing is random. At a kink it is
+    the mean of both sides, which is its limit in small noise."""
 
     def value(node: Slope) -> sp.Expr:
         (u,), (h,), (at,) = node.variables, node.parts, node.outside
@@ -203,6 +205,10 @@ def pointwise(expr: sp.Expr, facts: Facts) -> sp.Expr:
             found = distributional(h, u, [u], facts)
             if found and any(form.xreplace({u: at}) == 0 for form in found.jumps):
                 raise ComputationError(f"{node} is infinite: its point sits on a jump.")
-        return derivative(h, u, facts).xreplace({u: at})
+        slope = derivative(h, u, facts)
+        if at.is_number and not is_smooth(slope):  # switches need not take the same side of a break
+            with suppress(ComputationError):
+                slope = sp.Add(*_sides(slope, u, at, facts)) / 2
+        return slope.xreplace({u: at})
 
     return expr.xreplace({node: value(node) for node in outermost_slopes(expr)})

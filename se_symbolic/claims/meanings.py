@@ -19,7 +19,7 @@ from se_symbolic.expressions.symbols import NORMALS, STANDARD, t
 from se_symbolic.laws.complex_priors import in_the_plane
 from se_symbolic.syntax.parser import as_number
 from se_symbolic.syntax.tex_integrals import LAWS, Measure
-from se_symbolic.syntax.tex_parser import TWO_PHIS, UNBRACKETED
+from se_symbolic.syntax.tex_means import TWO_PHIS, UNBRACKETED
 from se_symbolic.syntax.tex_source import Place
 from se_symbolic.syntax.tex_symbols import NO_STEP, NOW, Names, Step, Written
 from se_symbolic.systems.scope import Scope

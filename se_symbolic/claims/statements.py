@@ -13,7 +13,7 @@ from se_symbolic.claims.sides import Head, Side, cause
 from se_symbolic.claims.steps import steps_in
 from se_symbolic.claims.vocabulary import EXPECTATION
 from se_symbolic.errors import InputError
-from se_symbolic.syntax.tex_parser import (
+from se_symbolic.syntax.tex_means import (
     IMPROPER,
     INDEXED,
     STARRED,

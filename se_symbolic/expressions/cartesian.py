@@ -1,5 +1,6 @@
 """The real and the imaginary part of a formula."""
 
+from collections.abc import Mapping
 from functools import lru_cache, reduce
 
 import sympy as sp
@@ -9,6 +10,7 @@ from se_symbolic.errors import InputError
 from se_symbolic.expressions.binders import Binder, atoms
 from se_symbolic.expressions.complex import (
     FROM_SYMPY,
+    ComplexFunction,
     Conj,
     Im,
     Modulus,
@@ -18,7 +20,7 @@ from se_symbolic.expressions.complex import (
     mentions_complex,
     modulus,
 )
-from se_symbolic.expressions.functions import Defined
+from se_symbolic.expressions.functions import Defined, Garrote
 from se_symbolic.expressions.implicit import Slope
 from se_symbolic.expressions.symbols import private, unused
 
@@ -60,6 +62,23 @@ def with_its_parts(expr: sp.Basic) -> sp.Basic:
         return expr
     real, imaginary = parts(expr)
     return real + sp.I * imaginary if sp.expand(imaginary) != 0 else real
+
+
+def for_sympy(expr: sp.Basic, originals: Mapping[sp.Symbol, sp.Symbol]) -> sp.Basic:
+    """In the user's symbols. A complex one of ours becomes plain, under SymPy's own functions."""
+    plain = {name: sp.Symbol(name.name) for name in expr.free_symbols if is_complex(name)}
+
+    def native(node: sp.Basic) -> sp.Basic:
+        if not node.args or node.free_symbols.isdisjoint(plain):
+            return node
+        if isinstance(node, Binder):
+            return node.map(native)
+        if isinstance(node, Garrote):
+            return native(node.unfold())
+        function = node.in_sympy if isinstance(node, ComplexFunction) else node.func
+        return function(*map(native, node.args))
+
+    return (native(expr) if plain else expr).xreplace(plain | dict(originals))
 
 
 def in_plainer_nodes(expr: sp.Expr) -> sp.Expr:
@@ -115,9 +134,9 @@ def _slope(node: Slope) -> Parts:
         return real, imaginary
     taken = h.free_symbols | at.free_symbols
     a, b = (unused(private(name), taken) for name in ("real part", "imaginary part"))
-    there, both = parts(at), parts(h.xreplace({u: a + sp.I * b}))
-    along = [slope(part.xreplace({b: there[1]}), a, there[0]) for part in both]
-    across = [slope(part.xreplace({a: there[0]}), b, there[1]) for part in both]
+    there = parts(at)
+    along = [slope(part, a, there[0]) for part in parts(h.xreplace({u: a + sp.I * there[1]}))]
+    across = [slope(part, b, there[1]) for part in parts(h.xreplace({u: there[0] + sp.I * b}))]
     return (along[0] + across[1]) / 2, (along[1] - across[0]) / 2
 
 

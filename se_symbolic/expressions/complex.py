@@ -43,7 +43,10 @@ class ComplexFunction(sp.Function):
 
     @classmethod
     def eval(cls, u: sp.Expr) -> sp.Expr | None:
-        return cls.in_sympy(u) if u.is_number or not is_complex(u) else None
+        if not is_complex(u):
+            return cls.in_sympy(u)
+        found = cls.in_sympy(u) if u.is_number else None
+        return None if found is None or found.has(*FROM_SYMPY) else found
 
     def _sympystr(self, printer: Any) -> str:
         return f"{self.name}({printer._print(self.args[0])})"
@@ -72,7 +75,7 @@ class Phase(ComplexFunction):
 
     @classmethod
     def eval(cls, u: sp.Expr) -> sp.Expr | None:
-        return u / sp.Abs(u) if u.is_number and is_complex(u) else super().eval(u)
+        return u / Modulus(u) if u.is_number and is_complex(u) else super().eval(u)
 
     def _code(self, printer: Any) -> str:
         """Libraries differ on the sign of a complex number."""

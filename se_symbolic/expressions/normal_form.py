@@ -15,6 +15,8 @@ from se_symbolic.expressions.symbols import RANDOM
 
 Sum = dict[sp.Expr, sp.Expr]  # a product of irrational parts -> its rational coefficient
 ONE = sp.S.One
+# Gaussian moments of a symbolic order bring these to symbolic powers.
+_POWERS_OF_TWO = {sp.sqrt(2) ** k: sp.Rational(k, 2) for k in (-2, -1, 1, 2)}
 _MOST_TERMS = 2_000
 
 
@@ -180,7 +182,7 @@ class _Collector:
 
     def split(self, product: sp.Expr) -> Sum:
         """A product as its rational part times the rest, with one exponential."""
-        rational, rest, exponents, sums = [], [], [], []
+        rational, rest, exponents, sums, twos = [], [], [], [], []
         for part in sp.Mul.make_args(product):
             base, power = part.as_base_exp()
             if is_rational(part):
@@ -189,6 +191,8 @@ class _Collector:
                 sums.append(part)
             elif base is sp.E:
                 exponents.append(power)
+            elif not power.is_Rational and base in _POWERS_OF_TWO:
+                twos.append(_POWERS_OF_TWO[base] * power)
             elif isinstance(base, sp.Abs) and power.is_Integer:
                 rational.append(base.args[0] ** (power - power % 2))
                 rest.append(base ** (power % 2))
@@ -200,6 +204,9 @@ class _Collector:
                 rest.append(part)
         if exponents:
             rest.append(sp.exp(self.tidy(sp.Add(*exponents))))
+        if twos:
+            whole, other = sp.expand(sp.Add(*twos)).as_coeff_Add()
+            rest += [sp.Integer(2) ** whole, sp.Integer(2) ** other]
         number, irrational = sp.Mul(*rest).as_coeff_Mul()
         single = {irrational: sp.Mul(number, *rational)}
         return self.product([single, *map(self.sum, sums)]) or {product: ONE} if sums else single

@@ -16,6 +16,7 @@ from se_symbolic.expressions.complex import Conj, Im, Modulus, Phase, Re, conj, 
 from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.description import Description, Jump, Shape, shape_of, unlocated
 from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.functions import Defined
 
 _MOST_CASES = 6
 
@@ -36,6 +37,8 @@ def _in_coordinates(expr: sp.Expr) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]]:
             return node
         if isinstance(node, sp.Expr) and (plainer := in_plainer_nodes(node)) != node:
             return visit(plainer)
+        if isinstance(node, Defined) and node.odd:  # as its derivative is, so that they cancel
+            return visit(node.unfold())
         if isinstance(node, Phase):
             return visit(node.args[0]) / visit(Modulus(node.args[0]))
         if isinstance(node, Modulus | Re | Im | Conj):

@@ -8,18 +8,20 @@ from math import prod
 import sympy as sp
 
 from se_symbolic import limits
-from se_symbolic.calculus.radial import NotRadial, radial_mean
+from se_symbolic.calculus.circular import NotRadial
+from se_symbolic.calculus.radial import radial_mean
 from se_symbolic.calculus.steps import Context
 from se_symbolic.calculus.terms import expanded
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.bessel import ScaledI
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.building import check_written_out, substitute
-from se_symbolic.expressions.cartesian import check_ordered, parts, real_form
+from se_symbolic.expressions.cartesian import check_ordered, parts, real_form, with_its_parts
 from se_symbolic.expressions.cases import TooManyCases, branches
 from se_symbolic.expressions.complex import Im, is_complex, mentions_complex
 from se_symbolic.expressions.expectation import CIRCULAR, COMPLEX, NORMAL, POINT, Binding, Expect
 from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.implicit import Slope
 from se_symbolic.expressions.normal_form import polished
 from se_symbolic.expressions.symbols import complex_twin, private, unused
 from se_symbolic.laws.complex_priors import Separable
@@ -37,7 +39,12 @@ def complex_mean(h: sp.Expr, bindings: tuple[Binding, ...]) -> sp.Expr:
     count = prod(len(getattr(law, "components", "1")) for law in laws)
     limits.whole_number("The number of components in one mean", count, 1, limits.PRODUCTS)
     h, bindings = _without_names(h, bindings)
-    check_ordered(sp.Tuple(h, *[law for _, law in bindings]))
+    declared = sp.Tuple(*[law for _, law in bindings])
+    check_ordered(sp.Tuple(h, declared))
+    if isinstance(h, Slope) and not (h.outside[0].has(*dict(bindings)) or is_complex(h.outside[0])):
+        node = h.avoiding(declared.free_symbols)  # in a parameter, it is the slope of the mean
+        mean = complex_mean(node.parts[0], bindings)
+        return with_its_parts(Slope(mean, *node.variables, *node.outside))
     real, imaginary = parts(_over(h, bindings, (), {}))
     whole = sp.Tuple(h, *[law for _, law in bindings if law.name != COMPLEX])
     is_even = all(law.is_real_on_average for law in laws) and _mirrored(whole) == whole
@@ -106,7 +113,7 @@ def _over(
         both = zip((real, other), law.laws, strict=True)
         pairs = {**pairs, other: real}
         return at(real + sp.I * other, *both)
-    normal = complex_twin(unused(private(f"{variable.name}_normal"), taken))
+    normal = complex_twin(unused(private(f"{variable.name}0"), taken))
     return sp.Add(
         *[
             at(c.mean + sp.sqrt(c.variance) * normal, (normal, CIRCULAR), weight=c.weight)
@@ -133,7 +140,9 @@ def _over_normals(
         )
     split, values, pairs = list[Binding](), {}, dict(pairs)
     for name in normals:
-        a, b = (unused(private(f"{name.name}_{k}"), node.integrand.free_symbols) for k in "ab")
+        a, b = (
+            unused(private(f"{name.name}_{k}"), node.integrand.free_symbols) for k in ("re", "im")
+        )
         split += [(a, NORMAL), (b, NORMAL)]
         values[name], pairs[b] = (a + sp.I * b) / sp.sqrt(2), a
     later = [(name, substitute(law, values)) for name, law in later]

@@ -13,7 +13,7 @@ import sympy as sp
 from se_symbolic import limits
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import factor
-from se_symbolic.expressions.cartesian import parts
+from se_symbolic.expressions.cartesian import parts, real_form
 from se_symbolic.expressions.complex import Im, Re, is_complex, square
 from se_symbolic.expressions.expectation import COMPLEX, Expect, Law
 from se_symbolic.expressions.symbols import W2, W, X, private
@@ -154,7 +154,7 @@ def _orbit(at: int, images: Sequence[Any], order: int) -> Iterator[int]:
 
 def _square(u: sp.Expr) -> sp.Expr:
     if u.is_number:
-        return sp.expand(sp.Abs(u) ** 2)
+        return sp.expand(real_form(square(u)))
     return sp.Add(*[factor(part) ** 2 for part in parts(u)])
 
 
@@ -287,6 +287,8 @@ def _as_grid(components: Sequence[Component]) -> tuple[Law, ...]:
     """The laws of the two parts, if they are independent. An atom at 0 has no phase to average."""
     if any(c.variance != 0 or c.mean == 0 or c.weight.free_symbols for c in components):
         return ()
+    if any(is_complex(name) for c in components for name in c.mean.free_symbols):
+        return ()  # its atoms are random themselves
     weights = {parts(c.mean): c.weight for c in components}
     real, imaginary = dict[sp.Expr, sp.Expr](), dict[sp.Expr, sp.Expr]()
     for (a, b), weight in weights.items():

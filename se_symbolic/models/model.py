@@ -11,6 +11,7 @@ import sympy as sp
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.binders import atoms
 from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.cartesian import for_sympy
 from se_symbolic.expressions.complex import Field
 from se_symbolic.expressions.expectation import Expect, Law
 from se_symbolic.expressions.facts import Facts
@@ -197,7 +198,7 @@ class Model(Result):
         return replace(system, lines=tuple(lines))
 
     def in_own_symbols(self, expr: sp.Basic) -> sp.Basic:
-        return expr.xreplace({k: v for k, v in self.originals.items() if k not in RANDOM})
+        return for_sympy(expr, {k: v for k, v in self.originals.items() if k not in RANDOM})
 
 
 def _worded(convention: str, field: Field) -> str:

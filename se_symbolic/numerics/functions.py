@@ -27,7 +27,7 @@ def formula_function(
     expr: sp.Expr, names: Sequence[sp.Symbol], conditions: Sequence[sp.Basic] = ()
 ) -> Callable[..., np.ndarray]:
     """Of the names, in order or by keyword. It refuses values outside the conditions."""
-    formula = accurate_function(expr)
+    formula = in_either_field(accurate_function, expr)
     flags = {
         condition: accurate_function(sp.Piecewise((1, condition), (0, True), evaluate=False))
         for condition in conditions

@@ -89,15 +89,17 @@ def rows_of(
             row = carrier(t, state, [*columns, *following], accuracy)
         except (Divergent, NoRoot, OutsideDomain, Undefined) as error:
             raise ComputationError(f"At t = {t}: {error}") from None
-        # A start on the edge is the user's own choice, and is followed as a limit.
+        reached = {name: row.get(after) for name, after in step.following.items()}
+        # A start on the edge is the user's own choice, and is followed as a limit, if it leaves.
         later = {name: row.get(name) for name in step.sizes - set(step.state)}
         status = step.status({name: x for name, x in later.items() if x is not None})
+        if not t and status == "collapsed" and all(x is not None for x in reached.values()):
+            status = "ok" if step.status(reached) == "ok" else status
         if status == "ok" and any(row[name] is None for name in following):
             status = "diverged"
         yield {name: row[name] for name in columns}, status
         if status != "ok" or t == steps:
             return
-        reached = {name: row[after] for name, after in step.following.items()}
         if (status := step.status(reached)) != "ok":
             yield {name: reached.get(name) for name in columns}, status
             return

@@ -7,7 +7,7 @@ import sympy as sp
 
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.complex import Field
-from se_symbolic.expressions.description import Shape
+from se_symbolic.expressions.description import Jump, Shape
 from se_symbolic.expressions.expectation import Expect, is_closed
 from se_symbolic.expressions.grouping import length
 from se_symbolic.expressions.symbols import STANDARD, X
@@ -199,6 +199,13 @@ def _(found: Derivation) -> str:
     )
 
 
+def _jump_json(jump: Jump, x: sp.Symbol) -> dict[str, str]:
+    """In a Wirtinger derivative the weight of a delta is not the height of its jump."""
+    if jump.along == x:
+        return {"at": text(jump.place), "height": text(jump.height)}
+    return {"of": text(jump.along), "at": text(jump.place), "weight": text(jump.height)}
+
+
 @as_json.register
 def _(found: Derivation) -> dict[str, Any]:
     functions = {
@@ -210,11 +217,7 @@ def _(found: Derivation) -> dict[str, Any]:
                     "when": text(when),
                     "pieces": text(shape.pieces),
                     "derivative": text(shape.derivative),
-                    "jumps": [
-                        {"at": text(jump.place), "height": text(jump.height)}
-                        | ({} if jump.along == function.input else {"of": text(jump.along)})
-                        for jump in shape.jumps
-                    ],
+                    "jumps": [_jump_json(jump, function.input) for jump in shape.jumps],
                     "unlocated": list(map(_place, shape.unlocated)),
                 }
                 for when, shape in cases

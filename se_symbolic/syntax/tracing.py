@@ -42,6 +42,13 @@ class Traced(NDArrayOperatorsMixin):
     def clip(self, *args: Any, **named: Any) -> "Traced":
         return _call("clip", self, *args, **named)
 
+    def conj(self) -> "Traced":
+        return _call("conj", self)
+
+    conjugate = conj
+    real = property(lambda self: _call("real", self))
+    imag = property(lambda self: _call("imag", self))
+
     def astype(self, kind: Any) -> "Traced":
         if not (is_condition(self.expr) or np.dtype(kind).kind == "f"):
             _refuse(f"astype({np.dtype(kind)})")
@@ -80,12 +87,14 @@ def _call(name: str, /, *args: Any, **named: Any) -> Traced:
     return Traced(call(name, choices, Dialect.PYTHON, *exprs, **named))
 
 
-def _exact(function: str, value: Any) -> sp.Basic | None:
+def _exact(function: str, value: Any) -> Any:
     """Before SymPy can multiply two floats, and round."""
     if isinstance(value, str) or not isinstance(value, Traced | sp.Basic) and np.ndim(value):
         _refuse(f"{function} of an array or of text")
     if isinstance(value, np.generic | np.ndarray):
         value = value.item()
+    if isinstance(value, complex):
+        return _exact(function, value.real) + sp.I * _exact(function, value.imag)
     if isinstance(value, float) and not np.isinf(value):
         number, recognised = meant_number(value)
         return number if recognised else sp.Float(value)

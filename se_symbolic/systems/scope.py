@@ -174,7 +174,8 @@ class Scope:
         formula = self.through(r, self.laws.keys())
         others = [name for name in self.random(formula) if name != signal]
         line, laws = affine(formula, [signal, *others]), [self.laws[name] for name in others]
-        if is_complex(formula):  # its noise must be circular, and its gain real
+        if is_complex(formula):
+            usage += ", with a real gain and circular noise"
             is_circular = all(other.name == COMPLEX for other in laws)
             law = in_the_plane(law)
             laws = [other.arguments[0] for other in laws] if is_circular else []

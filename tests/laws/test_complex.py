@@ -77,8 +77,8 @@ def test_two_moduli_and_the_angle_between_them():
 def test_jumps_across_circles_and_lines():
     derived = se.derive(se.recursion("hard(x, 2)", "sign(re(x)) + 3j*sign(im(x))", **C)).to_json()
     jumps = {name: f["cases"][0]["jumps"] for name, f in derived["functions"].items()}
-    assert jumps["f"] == [{"at": "2", "height": "1", "of": "abs(x)"}]
-    assert {(j["of"], j["height"]) for j in jumps["g"]} == {("re(x)", "1"), ("im(x)", "3")}
+    assert jumps["f"] == [{"at": "2", "weight": "1", "of": "abs(x)"}]
+    assert {(j["of"], j["weight"]) for j in jumps["g"]} == {("re(x)", "1"), ("im(x)", "3")}
 
 
 def test_a_function_and_its_wirtinger_derivative_on_arrays():
@@ -236,7 +236,7 @@ def test_names_that_were_parameters_still_are():
 
 def test_sympy_and_numpy_give_the_same_function():
     x = sp.Symbol("x")
-    forms = x / (1 + sp.Abs(x) ** 2), lambda u: u / (1 + np.real(u * np.conj(u)))
+    forms = x / (1 + sp.Abs(x) ** 2), lambda u: u / (1 + (u * u.conj()).real)
     truth = mean(lambda s: abs(s) ** 2 / (1 + abs(s) ** 2))
     assert [float(se.stein(f, **C).slope.value) for f in forms] == pytest.approx([truth] * 2)
 
@@ -256,3 +256,48 @@ def test_a_constant_on_circles_is_shown_without_its_weight():
 def test_the_largest_part():
     found = se.expect("max(abs(re(x)), abs(im(x)))", digits=6, **C)
     assert float(found.value) == pytest.approx(np.sqrt(2 / np.pi), rel=1e-6)
+
+
+def test_a_mean_that_only_cancellation_would_give_is_refused():
+    assert se.expect("re(exp(x**2))", variance=0.5, **C).value == pytest.approx(1, rel=1e-15)
+    with pytest.raises(se.ComputationError, match="outgrows"):
+        se.expect("re(exp(x**2))", variance=4, **C)
+    for mean, field in (("y*exp(x**2)", "real"), ("re(y)*exp(2*abs(x)**2)", "complex")):
+        with pytest.raises(se.ComputationError, match="outgrows"):
+            se.expect(mean, over="x,y", field=field)
+
+
+def test_a_slope_with_no_variance_and_a_slope_in_a_parameter():
+    assert se.stein("soft(x, 1)", variance=0, **C).slope.value == 0
+    lines = ["d = E(diff(abs(hard(s*W, 1))**2, s))", "Y ~ psk(7)", "m = E(abs(sign(Y - conj(Y))))"]
+    (row,) = se.evolve(se.custom(lines, parameters={"s": 1}, **C)).rows
+    assert [float(row["d"]), float(row["m"])] == pytest.approx([6 / np.e, 6 / 7], rel=1e-14)
+
+
+def test_a_spike_is_found_from_no_estimate_at_all():
+    model = se.spiked("mmse", prior="bernoulli(0.3)", snr=2, start={"overlap": 0, "sigma2": 0})
+    run = se.evolve(model, steps=2, digits=8)
+    assert run.status == "ok" and float(run["overlap"][1]) == pytest.approx(0.3**2)
+
+
+def test_a_derived_function_is_a_sympy_expression_in_a_plain_symbol():
+    x, at = sp.Symbol("x"), 1 + 2j
+    given = se.derive(se.recursion("garrote(x, 1) + 1j*im(x) + soft(x, 1)", "x", **C))["f_hat"]
+    truth = at - 1 / at.conjugate() + 2j + soft(at, 1)
+    assert complex(given.subs(x, 1 + 2 * sp.I).evalf()) == pytest.approx(truth)
+    assert se.lambdify(given, **C)(at) == pytest.approx(truth)
+
+
+def test_a_wirtinger_derivative_beside_other_factors():
+    lines = ["a = E(abs(W)**2*hard'(W, 1))", "b = E(abs(soft'(W, 1))**2)"]
+    (row,) = se.evolve(se.custom(lines, **C), digits=12).rows
+    squared = mean(lambda s: (abs(s) > 1) * (1 - 0.5 / abs(s)) ** 2, radii=[1])
+    assert [float(row["a"]), float(row["b"])] == pytest.approx([3 / np.e, squared], rel=1e-11)
+
+
+@pytest.mark.parametrize("field", ["real", "complex"])
+def test_a_slope_on_a_break_that_is_no_kink(field):
+    lines = ["h(u) = tanh(abs(u))*sign(u)", "X ~ bernoulli(0.5)", "a = E(h'(X))", "b = soft'(0, 0)"]
+    (row,) = se.evolve(se.custom(lines, field=field)).rows
+    assert [float(row["a"]), row["b"]] == pytest.approx([(1 + np.cosh(1) ** -2) / 2, 1], rel=1e-14)
+    assert se.stein("tanh(abs(x))*sign(x)", variance=0, field=field).slope.value == 1
