@@ -26,8 +26,9 @@ class NotRadial(Exception):
 
 
 def simplified(c: sp.Expr) -> sp.Expr:
+    """Twice, since the square of a root is a new sum."""
     if c.is_Mul or not is_complex(c):
-        return sp.Mul(*map(simplified, c.args)) if is_complex(c) else factor(c)
+        return sp.Mul(*map(simplified, c.args)) if is_complex(c) else factor(factor(c))
     return factor(parts(c)[0]) + sp.I * factor(parts(c)[1]) if c.is_Add else c
 
 
@@ -83,8 +84,10 @@ def by_stein(h: sp.Expr, normals: Sequence[sp.Symbol], laws: sp.Tuple) -> sp.Exp
         if 1 in powers:
             node = slopes[powers.index(1)].avoiding(normals)
             (u,), (function,), (at,) = node.variables, node.parts, node.outside
-            held = inner_forms(sp.Tuple(weight, function, laws), normals, True)
-            weight *= _score(at, ordered(set(held)), normals) * function.xreplace({u: at})
+            held = set(inner_forms(sp.Tuple(weight, function, laws), [*normals, u], True))
+            if not sp.Tuple(*held).free_symbols <= {u, *h.free_symbols, *laws.free_symbols}:
+                raise NotRadial  # a form in the variable of an inner mean
+            weight *= _score(at, ordered(held), normals) * function.xreplace({u: at})
         total += weight
     return total
 

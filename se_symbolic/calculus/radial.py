@@ -5,6 +5,7 @@ phase is a Bessel function, or for a centred form the constant term. Whatever el
 must be a polynomial, whose mean given the forms is Wick's sum.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
@@ -27,6 +28,7 @@ from se_symbolic.calculus.circular import (
 from se_symbolic.calculus.laurent import Terms, added, multiplied, scaled, tidied
 from se_symbolic.calculus.terms import expanded, is_tame
 from se_symbolic.expressions.algebra import coefficients, dot, factor
+from se_symbolic.expressions.bessel import ScaledI
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.cartesian import in_plainer_nodes, parts, real_form
 from se_symbolic.expressions.complex import (
@@ -40,7 +42,7 @@ from se_symbolic.expressions.complex import (
     modulus,
     phase,
 )
-from se_symbolic.expressions.expectation import NORMAL, Binding
+from se_symbolic.expressions.expectation import NORMAL, Binding, Expect
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.growth import grows_slowly
 from se_symbolic.expressions.implicit import Slope
@@ -73,7 +75,30 @@ def radial_mean(
         radii[circle.gate] = sp.Heaviside(r if distance != 0 else normal)
         bindings.append((normal, NORMAL))
     bindings += [(name, polar.real(law).xreplace(radii)) for name, law in later]
-    return sp.Add(*terms.values()).xreplace(radii), bindings
+    total = sp.Add(*terms.values())
+    return total.xreplace(radii) if later else _settled(
+        total, radii, list(dict(bindings))
+    ), bindings
+
+
+def _settled(h: sp.Expr, radii: dict[sp.Symbol, sp.Expr], normals: list[sp.Symbol]) -> sp.Expr:
+    """No rule closes a Bessel function of a radius, so those terms stay in one integral."""
+
+    def is_open(term: sp.Expr) -> bool:
+        return any(call.has(*radii) for call in term.atoms(ScaledI))
+
+    if not is_open(h) or h.has(Binder):
+        return h.xreplace(radii)
+    found = sp.S.Zero
+    for unit, part in zip((1, sp.I), parts(h), strict=True):
+        groups = defaultdict[tuple[sp.Symbol, ...], sp.Expr](int)
+        for term, scale in expanded(part, list(radii)).items():
+            own = tuple(n for n in normals if is_open(term) and term.xreplace(radii).has(n))
+            groups[own] += factor(scale) * term
+        for own, terms in groups.items():
+            scale, rest = sp.factor_terms(terms).as_independent(*radii, as_Add=False)
+            found += unit * scale * Expect.settled(rest.xreplace(radii), *own)
+    return found
 
 
 def _along_the_radius(node: Slope) -> sp.Expr:

@@ -106,7 +106,7 @@ RECORDS: dict[type, Record] = {
     ),
     **{
         function: Record(
-            growth=_EXPONENTIAL,
+            growth=_BOUNDED,  # it is only ever used where its argument is not negative
             arb=function.in_balls, floats=function.in_floats, steepness=function.steepness,
         )
         for function in bessel.SCALED_I

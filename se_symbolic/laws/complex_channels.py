@@ -7,7 +7,8 @@ import sympy as sp
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import affine
 from se_symbolic.expressions.cartesian import parts, real_form
-from se_symbolic.expressions.complex import Field, Im, Modulus, Phase, Re, is_complex, square
+from se_symbolic.expressions.complex import Conj, Field, Im, Modulus, Phase, Re, is_complex, square
+from se_symbolic.expressions.expectation import COMPLEX, NORMAL
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.modulus import ModulusEntropy, ModulusInformation
 from se_symbolic.expressions.symbols import overlap, private, sigma, var_z, w, x, y, z
@@ -35,7 +36,7 @@ def channel_requirements(
 
 
 def complex_score(given: sp.Basic, facts: Facts) -> Score:
-    channel = Channel.of(given)
+    channel = _with_one_noise(Channel.of(given))
     found = _of_a_line(channel) or _of_the_modulus(channel) or _of_each_part(channel, facts)
     if found is None:
         raise InputError(
@@ -44,6 +45,19 @@ def complex_score(given: sp.Basic, facts: Facts) -> Score:
             "Give an explicit g in y and x."
         )
     return found
+
+
+def _with_one_noise(channel: Channel) -> Channel:
+    """A lone circular normal is w, whatever its name, and u*conj(u) is the square of a modulus."""
+    output, noises = channel.output, channel.noises
+    laws = [law.arguments[0] for _, law in noises if law.name == COMPLEX]
+    if len(noises) == len(laws) == 1 and laws[0].name == NORMAL.name and not output.has(_W):
+        mean, variance = laws[0].arguments
+        output, noises = output.xreplace({noises[0][0]: mean + sp.sqrt(variance) * _W}), []
+    moduli = {node: square(node.args[0]) / node.args[0] for node in output.atoms(Conj)}
+    return Channel(
+        output if is_complex(output.xreplace(moduli)) else output.xreplace(moduli), noises
+    )
 
 
 def _of_a_line(channel: Channel) -> Score | None:

@@ -11,9 +11,7 @@ from se_symbolic import limits
 from se_symbolic.calculus.circular import NotRadial
 from se_symbolic.calculus.radial import radial_mean
 from se_symbolic.calculus.steps import Context
-from se_symbolic.calculus.terms import expanded
 from se_symbolic.errors import ComputationError
-from se_symbolic.expressions.bessel import ScaledI
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.building import check_written_out, substitute
 from se_symbolic.expressions.cartesian import check_ordered, parts, real_form, with_its_parts
@@ -135,9 +133,7 @@ def _over_normals(
             (later if law.has(*normals, *dict(later)) else earlier).append((name, law))
     with suppress(NotRadial):
         integrand, radii = radial_mean(h, normals, later)
-        return _in_parts(
-            integrand if later else _settled(integrand, radii), [*earlier, *radii], pairs
-        )
+        return _in_parts(integrand, [*earlier, *radii], pairs)
     split, values, pairs = list[Binding](), {}, dict(pairs)
     for name in normals:
         a, b = (
@@ -147,27 +143,6 @@ def _over_normals(
         values[name], pairs[b] = (a + sp.I * b) / sp.sqrt(2), a
     later = [(name, substitute(law, values)) for name, law in later]
     return _in_parts(substitute(h, values), [*earlier, *split, *later], pairs)
-
-
-def _settled(h: sp.Expr, radii: Sequence[Binding]) -> sp.Expr:
-    """No rule closes a Bessel function of a radius, so those terms stay in one integral."""
-    normals, found = list(dict(radii)), sp.S.Zero
-    if not any(call.has(*normals) for call in h.atoms(ScaledI)) or h.has(Binder):
-        return h
-    for unit, part in zip((1, sp.I), parts(h), strict=True):
-        groups: dict[tuple[sp.Symbol, ...], sp.Expr] = {}
-        for term, scale in expanded(part, normals).items():
-            is_open = any(call.has(*normals) for call in term.atoms(ScaledI))
-            own = tuple(name for name in normals if is_open and term.has(name))
-            groups[own] = groups.get(own, 0) + scale * term
-        for own, terms in groups.items():
-            scale, rest = (
-                sp.factor_terms(terms, fraction=False).as_independent(*own, as_Add=False)
-                if own
-                else (1, terms)
-            )
-            found += unit * scale * Expect.settled(rest, *own)
-    return found
 
 
 def _in_parts(

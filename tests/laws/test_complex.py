@@ -301,3 +301,13 @@ def test_a_slope_on_a_break_that_is_no_kink(field):
     (row,) = se.evolve(se.custom(lines, field=field)).rows
     assert [float(row["a"]), row["b"]] == pytest.approx([(1 + np.cosh(1) ** -2) / 2, 1], rel=1e-14)
     assert se.stein("tanh(abs(x))*sign(x)", variance=0, field=field).slope.value == 1
+
+
+def test_a_truncated_flow():
+    """Given Z, the mean of P is overlap*Z, and |Z|**2 is exponential."""
+    start = {"overlap": 0.4, "sigma2": 0.5}
+    model = se.gamp("x", "(y - 1)*p*(y < 2)", channel="abs(z)**2", prior="gaussian", delta=3, **C)
+    (row,) = se.evolve(model, start=start, steps=0, digits=12).rows
+    moment = integrate.quad(lambda y: y * (y - 1) * np.exp(-y), 0, 2)[0]
+    slopes = [-2 * np.exp(-2), 0.4 * (moment + 2 * np.exp(-2))]
+    assert [float(row["div_g"]), float(row["gain"])] == pytest.approx(slopes, rel=1e-11)
