@@ -93,11 +93,16 @@ FAMILIES = (_ferromagnet, _synchronisation, _ricker, _soft_threshold, _sparse, _
 
 def _limits(step, start, grid, steps):
     """The first variable's limit: nan if it has none, and which of them are still creeping."""
-    state = [np.full(len(grid), float(x)) for x in start]
+    state = np.array([np.full(len(grid), float(x)) for x in start])
+    move, moving = np.zeros(len(grid)), np.arange(len(grid))
     with np.errstate(all="ignore"):
         for _ in range(steps):
-            before, state = state, step(grid, *state)
-        move = np.max([np.abs(a - b) for a, b in zip(state, before, strict=True)], axis=0)
+            before = state[:, moving]
+            state[:, moving] = after = np.array(step(grid[moving], *before))
+            move[moving] = np.abs(after - before).max(axis=0)
+            moving = moving[move[moving] > 1e-15 * np.abs(after[0])]  # the rest are at rest
+            if not moving.size:
+                break
     size = np.abs(state[0])
     settled = (move <= 1e-7 * size) | (size < 1e-12)
     return np.where(settled, np.where(size < 1e-12, 0, state[0]), np.nan)

@@ -18,7 +18,7 @@ for name, (model, (low, high)) in models.items():
         name, *[f"{found.kind} at {float(found.value):.9f}" for found in thresholds[name]], sep="; "
     )
 
-    curve = se.sweep(model, vary={"delta": (low, high, 100)})
+    curve = se.sweep(model, vary={"delta": (low, high, 48)})
     (line,) = axes.plot(curve["delta"], curve["overlap"], ".", markersize=3, label=name)
     for found in thresholds[name]:
         axes.axvline(float(found.value), color=line.get_color(), linewidth=0.6)

@@ -11,12 +11,12 @@ boundary = {
     density: se.threshold(
         model, parameters={"density": density}, vary="delta", between=(density, 1), digits=10
     ).value
-    for density in (0.05, 0.2, 0.35, 0.5, 0.65, 0.8)
+    for density in (0.05, 0.2, 0.5, 0.8)
 }
 for density, delta in boundary.items():
     print(f"density {density}: delta {float(delta):.10f}")
 
-diagram = se.sweep(model, vary=["density=0.025:0.875:18", "delta=0.05:1:20"])
+diagram = se.sweep(model, vary=["density=0.025:0.875:12", "delta=0.05:1:14"])
 figure = diagram.figure()
 figure.axes[0].plot(
     boundary.keys(), [float(delta) for delta in boundary.values()], "ko", markersize=4
