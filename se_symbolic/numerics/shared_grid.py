@@ -7,21 +7,23 @@ A smooth integral over w and the line, with no inner mean, takes the same rule.
 
 Steps and ranges are found in float64, where the error is estimated from the rules of twice and four
 times the step, and from the outermost nodes. For more bits they are scaled as the rule converges
-on an analytic function.
+on an analytic function. Where float64 cancels, as an even channel's information does near no
+overlap, they are found in balls.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial, reduce
-from math import sqrt
-from operator import add, methodcaller, mul
+from math import inf, sqrt
+from operator import add, mul
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import arb
+from flint import arb, ctx
 
 from se_symbolic.expressions.algebra import affine, factor, monomials
+from se_symbolic.expressions.balls import error, precision, size, widened
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.expectation import COUNTS, LENGTH, NORMAL, Binding, Expect, Law
 from se_symbolic.expressions.facts import Facts
@@ -39,6 +41,8 @@ from se_symbolic.numerics.program import Program, Values
 _POINT, _THIRD, _INNER = (sp.Dummy(real=True) for _ in range(3))
 _FLOAT_BITS, _SHARP_BITS, _ROUNDS = 47, 38, 40
 _REACH, _STEPS = 9, (0.40625, 0.375)  # at which the rule has those bits for a normal law alone
+_EXTRA_BITS = (0, 128, 384)  # that are tried in turn against cancellation
+_STEEPNESS = 4  # bits by which a mean is taken to raise the relative error of its inputs
 _LINE = 16  # how far along the line it first looks
 _MOST_NODES = 2_000_000  # of the outer rule, which are all held at once
 _BLOCK = 400_000  # entries of the table that are held at once
@@ -80,7 +84,8 @@ class SharedGrid:
             name: [(i, j, functions.index(f)) for i, j, f in terms] for name, terms in inner.items()
         }
         self.products = sorted({term[1:] for terms in self.inner.values() for term in terms})
-        self.slopes, self.table, self.outer = Program(slopes), Program(functions), Program(outer)
+        self.slopes = Program([*slopes, *_double_zero(functions)])
+        self.table, self.outer = Program(functions), Program(outer)
         bending = ((_POINT, functions),) if inner else ((w, outer), (_THIRD, outer))
         self.bends = {
             name: Program([f.expr for f in features(exprs, (name,))] or [sp.S.Zero])
@@ -94,7 +99,7 @@ class SharedGrid:
 
     def first_axes(self, values: Values, variant: int) -> list[Axis]:
         """With steps that cannot pass over a place where a function bends."""
-        step, (a, b) = _STEPS[variant], np.abs(self.slopes(FLOATS, values))
+        step, (a, b, *_) = _STEPS[variant], np.abs(self.slopes(FLOATS, values))
         if self.inner:
             width = self._width(values, _POINT, _REACH * np.hypot(a, b))
             widths = [1, (width + b) / a, width / b]
@@ -119,7 +124,7 @@ class SharedGrid:
         """The middles and the radii, at one state. None if the rule does not converge."""
         values = self._with_constants(k, values)
         state = tuple((name, float(k.parts(value)[0])) for name, value in values.items())
-        if (plan := _planned(self, state, variant)) is None:
+        if (plan := _planned(self, state, variant, 0)) is None:
             return None
         if k is FLOATS:
             return np.array([plan.totals, plan.errors])
@@ -133,8 +138,24 @@ class SharedGrid:
         """Three dimensions that are too large for balls get the digits of float64."""
         values = self._with_constants(arithmetic(), values)
         state = tuple((name, float(value)) for name, value in values.items())
-        if (plan := _planned(self, state, variant)) is None or not plan.is_sharp:
+        for extra in _EXTRA_BITS:
+            if (plan := _planned(self, state, variant, extra)) is None:
+                return None
+            if plan.is_sharp:
+                break
+        else:
             return None
+        if not extra:
+            return self._as_planned(plan, values, bits, variant)
+        # The inputs' radii would not cancel as the terms do, so they are allowed for afterwards.
+        lost = max([error(x) - size(x) for x in values.values() if x != 0], default=-inf)
+        with precision(ctx.prec + extra):
+            found = self._as_planned(plan, {n: x.mid() for n, x in values.items()}, bits, variant)
+        return found and [widened(x, size(x) + lost + _STEEPNESS) for x in found]
+
+    def _as_planned(
+        self, plan: Plan, values: Values, bits: int, variant: int
+    ) -> list[Number] | None:
         more, (third, *normal) = max(1.0, bits / _FLOAT_BITS), plan.axes
         step = third.step if self.third in (None, COUNTS) else third.step / more
         room = (more - 1) * np.maximum([-third.low, third.high], (third.high - third.low) / 8)
@@ -148,10 +169,10 @@ class SharedGrid:
             return list(map(arb, plan.totals, plan.errors)) if self.third and self.inner else None
         is_lost = ~np.frompyfunc(arb.is_finite, 1, 1)(terms).astype(bool)
         terms[is_lost], found = arb(0), []
-        for own, edge, size in zip(terms, _next_to(is_lost), plan.sizes, strict=True):
-            if (beside := sum(map(abs, own[edge]), arb(0))) > size * 2.0**-_FLOAT_BITS:
+        for own, edge, mass in zip(terms, _next_to(is_lost), plan.sizes, strict=True):
+            if (beside := sum(map(abs, own[edge]), arb(0))) > mass * 2.0**-_FLOAT_BITS:
                 return None
-            found.append(own.sum() + arb(0, 1) * (beside + arb(size) * arb((1, -bits))))
+            found.append(own.sum() + arb(0, 1) * (beside + arb(mass) * arb((1, -bits))))
         return None if is_lost.all(axis=(1, 2)).any() else found
 
     def terms(self, on: Any, values: Values, axes: Axes, variant: int, rules: Any = None) -> Any:
@@ -182,12 +203,11 @@ class SharedGrid:
 
             third = laid(lattice.third, rows_of)
             table = [
-                on.matrix(laid(f, partial(np.broadcast_to, shape=(len(part), width))))
+                lattice.table(f, len(part))
                 for f in self.table(on.k, {**values, _POINT: lattice.points, _THIRD: third})
             ]
             means = {
-                (j, f): laid(on.product(table[f], kernels[j]), methodcaller("reshape", shape))
-                for j, f in self.products
+                (j, f): lattice.means(table[f], kernels[j], len(part)) for j, f in self.products
             }
             known = {
                 name: reduce(add, [reduce(mul, [lattice.w] * i, means[j, f]) for i, j, f in terms])
@@ -204,19 +224,41 @@ class SharedGrid:
             yield on.arranged(lambda *parts: np.stack(parts), *found)
 
 
+def _double_zero(functions: Sequence[sp.Expr]) -> list[sp.Expr]:
+    """Of the one line whose square they hold. A likelihood may vanish there, as that of
+    poisson(z**2) does, and a ratio of its means then changes within the inner spread."""
+    powers = [p for p in sp.Tuple(*functions).atoms(sp.Pow) if p.exp.is_even and p.exp > 0]
+    lines = [affine(p.base, [_POINT]) for p in powers if p.has(_POINT) and not p.has(_THIRD)]
+    zeros = {factor(-line[1] / line[0][0]) for line in lines if line}
+    return list(zeros) if len(zeros) == 1 else []
+
+
 def _upright(column: np.ndarray) -> np.ndarray:
     return column[:, :, None]
 
 
+def _rough_terms(grid: SharedGrid, state: State, axes: Axes, variant: int, bits: int) -> np.ndarray:
+    """By each rule, as floats. With bits they are computed in balls."""
+    if not bits:
+        values = {name: FLOATS.number(value) for name, value in state}
+        return grid.terms(InFloats(FLOATS), values, axes, variant, _rules)
+    with precision(bits):
+        values = {name: arb(value) for name, value in state}
+        terms = grid.terms(in_balls(), values, axes, variant, partial(_rules, rounding=0))
+        terms[:, :, -1] += np.frompyfunc(arb.rad, 1, 1)(terms[:, :, -1])
+        return in_balls().middle(terms)
+
+
 @lru_cache(maxsize=2_000)
-def _planned(grid: SharedGrid, state: State, variant: int) -> Plan | None:
-    values = {name: FLOATS.number(value) for name, value in state}
+def _planned(grid: SharedGrid, state: State, variant: int, bits: int) -> Plan | None:
     with np.errstate(all="ignore"):
-        axes = grid.first_axes(values, variant)
+        axes = grid.first_axes({name: FLOATS.number(value) for name, value in state}, variant)
+    if bits and (rough := _planned(grid, state, variant, 0)):
+        axes = list(rough.axes)
     for _ in range(_ROUNDS):
         try:
             with np.errstate(all="ignore"):
-                terms = grid.terms(InFloats(FLOATS), values, axes, variant, _rules)
+                terms = _rough_terms(grid, state, axes, variant, bits)
                 is_lost = ~np.isfinite(terms)
                 terms[is_lost] = 0
                 errors = _errors(terms, grid.third)
@@ -256,11 +298,11 @@ def _refined(axis: Axis, excess: np.ndarray, growth: float) -> Axis:
     return Axis(axis.step / (1.5 if of_step > max(1, *of_ends) else 1), low, high)
 
 
-def _rules(index: np.ndarray) -> np.ndarray:
+def _rules(index: np.ndarray, rounding: float = 2.0**-50) -> np.ndarray:
     """Factors of the weights in v: as they are, for twice and four times the step, without each
     end, and as rounding might leave them."""
     place, end = np.arange(len(index)), 1 + len(index) // 32
-    rounded = 1 + 2.0**-50 * np.cos(place**2)
+    rounded = 1 + rounding * np.cos(place**2)
     coarser = [n * (index % n == 0) for n in (1, 2, 4)]
     return np.stack([*coarser, place >= end, place < len(index) - end, rounded], axis=1)
 
