@@ -1,7 +1,7 @@
 """The curves that a bifurcation diagram and a phase diagram draw."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
@@ -11,10 +11,11 @@ import numpy as np
 
 from se_symbolic.dynamics.branch import Branch, working_precision
 from se_symbolic.dynamics.continuation import Curve, Station
-from se_symbolic.dynamics.search import attractors, search, separation
-from se_symbolic.dynamics.step_map import ROUGH, Attractor, Point
+from se_symbolic.dynamics.potentials import least
+from se_symbolic.dynamics.search import attractors, search, separation, with_all_points
+from se_symbolic.dynamics.step_map import ROUGH, Attractor, Parameters, Point
 from se_symbolic.dynamics.survey import Survey
-from se_symbolic.dynamics.sweeps import Sweep, compiled
+from se_symbolic.dynamics.sweeps import Pair, Sweep, compiled
 from se_symbolic.dynamics.thresholds import Threshold
 from se_symbolic.errors import ComputationError
 
@@ -92,24 +93,61 @@ def _passes(curve: list[Station], point: Point, value: float) -> bool:
 
 def boundary_curve(result: Sweep) -> np.ndarray:
     """Segments of the boundary of a phase diagram, through its crossings of the grid's lines."""
-    if not (pairs := result.boundary):
+    step_map, known = compiled(result.problem), {c.place: c.attractor for c in result.cells}
+    sides = [[known[place] for place in pair] for pair in result.boundary]
+
+    def is_past(parameters: Parameters) -> list[int]:
+        found = attractors(step_map, parameters, len(sides))
+        return list(map(_nearer, found, sides))
+
+    return _bisected(result, result.boundary, is_past)
+
+
+def limit_curve(result: Sweep) -> np.ndarray:
+    """The same for the border of the impossible region: the information-theoretic threshold."""
+    step_map, known = compiled(result.problem), {c.place: c.attractor for c in result.cells}
+    names = [[result.phases.get(place) for place in pair] for pair in result.neighbours]
+    chosen = [
+        (pair, phases)
+        for pair, phases in zip(result.neighbours, names, strict=True)
+        if phases.count("impossible") == 1 and None not in phases
+    ]
+    sides = [[known[place] for place in pair] for pair, _ in chosen]
+
+    def is_past(parameters: Parameters) -> Iterator[int]:
+        every = with_all_points(step_map, parameters, len(chosen))
+        with working_precision():
+            best = least(step_map, [(found.point, points) for found, points in every], parameters)
+        for (found, _), point, (_, phases), ends in zip(every, best, chosen, sides, strict=True):
+            impossible = phases.index("impossible")
+            if point != found.point:  # it is hard here
+                phases[1 - impossible] = "hard"
+                yield 1 - impossible
+            else:
+                yield impossible if "hard" in phases else _nearer(found, ends)
+
+    return _bisected(result, [pair for pair, _ in chosen], is_past)
+
+
+def _nearer(attractor: Attractor, sides: list[Attractor]) -> int:
+    """Which of two it resembles, whose place it then takes."""
+    gaps = [(separation(attractor, side), attractor.outcome != side.outcome) for side in sides]
+    sides[side := int(gaps[1] < gaps[0])] = attractor
+    return side
+
+
+def _bisected(
+    result: Sweep, pairs: list[Pair], is_past: Callable[[Parameters], Iterable[int]]
+) -> np.ndarray:
+    """Segments of a curve that passes between each pair of neighbouring places."""
+    if not pairs:
         return np.empty((0, 2, 2))
-    step_map, known = (
-        compiled(result.problem),
-        {cell.place: cell.attractor for cell in result.cells},
-    )
     low, high = np.array(pairs, float).transpose(1, 0, 2)
-    sides = [[known[place] for place in pair] for pair in pairs]
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
-        found = attractors(step_map, dict(zip(step_map.varied, middle.T, strict=True)), len(pairs))
-        for i, attractor in enumerate(found):
-            gaps = [
-                (separation(attractor, side), attractor.outcome != side.outcome)
-                for side in sides[i]
-            ]
-            side = int(gaps[1] < gaps[0])
-            sides[i][side], (low, high)[side][i] = attractor, middle[i]
+        parameters = dict(zip(compiled(result.problem).varied, middle.T, strict=True))
+        for i, side in enumerate(is_past(parameters)):
+            (low, high)[side][i] = middle[i]
     grids, in_cell = [sorted(axis) for axis in result.axes.values()], defaultdict(list)
     for (before, after), crossing in zip(pairs, (low + high) / 2, strict=True):
         i, j = (grid.index(value) for grid, value in zip(grids, before, strict=True))

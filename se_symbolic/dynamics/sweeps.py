@@ -31,6 +31,7 @@ from se_symbolic.results import Look, Numerical, Progress
 _BATCH, _DEAR_BATCH = 50, 4
 _FLOAT_DIGITS = 9
 _REMARKS = ("outcome", "reason", "bounds")  # what a row holds beside its numbers
+Pair = tuple[tuple[sp.Expr, ...], tuple[sp.Expr, ...]]  # of places
 
 
 @dataclass(frozen=True)
@@ -79,18 +80,22 @@ class Sweep(Numerical):
             raise InputError(f"There is no column {name}. {suggestion(name, known)}")
         return [row[name] for row in self.rows]
 
+    @cached_property
+    def neighbours(self) -> list[Pair]:
+        before = [dict(pairwise(sorted(axis, reverse=True))) for axis in self.axes.values()]
+        places = dict.fromkeys(cell.place for cell in self.cells)
+        return [
+            (other, place)
+            for place in places
+            for i, below in reversed(list(enumerate(before)))
+            if (other := (*place[:i], below.get(place[i]), *place[i + 1 :])) in places
+        ]
+
     @property
-    def boundary(self) -> list[tuple[tuple[sp.Expr, ...], tuple[sp.Expr, ...]]]:
+    def boundary(self) -> list[Pair]:
         """The pairs of neighbouring places that lie on different branches."""
-        neighbours = [dict(pairwise(sorted(axis, reverse=True))) for axis in self.axes.values()]
         found = {cell.place: cell.attractor for cell in self.cells}
-        pairs = []
-        for place, attractor in found.items():
-            for i, below in reversed(list(enumerate(neighbours))):
-                other = (*place[:i], below.get(place[i]), *place[i + 1 :])
-                if other in found and _on_different_branches(found[other], attractor):
-                    pairs.append((other, place))
-        return pairs
+        return [(a, b) for a, b in self.neighbours if _on_different_branches(found[a], found[b])]
 
     @cached_property
     def phases(self) -> dict[tuple[sp.Expr, ...], str]:

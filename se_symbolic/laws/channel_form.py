@@ -125,7 +125,9 @@ def chain_of(channel: Channel, facts: Facts) -> Chain:
         ratios.add(None if slope == 0 else tuple(factor(s / slope) for s in slopes))
     inside = ratios.pop() if len(ratios) == 1 else None
     if outside is None or inside is None:
-        raise NoScore("its noise is not simply added to z or to y")
+        raise NoScore(
+            "its noise is not simply added to z or to y. Try a law, as gaussian(z, 1 + z**2)"
+        )
     if any(a != 0 and b != 0 for a, b in zip(inside, outside[0], strict=True)):
         raise NoScore("the same noise is added to z and to y. Declare a second one in equations")
     quiet = dict.fromkeys(laws, sp.S.Zero)

@@ -13,16 +13,16 @@ from se_symbolic.calculus.means import mean
 from se_symbolic.calculus.slopes import under_a_density
 from se_symbolic.calculus.steps import Context
 from se_symbolic.errors import InputError
-from se_symbolic.expressions.algebra import coefficients, factor
+from se_symbolic.expressions.algebra import coefficients, factor, monomials
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.expectation import ARGUMENT as X
 from se_symbolic.expressions.expectation import DECLARED, LENGTH, NORMAL, Expect
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.functions import phi
+from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.growth import is_regular, parity
 from se_symbolic.expressions.pieces import Piece, ordered_pieces
 from se_symbolic.expressions.rebuilding import replaced
-from se_symbolic.expressions.symbols import U, unused, unused_normals
+from se_symbolic.expressions.symbols import U, ordered, unused, unused_normals
 from se_symbolic.expressions.symbols import X as SIGNAL
 from se_symbolic.laws.mixture import Component
 from se_symbolic.laws.protocol import NOISE, Distribution, Observation, Requirement, drawn
@@ -30,6 +30,31 @@ from se_symbolic.laws.slabs import Elementary, Slab, as_bell, exponential_form
 
 _STRETCH = 4  # units over which a heavy tail is stretched by a factor e
 INFINITE_POWER = "The prior's second moment, rho = E(X**2), is infinite."
+
+
+def _uncancelled(h: sp.Expr) -> sp.Expr:
+    """On each side of 0, in normal tails that vanish there. X**2*(1 - Phi(X)) is otherwise a
+    difference of powers, whose rounding errors a heavy tail does not weigh down."""
+    lines = {call: coefficients(call.args[0], X, 1) or [] for call in h.atoms(Phi) if call.has(X)}
+    # Either form is right, so a slope whose sign only seems so does no harm.
+    rises = {
+        call: -1 if c[1].could_extract_minus_sign() else 1 for call, c in lines.items() if c[1:]
+    }
+    names = {call: sp.Dummy() for call in ordered(rises)}
+
+    def toward(side: int) -> sp.Expr | None:
+        turned = {call for call in names if rises[call] == side}
+        plain = h.xreplace({call: 1 - n if call in turned else n for call, n in names.items()})
+        terms = monomials(plain, names.values(), 2)
+        if terms is None or not any(c.has(X) and c.is_polynomial(X) for c in terms.values()):
+            return None
+        tails = [Phi(-call.args[0]) if call in turned else call for call in names]
+        return sp.Add(
+            *[sp.expand_mul(c) * sp.Mul(*map(sp.Pow, tails, powers)) for powers, c in terms.items()]
+        )
+
+    right, left = (toward(1), toward(-1)) if names and not h.has(Binder) else (None, None)
+    return h if right is None or left is None else sp.Piecewise((right, X > 0), (left, True))
 
 
 def _integrand(slabs: Sequence[Slab], h: sp.Expr, u: sp.Symbol) -> sp.Expr:
@@ -48,6 +73,8 @@ def _integrand(slabs: Sequence[Slab], h: sp.Expr, u: sp.Symbol) -> sp.Expr:
         else:
             point, weight = charting.charted(u, slab.centre, slab.scale)
         weights[point] = weights.get(point, 0) + weight
+    if any(slab.decay != sp.oo for slab in slabs):
+        h = _uncancelled(h)
     return sp.Add(*[weight * replaced(h, {X: point}) for point, weight in weights.items()])
 
 

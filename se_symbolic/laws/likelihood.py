@@ -16,8 +16,9 @@ from se_symbolic.calculus.steps import Context
 from se_symbolic.expressions.algebra import affine
 from se_symbolic.expressions.counting import once
 from se_symbolic.expressions.derivatives import derivative
-from se_symbolic.expressions.expectation import Expect, Law, is_closed
+from se_symbolic.expressions.expectation import ARGUMENT, Expect, Law, is_closed
 from se_symbolic.expressions.facts import Facts, Undecided
+from se_symbolic.expressions.functions import sigmoid
 from se_symbolic.expressions.records import record
 from se_symbolic.expressions.symbols import U, y, z
 from se_symbolic.laws.channel_form import Chain, NoScore
@@ -92,6 +93,16 @@ def of_law(law: Law, variance: sp.Expr, facts: Facts) -> Likelihood:
         found.support = _support(noise, [(ZERO, ZERO)], facts)
         size = sp.Add(*[noise.size.xreplace({z: sp.Integer(at)}) for at in (-1, 1)]) / 2
         found.chart = _chart(size, noise.is_heavy)
+    if len(noise.slabs) == 1 and not noise.bells and not noise.is_everywhere:
+        (slab,) = noise.slabs  # its range is spread over the whole line, which suits one grid
+        found.density, found.support = blurred(slab.density.xreplace({ARGUMENT: y})), sp.true
+        if slab.low is None or slab.high is None:
+            gap = size * sp.exp(U)
+            found.chart = (
+                sp.S(slab.high) - gap.xreplace({U: -U}) if slab.low is None else slab.low + gap
+            )
+        else:
+            found.chart = slab.low + (slab.high - slab.low) * sigmoid(U)
     return found
 
 

@@ -97,6 +97,8 @@ def _from_text(given: Any, label: str, makers: Makers, reader: Reader, calls: An
     name = "_".join(head.lower().replace("-", " ").split())
     if name in ("n", "normal") and "gaussian" in makers:  # whose second argument varies by author
         raise InputError(f"{label}: write gaussian(mean, variance).")
+    if name not in makers and "*" in name and "mixture" in makers:
+        raise InputError(f"{label}: write a sum of laws as mixture([(0.9, 0), (0.1, laplace(1))]).")
     if name not in makers:
         raise InputError(f"{label}: {head.strip()!r} is not known. {suggestion(name, makers)}")
     inner = {"spectrum": SPECTRA, "mixture": {**PRIORS, **CONSTELLATIONS}}.get(name, {})

@@ -28,6 +28,7 @@ Bound = Annotated[sp.Basic, "a number, or one of OPEN_ENDS"]
 Laws = Annotated[Sequence[Sequence[Any]], "rows of a weight, and a law or a number"]
 OPEN_ENDS = {-sp.oo: Str("-oo"), sp.oo: Str("oo")}  # as words, since no formula may be infinite
 ZERO, ONE = sp.S.Zero, sp.S.One
+_MOST_FREEDOM = 100  # of Student's t, past which the factorials in its normaliser are unwieldy
 
 
 def gaussian_mixture(components: Table) -> Mixture:
@@ -130,7 +131,11 @@ def student_t(nu: sp.Expr) -> Prior:
     needs = _checked(nu > 0, "student_t(nu) needs nu > 0.")
     shape = (1 + ARGUMENT**2 / nu) ** (-(nu + 1) / 2)
     slab = Slab(ONE, shape, None, None, ZERO, ONE, decay=nu + 1, is_heavy=True)
-    slab = replace(slab, shape=shape / total_mass([slab]), moments=(ONE, ZERO, nu / (nu - 2)))
+    if nu.is_Rational and nu <= _MOST_FREEDOM:
+        mass = sp.sqrt(nu * sp.pi) * sp.gamma(nu / 2) / sp.gamma((nu + 1) / 2)
+    else:
+        mass = total_mass([slab])
+    slab = replace(slab, shape=shape / mass, moments=(ONE, ZERO, nu / (nu - 2)))
     return Continuous((slab,), requirements=needs)
 
 

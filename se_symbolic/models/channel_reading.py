@@ -27,6 +27,16 @@ def is_law(given: Any) -> bool:
     return bool(call and call[1].lower() in (*PRIORS, *CONSTELLATIONS, "normal"))
 
 
+def refuse_inner_laws(given: Any, reader: Reader) -> None:
+    """z + laplace(1) is how people write noise of that law."""
+    for name in _CALL.findall(given) if isinstance(given, str) else ():
+        if name in PRIORS and name not in reader.calls:
+            raise InputError(
+                f"channel: {name} is a law, which cannot stand inside a formula. Name the noise, "
+                f"as in z + N, and declare N ~ {name}(...) in equations."
+            )
+
+
 def law_channel(given: str, reader: Reader) -> sp.Basic:
     law, (z, w) = read_law(given, "channel", PRIORS, reader), reader.field(s.z, s.w)
     stated = law.arguments[0] if law.name == COMPLEX else law

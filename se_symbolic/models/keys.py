@@ -13,7 +13,7 @@ from se_symbolic.laws.complex_priors import in_the_plane
 from se_symbolic.laws.named import Makers, read_law
 from se_symbolic.laws.priors import PRIORS
 from se_symbolic.laws.spectra import SPECTRA
-from se_symbolic.models.channel_reading import is_law, law_channel
+from se_symbolic.models.channel_reading import is_law, law_channel, refuse_inner_laws
 from se_symbolic.models.family import Family
 from se_symbolic.syntax.reader import Reader
 
@@ -72,6 +72,8 @@ def read_setting(family: Family, key: str, given: Any, reader: Reader) -> Any:
     elif key == "channel" and is_law(given):
         setting = law_channel(given, reader)
     else:
+        if key == "channel":
+            refuse_inner_laws(given, reader)
         setting = _formula(family, key, given, reader)
     before = set(family.order[: family.order.index(key) + 1]) - {"c_f", "c_g"}
     allowed = {reader.names[name] for name in before & reader.names.keys()}

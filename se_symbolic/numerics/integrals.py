@@ -40,7 +40,7 @@ _TOO_DEEP = (
 )
 _TOO_FINE = (
     "An expectation needs three numerical dimensions, and its integrand is too narrow, reaches "
-    "too far or cancels too much for one grid, as at an overlap near 0 if the channel is even."
+    "too far or cancels too much for one grid."
 )
 _DOUBLE = "the outer one of two integrals has an estimated error"
 

@@ -11,7 +11,6 @@ from se_symbolic.expressions.expectation import COUNTS, NORMAL, Law
 
 _MOST_KERNEL = 1_500_000  # entries
 _MOST_NODES = 40_000  # on one axis
-_NARROW = 2  # a/b, past which graded nodes are fewer than even ones
 _STRETCH = 16  # a point of the line is _STRETCH*sinh(t/_STRETCH), which shortens its tails
 _SHIFTS = (0.3828125, 0.6171875)  # of the nodes, by variant, which keep them off 0
 
@@ -21,6 +20,7 @@ class Axis:
     step: float
     low: float
     high: float
+    finest: float = 1  # if it is less, the nodes are graded toward a bend of this width
 
     def indices(self) -> np.ndarray:
         return np.arange(-ceil(-self.low / self.step), ceil(self.high / self.step) + 1)
@@ -37,7 +37,7 @@ class Lattice:
     """The nodes and weights of w, of v, and of a third variable, whose law may be None."""
 
     def __init__(self, on: Any, slopes: tuple, law: Law | None, axes: Axes, variant: int) -> None:
-        """After a and b, `slopes` may hold a point at which the inner means bend within b."""
+        """After a and b, `slopes` may hold the point, else 0, toward which nodes are graded."""
         self.on, self.law = on, law
         self.tilt: Any = None
         self.places: Any = None  # None if no point is shared
@@ -47,8 +47,8 @@ class Lattice:
         if not (is_short and np.isfinite([slope, spread]).all() and spread):
             raise TooLarge
         self.dv, self.v_index = on.numbers(v.step), v.indices()
-        if focus and slope > _NARROW * spread:
-            self._lay_out_graded(w, focus[0] / a, spread / slope, shift)
+        if w.finest < 1:
+            self._lay_out_graded(w, focus[0] / a if focus else on.numbers(0.0), shift)
         elif slope * w.step > spread * v.step * len(self.v_index):  # no point would be met twice
             self._lay_out_evenly(w, on.numbers(w.step), shift)
         elif slope * max(-w.low, w.high) < spread:  # then w moves the weights of v instead
@@ -78,12 +78,12 @@ class Lattice:
         signed = float(self.on.middle(step))
         return replace(axis, step=abs(signed)).indices() * (1 if signed > 0 else -1)
 
-    def _lay_out_graded(self, w: Axis, centre: Any, width: float, shift: float) -> None:
-        """w = centre + asinh(width*sinh(t)), whose nodes crowd toward the centre."""
+    def _lay_out_graded(self, w: Axis, centre: Any, shift: float) -> None:
+        """w = centre + asinh(finest*sinh(t)), whose nodes crowd toward the centre."""
         on, functions = self.on, self.on.k.functions
-        room = log(1 / width) + abs(float(on.middle(centre)))
+        room = log(1 / w.finest) + abs(float(on.middle(centre)))
         self.w_index = Axis(w.step, w.low - room, w.high + room).indices()
-        step, scale = on.numbers(w.step), on.numbers(width)
+        step, scale = on.numbers(w.step), on.numbers(w.finest)
         t = on.numbers(self.w_index + shift) * step
         inner = scale * functions["sinh"](t)
         pace = functions["sqrt"]((scale * scale + inner * inner) / (on.numbers(1) + inner * inner))

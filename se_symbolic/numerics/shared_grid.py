@@ -12,7 +12,7 @@ overlap, they are found in balls.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial, reduce
 from math import inf, sqrt
 from operator import add, mul
@@ -43,6 +43,7 @@ _FLOAT_BITS, _SHARP_BITS, _ROUNDS = 47, 38, 40
 _REACH, _STEPS = 9, (0.40625, 0.375)  # at which the rule has those bits for a normal law alone
 _EXTRA_BITS = (0, 128, 384)  # that are tried in turn against cancellation
 _STEEPNESS = 4  # bits by which a mean is taken to raise the relative error of its inputs
+_NARROW = 0.5  # a width below which graded nodes are fewer than even ones
 _LINE = 16  # how far along the line it first looks
 _MOST_NODES = 2_000_000  # of the outer rule, which are all held at once
 _BLOCK = 400_000  # entries of the table that are held at once
@@ -99,26 +100,32 @@ class SharedGrid:
 
     def first_axes(self, values: Values, variant: int) -> list[Axis]:
         """With steps that cannot pass over a place where a function bends."""
-        step, (a, b, *_) = _STEPS[variant], np.abs(self.slopes(FLOATS, values))
+        step, (a, b, *focus) = _STEPS[variant], np.abs(self.slopes(FLOATS, values))
         if self.inner:
-            width = self._width(values, _POINT, _REACH * np.hypot(a, b))
-            widths = [1, (width + b) / a, width / b]
+            width = min(self._widths(values, _POINT, _REACH * np.hypot(a, b)))
+            widths, finest = [1, (width + b) / a, width / b], b / a if focus else 1
         else:
-            widths = [self._width(values, _THIRD, _LINE), self._width(values, self.w, _REACH), 1]
+            across = self._widths(values, self.w, _REACH)
+            at = {**values, self.w: np.zeros(()), _THIRD: np.linspace(-_LINE, _LINE, 9) / 2}
+            stays = np.array([np.abs(bend).max() < 2 for bend in self.bends[self.w](FLOATS, at)])
+            finest = across[stays].min(initial=1)  # of the bends that stay at w = 0
+            others = across[~stays] if finest < _NARROW else across
+            widths = [min(self._widths(values, _THIRD, _LINE)), others.min(initial=1), 1]
         third, w, v = (Axis(step * min(1, 2 * width), -_REACH, _REACH) for width in widths)
         thirds = {None: Axis(1, 0, 0), COUNTS: Axis(1, 0, 40), NORMAL: third}
+        w = replace(w, finest=float(finest)) if 0 < finest < _NARROW else w
         return [thirds.get(self.third, Axis(third.step, -_LINE, _LINE)), w, v]
 
-    def _width(self, values: Values, name: sp.Symbol, reach: float) -> float:
-        """Of the narrowest bend along one variable."""
+    def _widths(self, values: Values, name: sp.Symbol, reach: float) -> np.ndarray:
+        """Of each bend, along one variable."""
         points, spacing = np.linspace(-reach, reach, 2001, retstep=True)
         at = {**values, self.w: np.zeros(()), _THIRD: np.zeros(()), name: points}
-        steepest = np.zeros(())
+        steepest = []
         for bend in self.bends[name](FLOATS, at):
             here = np.broadcast_to(bend, points.shape)
             change = np.abs(np.diff(here))
-            steepest = change[np.abs(here[1:]) < 1 + change].max(initial=steepest)
-        return float(spacing / steepest)
+            steepest.append(change[np.abs(here[1:]) < 1 + change].max(initial=0))
+        return spacing / np.array(steepest)
 
     def in_floats(self, k: Floats, values: Values, variant: int = 0) -> np.ndarray | None:
         """The middles and the radii, at one state. None if the rule does not converge."""
@@ -162,7 +169,8 @@ class SharedGrid:
         axes = [
             Axis(step, 0 if self.third == COUNTS else third.low - room[0], third.high + room[1])
         ]
-        axes += [Axis(a.step / more, a.low * sqrt(more), a.high * sqrt(more)) for a in normal]
+        wider = sqrt(more)
+        axes += [Axis(a.step / more, a.low * wider, a.high * wider, a.finest) for a in normal]
         try:
             terms = self.terms(in_balls(), values, axes, variant)[:, :, 0]
         except TooLarge:
@@ -295,7 +303,7 @@ def _refined(axis: Axis, excess: np.ndarray, growth: float) -> Axis:
     """A range that cuts the integrand off spoils the rule at any step, so it is mended first."""
     of_step, *of_ends = excess
     low, high = np.where(np.array(of_ends) > 1, growth, 1) * (axis.low, axis.high)
-    return Axis(axis.step / (1.5 if of_step > max(1, *of_ends) else 1), low, high)
+    return Axis(axis.step / (1.5 if of_step > max(1, *of_ends) else 1), low, high, axis.finest)
 
 
 def _rules(index: np.ndarray, rounding: float = 2.0**-50) -> np.ndarray:

@@ -4,6 +4,7 @@ import mpmath
 import pytest
 
 import se_symbolic as se
+from se_symbolic.dynamics.diagrams import limit_curve
 
 SPARSE = se.amp("mmse", prior="bernoulli_gaussian(0.2)", delta=0.33, noise="1/10000")
 BEST = {"f": "mmse", "g": "mmse"}
@@ -105,3 +106,11 @@ def test_a_model_that_is_not_bayes_optimal_has_none():
 def test_its_formula_is_printed():
     assert r"\mathcal{F}_t &=" in se.latex(SPARSE, with_potential=True)
     assert se.derive(SPARSE, with_potential=True)["potential"].has(se.noise)
+
+
+def test_a_diagram_bisects_the_information_theoretic_threshold():
+    """With no noise it is delta = density."""
+    model = se.amp("mmse", prior="bernoulli_gaussian(r)")
+    found = se.sweep(model, vary={"r": [0.2, 0.3], "delta": [0.15, 0.33]}, digits=4)
+    ((first, last),) = limit_curve(found)
+    assert [*first, *last] == pytest.approx([0.2, 0.2, 0.3, 0.3], abs=2e-3)

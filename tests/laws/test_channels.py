@@ -7,11 +7,11 @@ from scipy.special import expit, ndtr
 from scipy.stats import laplace, norm, poisson
 
 import se_symbolic as se
-from se_symbolic.errors import ComputationError, InputError
+from se_symbolic.errors import InputError
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.symbols import overlap, sigma, var_z
 from se_symbolic.laws.channels import score
-from se_symbolic.numerics.vectorised import quick_function
+from se_symbolic.numerics.vectorised import VALUE, Vectorised, quick_function
 from se_symbolic.output.problem_files import problem_file
 
 START, VARIANCE = {"overlap": "0.3", "sigma2": "0.5"}, 0.82
@@ -54,6 +54,10 @@ def inflated(y, z):
     return (y == 0) / 4 + 3 * poisson.pmf(y, z**2) / 4
 
 
+def survival(log_y, z):
+    return np.exp(log_y + z - np.exp(log_y + z))
+
+
 def leaky(y, z):
     return norm.pdf(y, np.maximum(z, z / 4), 0.5)
 
@@ -64,6 +68,7 @@ LIKELIHOODS = [
     ("sign(z + N)", "laplace(1/2)", lambda y, z: laplace.cdf((2 * y - 1) * z, 0, 0.5), BITS),
     ("poisson(z**2)", None, lambda y, z: poisson.pmf(y, z**2), COUNTS),
     ("mixture([(1/4, 0), (3/4, poisson(z**2))])", None, inflated, COUNTS),
+    ("exponential(exp(z))", None, survival, rule(-40, 16, 56)),
     ("tanh(z) + w/3", None, lambda y, z: norm.pdf(y, np.tanh(z), 1 / 3), LINE),
     ("sign(z) + N", "laplace(1/2)", lambda y, z: laplace.pdf(y, np.sign(z), 0.5), LINE),
     ("max(z + N, (z + N)/4) + w/2", "gaussian(0, 1/4)", leaky, LINE, VARIANCE + 1 / 4),
@@ -113,11 +118,35 @@ def test_a_sum_over_counts_reads_back_from_a_problem_file(tmp_path):
     assert float(gain) == pytest.approx(expected, rel=1e-5)
 
 
-def test_a_grid_that_cancels_in_float64_gives_no_digits():
-    start = {"overlap": "1e-34", "sigma2": "1e-34"}
-    even = se.gamp("mmse", "mmse", channel="poisson(z**2)", prior="gaussian", delta=2, start=start)
-    with pytest.raises(ComputationError, match="cancels too much"):
-        se.evolve(even, steps=0, digits=5)
+@pytest.mark.parametrize(
+    ("share", "expected"),
+    [
+        # For a standard z, y is negative binomial, and the score is m*(2*y - 2)/3.
+        (sp.Rational(1, 10**34), 4e-34 / 3),
+        # It dips within the spread of m = 0. The value is from a Gauss rule graded there.
+        (1 - sp.Rational(1, 10**12), 3.999994986731449),
+    ],
+    ids=["no overlap", "perfect overlap"],
+)
+def test_an_even_channel_has_its_information_near_the_edges(share, expected):
+    found = score(model("poisson(z**2)").settings["channel"], Facts()).information
+    state = {overlap: float(share), sigma: float(share) ** 0.5, var_z: float(1 - share)}
+    (value,) = Vectorised({VALUE: found})(state, [VALUE], 1e-9)
+    assert value == pytest.approx(expected, rel=1e-9, abs=0)
+
+
+def test_a_bounded_g_has_its_moments_under_cauchy_noise():
+    start = {"overlap": "0.3", "sigma2": "0.25"}
+    keys = {"prior": "gaussian", "delta": 2, "start": start, "equations": ["N ~ student_t(1)"]}
+    found = se.evolve(
+        se.gamp("x", "clip(y - p, -1, 1)", channel="z + N", **keys), steps=0, digits=8
+    )
+    w, dw = rule(-8, 8, 16)
+    low, high = (end - 0.65**0.5 * w for end in (-1, 1))  # of N, where g is not clipped
+    inside = np.arctan(high) - np.arctan(low)
+    square = 2 + (0.65 * w**2 - 1) * inside + 0.65**0.5 * w * np.log((1 + high**2) / (1 + low**2))
+    expected = (1 + (square - inside) / np.pi) @ (dw * norm.pdf(w)) / 2
+    assert float(found["tau2"][0]) == pytest.approx(expected, rel=1e-8)
 
 
 def test_the_gain_of_a_given_g_comes_through_the_law():
@@ -143,6 +172,7 @@ def test_a_simulation_draws_from_the_channel(channel, noise, g):
         ("bernoulli(z)", "cannot be shown that z [<>]= [01] for every z"),
         ("z*w", "not simply added"),
         ("sign(z + w) + w", "the same noise"),
+        ("z + laplace(1)", "declare N ~ laplace"),
         ("sin(z)", "where it falls"),
         ("uniform(z, z + 1)", "moves with z"),
     ],

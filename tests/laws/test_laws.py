@@ -9,6 +9,7 @@ from scipy import integrate, stats
 from sympy import stats as symbolic
 
 import se_symbolic as se
+from se_symbolic.expressions.expectation import is_closed
 from se_symbolic.laws.named import distribution
 from se_symbolic.laws.priors import PRIORS
 
@@ -123,9 +124,8 @@ def test_the_linear_step(delta, spectrum, linear):
         "sign(x)", prior="rademacher", delta=delta, noise=0.1, spectrum=spectrum, linear=linear
     )
     assert float(se.evolve(model, steps=0)["tau2"][0]) == pytest.approx(expected, rel=1e-8)
-    assert se.derive(model).to_json()["equations"][1]["closed"] == (
-        "exp" not in linear or spectrum == "orthogonal"
-    )
+    closes = "exp" not in linear or spectrum == "orthogonal"
+    assert all(is_closed(line.expr) for line in se.derive(model).derived.values()) == closes
 
 
 @pytest.mark.parametrize(

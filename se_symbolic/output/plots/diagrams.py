@@ -11,7 +11,7 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.patches import Patch
 
 from se_symbolic.dynamics.cobweb import cobweb, potential_curve
-from se_symbolic.dynamics.diagrams import boundary_curve, branches
+from se_symbolic.dynamics.diagrams import boundary_curve, branches, limit_curve
 from se_symbolic.dynamics.fixed_points import FixedPoints
 from se_symbolic.dynamics.sweeps import Sweep
 from se_symbolic.dynamics.thresholds import Threshold
@@ -189,29 +189,34 @@ def phase_diagram(result: Sweep, look: Look) -> Any:
     label = scale.label(labels.symbol(model.notation, column))
     bar = style.colour_bar(axes, mesh, label)
     scale.mark(bar.ax.yaxis)
-    if segments := list(boundary_curve(result)):
-        boundary = LineCollection(segments, colors=style.RED, capstyle="round")
-        axes.add_collection(boundary, autolim=False)
+    curves = [(boundary_curve(result), style.RED, "-", "algorithmic")]
+    if "hard" in result.phases.values():
+        curves.append((limit_curve(result), "0.6", "--", "information-theoretic"))
+    entries: list[tuple[Any, str]] = []
+    for segments, colour, dashes, name in curves:
+        if len(segments):
+            curve = LineCollection(
+                list(segments), colors=colour, linestyles=dashes, capstyle="round"
+            )
+            axes.add_collection(curve, autolim=False)
+            entries += [(curve, name)] if curves[1:] else []
     _name_phases(axes, result, grids)
     if np.isnan(values).any():  # a grey would pass for a value in print
         axes.patch.set(hatch="////", edgecolor="0.5")
         nothing = Patch(facecolor="white", edgecolor="0.5", hatch="////")
         unreached = sum(cell.attractor.outcome in _UNREACHED for cell in result.cells)
         is_all = unreached == np.isnan(values).sum()  # others failed, or are infinite
-        add_legend(figure, [], [(nothing, "no fixed point is reached" if is_all else "no value")])
+        entries.append((nothing, "no fixed point is reached" if is_all else "no value"))
+    add_legend(figure, [], entries)
     return figure
 
 
 def _name_phases(axes: Any, result: Sweep, grids: list[np.ndarray]) -> None:
-    """The hard region is outlined, and each is named at the cell that lies deepest in it."""
+    """Each is named at the cell that lies deepest in it."""
     from scipy.ndimage import distance_transform_edt
 
     first, second = (sorted(axis) for axis in result.axes.values())
     names = np.array([[result.phases.get((a, b), "") for b in second] for a in first])
-    if (names == "hard").any() and min(names.shape) > 1:
-        axes.contour(
-            *grids, (names == "hard").T, [0.5], colors="black", linewidths=0.7, linestyles="--"
-        )
     for name in sorted(set(names.flat) - {""}):
         depth = distance_transform_edt(np.pad(names == name, 1))[1:-1, 1:-1]
         i, j = np.unravel_index(depth.argmax(), depth.shape)
