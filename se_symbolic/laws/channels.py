@@ -9,13 +9,13 @@ import sympy as sp
 
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import affine
-from se_symbolic.expressions.expectation import Expect, Law
+from se_symbolic.expressions.expectation import LENGTH, NORMAL, Expect, Law
 from se_symbolic.expressions.facts import Facts, Undecided
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.magnitude import MagnitudeInformation
 from se_symbolic.expressions.normal_form import root
 from se_symbolic.expressions.pieces import Piece, ordered_pieces
-from se_symbolic.expressions.symbols import W2, W, overlap, sigma, var_z, x, y, z
+from se_symbolic.expressions.symbols import W2, U, W, overlap, sigma, var_z, x, y, z
 from se_symbolic.laws.channel_form import Chain, Channel, NoScore, chain_of
 from se_symbolic.laws.combs import Poisson
 from se_symbolic.laws.likelihood import MEAN, Likelihood, of_chain, of_law, of_noise
@@ -118,7 +118,11 @@ def _closed(chain: Chain, facts: Facts) -> Score | None:
 
 def _averaged(expr: sp.Expr, size: sp.Expr = overlap / sigma) -> sp.Expr:
     """Over E[Z | p], whose standard deviation is `size`, and the noise on y."""
-    return Expect.settled(expr.xreplace({MEAN: size * W}), W, W2)
+    h = expr.xreplace({MEAN: size * W})
+    if not (h.has(W) and h.has(W2)):
+        return Expect.settled(h, W, W2)
+    over_the_line = phi(U) * h.xreplace({W2: U})  # which takes one grid
+    return Expect.of(over_the_line, [(W, NORMAL), (U, LENGTH)], Expect.gaussian(h, W, W2))
 
 
 def _magnitude(size: sp.Expr, before: sp.Expr) -> Score:

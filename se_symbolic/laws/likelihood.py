@@ -122,7 +122,10 @@ def _closed(h: sp.Expr, facts: Facts) -> sp.Expr | None:
 
 
 def _uncancelled(weight: sp.Expr) -> sp.Expr:
-    """1 - sigmoid(z) as sigmoid(-z), and the like."""
+    """1/(1 + exp(-z)) as sigmoid(z), 1 - sigmoid(z) as sigmoid(-z), and the like."""
+    for call in weight.atoms(sp.exp):
+        u, logistic = call.args[0], 1 / (1 + call)
+        weight = weight.subs(call * logistic, sigmoid(u)).xreplace({logistic: sigmoid(-u)})
     complement = record(other := 1 - weight).complement
     return complement(other.args[0]) if complement else weight
 

@@ -35,8 +35,8 @@ from se_symbolic.syntax.text import text
 
 _WIDEST_SEARCH, _FEW_PANELS = 256, 200
 _TOO_DEEP = (
-    "An expectation needs three numerical dimensions, and the limit is two. "
-    "Let the noise add to z or to y, or use a function with a closed form."
+    "An expectation needs three numerical dimensions, and the limit is two unless it is the "
+    "information of a channel with no kink. Use a function with a closed form, or normal noise."
 )
 _TOO_FINE = (
     "An expectation needs three numerical dimensions, and its integrand is too narrow, reaches "
