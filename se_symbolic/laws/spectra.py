@@ -58,7 +58,9 @@ class Spectrum(Distribution):
                 total += scale * line[1] ** power * self.moment(int(power), facts)
             elif line and sign == 1 and power < 0:
                 s = sp.Dummy(positive=True)
-                value = self.resolvent(s).diff(s, -power - 1) / sp.factorial(-power - 1)
+                value = self.resolvent(s)
+                for order in range(1, -power):  # SymPy's higher derivative tidies, which is slow
+                    value = value.diff(s) / order
                 total -= scale * (-line[1]) ** power * value.xreplace({s: line[0] / line[1]})
             else:
                 left += term
