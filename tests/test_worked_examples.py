@@ -72,10 +72,30 @@ def test_does_amp_survive_an_ill_conditioned_matrix(example):
     assert example["amp"].rows[-1]["v"].mean > 100 * example["oamp"].rows[-1]["v"].mean
 
 
-def test_where_did_my_calculation_go_wrong(example):
-    assert [claim.verdict for claim in example["draft"].claims] == ["proved", "differs", "differs"]
+def test_is_my_paper_right(example):
+    """The draft's only slip is the jump term that its last display lacks."""
+    verdicts = [claim.verdict for claim in example["draft"].claims]
+    assert verdicts.count("differs") == 1 and verdicts[-1] == "differs"
+    assert set(verdicts[:-1]) == {"proved"}
     assert "jump term" in example["draft"].first_wrong.diagnosis
-    assert example["corrected"].verdict == "proved"
+
+
+def test_where_is_the_edge_of_chaos(example):
+    weights, q = example["edge"].values["sigma_w2"], example["edge"].reached["q"]
+    assert_digits(weights * gaussian_mean(lambda x: mp.sech(x) ** 4, 0, mp.sqrt(q)), 1, 11)
+    assert_digits(weights * gaussian_mean(lambda x: mp.tanh(x) ** 2, 0, mp.sqrt(q)) + 0.05, q, 11)
+
+
+def test_how_biased_is_logistic_regression(example):
+    for name, value in (("alpha", "1.1677817"), ("sigma", "3.3465643"), ("lam", "0.9604942")):
+        assert_digits(example["solution"].values[name], value, 6)
+
+
+def test_how_often_does_oamp_misread_qam(example):
+    """Errors are counted, so they scatter as a binomial law does, and more as steps add theirs."""
+    predicted = np.array(example["predicted"]["ser"], dtype=float)
+    assert predicted[-1] < predicted[0] / 4
+    assert np.all(abs(example["measured"] - predicted) < 6 * np.sqrt(predicted / example["N"]))
 
 
 def test_where_is_the_donoho_tanner_curve(example):
@@ -88,11 +108,14 @@ def test_where_is_the_donoho_tanner_curve(example):
     assert_digits(example["threshold"].value, "0.32879350545", 8)
 
 
-def test_where_does_bayes_optimal_sensing_fail(example):
-    assert_digits(example["boundary"][0.2], "0.355410827957598", 10)
-    assert_digits(example["boundary"][0.5], "0.685698481172335", 10)
-    assert [point.stable for point in example["stuck"].fixed_points] == [True, False, True]
-    assert "failed" not in example["diagram"]["outcome"]
+def test_when_is_compressed_sensing_hard(example):
+    assert_digits(example["easy"].value, "0.355410827957598", 10)
+    assert_digits(example["possible"].value, "0.2", 10)
+    diagram = example["diagram"]
+    rows = zip(diagram["density"], diagram["delta"], diagram["phase"], strict=True)
+    for density, delta, phase in rows:
+        assert (phase == "impossible") == (delta < density)
+    assert set(diagram["phase"]) == {"easy", "hard", "impossible"}
 
 
 def test_how_many_measurements_does_phase_retrieval_need(example):
