@@ -24,10 +24,14 @@ class Moments:
     """The moments of one law on one intersection of half-spaces."""
 
     def __init__(
-        self, law: Gaussian, gates: Gates, context: Context, shown: sp.Expr | None = None
+        self,
+        law: Gaussian,
+        gates: Gates,
+        context: Context,
+        shown: Callable[[], sp.Expr] | None = None,
     ) -> None:
         self.law, self.gates, self.context = law, gates, context
-        self.shown = sp.Mul(*map(sp.Heaviside, gates)) if shown is None else shown
+        self.shown = shown or (lambda: sp.Mul(*map(sp.Heaviside, gates)))  # only a step needs it
         self.known: dict[Powers, sp.Expr] = {}
         self.faces: dict[sp.Expr, Moments] = {}
         if len(gates) > 3 or len(gates) == 3 and any(law.mean(gate) != 0 for gate in gates):
@@ -103,7 +107,7 @@ class Moments:
 
     def mean(self, powers: Powers) -> sp.Expr:
         monomial = sp.Mul(*[x**k for x, k in zip(self.law.variables, powers, strict=True)])
-        return Mean(monomial * self.shown)
+        return Mean(monomial * self.shown())
 
     def note(
         self, rule: str, powers: Powers, value: sp.Expr, *between: Callable[[], sp.Expr]

@@ -6,6 +6,7 @@ factor but no closed form. A new rule is a function here, listed in `RULES`.
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
@@ -156,11 +157,11 @@ def _upper_gamma(s: sp.Expr, level: sp.Expr) -> sp.Expr:
 
 def polynomial(product: Product, gates: Gates, law: Gaussian, context: Context) -> sp.Expr | None:
     """Phi(u) is the chance that a fresh normal lies below u, so it is one more gate."""
-    shown = _shown(replace(product, powers=(0,) * len(product.powers)), gates, law)
+    shown = partial(_integrand, replace(product, powers=(0,) * len(product.powers)), gates, law)
     for probit in product.probits:
         fresh = sp.Dummy(PROBIT, real=True)
         law, gates = law.beside(fresh), (*gates, probit - fresh)
-    moments = Moments(law, gates, context, shown.integrand if isinstance(shown, Mean) else shown)
+    moments = Moments(law, gates, context, shown)
     return moments(product.powers + (0,) * len(product.probits))
 
 
@@ -177,13 +178,15 @@ def _moved(mean: sp.Expr, own: Gaussian, law: Gaussian) -> list[sp.Expr]:
 
 
 def _shown(product: Product, gates: Gates, law: Gaussian) -> sp.Expr:
-    return Mean(
-        sp.Mul(
-            *[x**k for x, k in zip(law.variables, product.powers, strict=True)],
-            sp.exp(product.exponent),
-            *map(Phi, product.probits),
-            *product.waves,
-            *[base**power for base, power in product.real_powers],
-            *map(sp.Heaviside, gates),
-        )
+    return Mean(_integrand(product, gates, law))
+
+
+def _integrand(product: Product, gates: Gates, law: Gaussian) -> sp.Expr:
+    return sp.Mul(
+        *[x**k for x, k in zip(law.variables, product.powers, strict=True)],
+        sp.exp(product.exponent),
+        *map(Phi, product.probits),
+        *product.waves,
+        *[base**power for base, power in product.real_powers],
+        *map(sp.Heaviside, gates),
     )

@@ -1,15 +1,16 @@
-"""Rational functions, on SymPy's sparse polynomials: far faster than `expand` and `factor`."""
+"""Rational functions, on FLINT's polynomials: far faster than `expand` and `factor`."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
 import sympy as sp
 from flint import fmpz_mpoly_ctx
-from sympy.polys.fields import FracElement, FracField
-from sympy.polys.rings import PolyElement
+from sympy.polys.densebasic import dmp_from_dict
 
 from se_symbolic.expressions.symbols import ordered, symbols_of
 
+Polynomial = Any  # flint.fmpz_mpoly
 Factors = tuple[tuple[sp.Expr, int], ...]
 _FACTORABLE = 400  # terms; a longer polynomial costs more to factor than it gains in print
 
@@ -31,24 +32,22 @@ def is_rational(expr: sp.Expr) -> bool:
     return all(part.is_Symbol or part is sp.pi for part in generators_of(expr))
 
 
-@lru_cache(maxsize=1_000)
-def _field(count: int) -> FracField:
-    return FracField([sp.Symbol(f"_{i}") for i in range(max(count, 1))], sp.ZZ)
+def _fraction(expr: sp.Expr, parts: Sequence[sp.Expr]) -> tuple[Polynomial, Polynomial]:
+    """In lowest terms."""
+    ring = fmpz_mpoly_ctx.get(("x", max(len(parts), 1)), "lex")
+    one = ring.constant(1)
+    known = {part: (gen, one) for part, gen in zip(parts, ring.gens(), strict=False)}
 
-
-def _fraction(expr: sp.Expr, parts: Sequence[sp.Expr]) -> FracElement:
-    field = _field(len(parts))
-    ring = field.ring
-    known = {part: (gen, ring.one) for part, gen in zip(parts, ring.gens, strict=False)}
-
-    def visit(node: sp.Expr) -> tuple[PolyElement, PolyElement]:
+    def visit(node: sp.Expr) -> tuple[Polynomial, Polynomial]:
         if node in known:
             return known[node]
         if node.is_Rational:
-            return ring(node.p), ring(node.q)
+            return one * node.p, one * node.q
         if node.is_Pow:
-            top, bottom = visit(node.base)[:: 1 if node.exp > 0 else -1]
-            return top ** abs(int(node.exp)), bottom ** abs(int(node.exp))
+            top, bottom = visit(node.base)[:: 1 if node.exp.p > 0 else -1]
+            if bottom.is_zero():
+                raise ZeroDivisionError(expr)
+            return top ** abs(node.exp.p), bottom ** abs(node.exp.p)
         top, bottom = visit(node.args[0])
         for other_top, other_bottom in map(visit, node.args[1:]):
             if node.is_Mul:
@@ -56,35 +55,45 @@ def _fraction(expr: sp.Expr, parts: Sequence[sp.Expr]) -> FracElement:
             elif bottom == other_bottom:
                 top = top + other_top
             else:
-                _, mine, theirs = bottom.cofactors(other_bottom)
+                shared = bottom.gcd(other_bottom)
+                mine, theirs = bottom / shared, other_bottom / shared
                 top, bottom = top * theirs + other_top * mine, bottom * theirs
         known[node] = top, bottom
         return top, bottom
 
     top, bottom = visit(expr)
-    if not bottom:
-        raise ZeroDivisionError(expr)
-    return field.new(top, bottom)
+    shared = top.gcd(bottom)
+    return top / shared, bottom / shared
 
 
-def _in_ints(terms: Mapping) -> dict[tuple[int, ...], int]:
-    return {tuple(map(int, powers)): int(c) for powers, c in terms.items()}
+def as_expr(poly: Polynomial, parts: Sequence[sp.Expr]) -> sp.Expr:
+    """With the parts for its variables."""
+    return sp.Add(
+        *[
+            sp.Mul(int(c), *[part ** int(n) for part, n in zip(parts, ns, strict=False) if n])
+            for ns, c in poly.terms()
+        ]
+    )
 
 
-def _irreducible(poly: PolyElement) -> tuple[int, list[tuple[PolyElement, int]]]:
-    ring = poly.ring
-    shared = tuple(map(min, zip(*poly.monoms(), strict=True)))
-    found = [(gen, power) for gen, power in zip(ring.gens, shared, strict=True) if power]
-    content, poly = poly.quo_term((shared, ring.domain.one)).primitive()
-    if poly.LC < 0:
-        content, poly = -content, -poly
-    if max(map(sum, poly.monoms())) <= 1 or len(poly) > _FACTORABLE:
-        return int(content), found + ([] if poly == ring.one else [(poly, 1)])
-    in_flint = fmpz_mpoly_ctx.get(("x", ring.ngens), "lex")  # which factors far faster
-    unit, pairs = in_flint.from_dict(_in_ints(poly)).factor()
-    factors = [(ring(_in_ints(part.to_dict())), int(power)) for part, power in pairs]
-    factors.sort(key=lambda pair: (pair[0].degree(), pair[1], pair[0].to_dense()))
-    return int(content) * int(unit), found + factors
+def _irreducible(poly: Polynomial, parts: Sequence[sp.Expr]) -> tuple[int, Factors]:
+    shared = poly.term_content() * (1 if poly.leading_coefficient() > 0 else -1)
+    ((powers, number),), poly = shared.terms(), poly / shared
+    found = [(part, int(power)) for part, power in zip(parts, powers, strict=False) if power]
+    if poly.is_one():
+        return int(number), tuple(found)
+    is_whole = poly.total_degree() <= 1 or len(poly) > _FACTORABLE
+    pairs = [(poly, 1)] if is_whole else poly.factor()[1]
+    if len(pairs) > 1:
+        pairs.sort(key=_rank)
+    return int(number), (*found, *[(as_expr(base, parts), int(power)) for base, power in pairs])
+
+
+def _rank(pair: tuple[Polynomial, int]) -> tuple:
+    """SymPy's order of factors. FLINT promises none."""
+    poly, power = pair
+    terms = {tuple(map(int, powers)): c for powers, c in poly.terms()}
+    return poly.degrees()[0], power, dmp_from_dict(terms, poly.context().nvars() - 1, sp.ZZ)
 
 
 @lru_cache(maxsize=50_000)
@@ -95,12 +104,11 @@ def factors(expr: sp.Expr) -> tuple[sp.Rational, Factors]:
     parts = ordered(generators_of(expr))
     if (monomial := _monomial(expr, parts)) is not None:
         return monomial
-    fraction = _fraction(expr, parts)
-    if not fraction:
+    numerator, denominator = _fraction(expr, parts)
+    if numerator.is_zero():
         return sp.S.Zero, ()
-    (top, above), (bottom, below) = _irreducible(fraction.numer), _irreducible(fraction.denom)
-    powers = above + [(poly, -power) for poly, power in below]
-    return sp.Rational(top, bottom), tuple((poly.as_expr(*parts), n) for poly, n in powers)
+    (top, above), (bottom, below) = _irreducible(numerator, parts), _irreducible(denominator, parts)
+    return sp.Rational(top, bottom), (*above, *[(base, -power) for base, power in below])
 
 
 def _monomial(expr: sp.Expr, parts: Sequence[sp.Expr]) -> tuple[sp.Rational, Factors] | None:
@@ -113,6 +121,7 @@ def _monomial(expr: sp.Expr, parts: Sequence[sp.Expr]) -> tuple[sp.Rational, Fac
     return number, tuple(sorted(((p, powers[p]) for p in parts), key=lambda pair: pair[1] < 0))
 
 
+@lru_cache(maxsize=50_000, typed=True)
 def factor(expr: sp.Expr) -> sp.Expr:
     number, found = factors(sp.S(expr))
     return sp.Mul(number, *[base**power for base, power in found])

@@ -126,7 +126,7 @@ def distributional(
 
 def leading_variable(form: sp.Expr, variables: Sequence[sp.Symbol]) -> sp.Symbol:
     """The variable whose coefficient in the form of a jump is 1."""
-    return next(variable for variable in variables if form.diff(variable) == 1)
+    return next(variable for variable in variables if derivative(form, variable) == 1)
 
 
 def restricted(expr: sp.Expr, form: sp.Expr, variables: Sequence[sp.Symbol]) -> sp.Expr:

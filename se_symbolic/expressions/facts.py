@@ -1,9 +1,8 @@
 """What is known about signs. Assumptions decide, else the given values do, else cases split."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from fractions import Fraction
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
+from math import gcd, lcm
 
 import sympy as sp
 
@@ -14,9 +13,8 @@ from se_symbolic.expressions.switches import may_be_flat
 from se_symbolic.expressions.symbols import symbols_of
 
 Signs = frozenset[int]
-Inequality = tuple[
-    dict[sp.Expr, Fraction], bool
-]  # sum of coefficient * monomial > 0, or >= 0 if False
+Row = tuple[int, ...]  # a constant, and the coefficient of each term
+Inequality = tuple[Row, bool]  # that their sum is > 0, or >= 0 if False
 ANY: Signs = frozenset({-1, 0, 1})
 _OPERATORS = {frozenset(signs): operator for operator, signs in ALLOWED.items()}
 # A coupled chain has a fact for each link, and reasoning with all at once is cubic in its length.
@@ -127,14 +125,20 @@ class Facts:
         if len(joint) > _MANY_FACTS:
             return self._nearest(expr, joint)._linear_signs(expr)
         target = _linear(expr)
-        known = [(_linear(fact), signs) for fact, signs in self._known.items()]
-        terms = {term for row in (target, *[row for row, _ in known]) for term in row} - {sp.S.One}
-        for term in terms - {expr}:
-            simple = term.is_Symbol or not (term.is_Mul or term.is_Pow and term.exp.is_Integer)
-            signs = self._evident(term) if simple else self.possible(term)
-            known.append(({term: Fraction(1)}, signs))
-        rows = [row for form, signs in known for row in _rows(form, signs)]
-        return frozenset(s for s in ANY if _feasible(rows + _rows(target, frozenset({s}))))
+        linked = symbols_of(expr).union(*[symbols_of(f) for f in self._known if not f.is_Symbol])
+        known = [
+            (_linear(fact), signs)
+            for fact, signs in self._known.items()
+            if fact in linked or not (fact.is_Symbol and signs)
+        ]
+        terms = dict.fromkeys([sp.S.One, *target, *[term for form, _ in known for term in form]])
+        for term in list(terms)[1:]:
+            if term != expr:
+                simple = term.is_Symbol or not (term.is_Mul or term.is_Pow and term.exp.is_Integer)
+                known.append(({term: 1}, self._evident(term) if simple else self.possible(term)))
+        places = {term: i for i, term in enumerate(terms)}
+        rows = frozenset(row for form, signs in known for row in _rows(form, signs, places))
+        return frozenset(s for s in ANY if _feasible(rows.union(_rows(target, {s}, places))))
 
     def _nearest(self, expr: sp.Expr, joint: list[sp.Expr]) -> "Facts":
         """Of the joint facts, only those that share most symbols with it. Fewer facts prove less,
@@ -264,33 +268,45 @@ def _number_signs(number: sp.Expr) -> Signs:
 
 
 @lru_cache(maxsize=10_000)
-def _linear(expr: sp.Expr) -> dict[sp.Expr, Fraction]:
+def _linear(expr: sp.Expr) -> dict[sp.Expr, int]:
+    """The coefficients of a positive multiple of it."""
     terms = sp.expand(expr, power_base=False, power_exp=False, log=False).as_coefficients_dict()
-    return {term: Fraction(int(c.p), int(c.q)) for term, c in terms.items()}
+    scale = lcm(*[int(c.q) for c in terms.values()])
+    return {term: int(c.p) * scale // int(c.q) for term, c in terms.items()}
 
 
-def _rows(form: dict[sp.Expr, Fraction], signs: Signs) -> list[Inequality]:
-    negated = {term: -c for term, c in form.items()}
-    return [(row, 0 not in signs) for row, s in ((form, -1), (negated, 1)) if s not in signs]
+def _rows(
+    form: dict[sp.Expr, int], signs: Collection[int], places: dict[sp.Expr, int]
+) -> list[Inequality]:
+    row = [0] * len(places)
+    for term, c in form.items():
+        row[places[term]] = c
+    return [(tuple([-s * c for c in row]), 0 not in signs) for s in (-1, 1) if s not in signs]
 
 
-def _feasible(rows: list[Inequality]) -> bool:
+@lru_cache(maxsize=10_000)
+def _feasible(rows: frozenset[Inequality]) -> bool:
     """Fourier-Motzkin elimination. If it grows too large, the rows may be feasible."""
-    while uses := Counter(term for form, _ in rows for term in form if term is not sp.S.One):
-        sides = {(term, c > 0) for form, _ in rows for term, c in form.items()}
+    while True:
+        columns = list(enumerate(zip(*[row for row, _ in rows], strict=True)))[1:]
+        uses = {i: len(column) - column.count(0) for i, column in columns if any(column)}
+        if not uses:
+            return all(row[0] > 0 or row[0] == 0 and not strict for row, strict in rows)
         # A term that is bounded on one side only can meet all of its rows.
-        if loose := {t for t in uses if (t, True) not in sides or (t, False) not in sides}:
-            rows = [row for row in rows if loose.isdisjoint(row[0])]
-            continue
-        if len(rows) > 500:
+        if loose := [i for i, column in columns if i in uses and not min(column) < 0 < max(column)]:
+            rows = frozenset(pair for pair in rows if not any(pair[0][i] for i in loose))
+        elif len(rows) > 500:
             return True
-        term = min(uses, key=lambda t: (uses[t], t.sort_key()))
-        above = [row for row in rows if row[0].get(term, 0) > 0]
-        below = [row for row in rows if row[0].get(term, 0) < 0]
-        rows = [row for row in rows if term not in row[0]]
-        for a, first in above:
-            for b, second in below:
-                mixed = {t: b.get(t, 0) * a[term] - a.get(t, 0) * b[term] for t in {*a, *b}}
-                rows.append(({t: c for t, c in mixed.items() if c}, first or second))
-    constants = [(form.get(sp.S.One, 0), strict) for form, strict in rows]
-    return all(c > 0 or (c == 0 and not strict) for c, strict in constants)
+        else:
+            rows = frozenset(_eliminated(rows, min(uses, key=uses.__getitem__)))
+
+
+def _eliminated(rows: frozenset[Inequality], i: int) -> Iterator[Inequality]:
+    below = [pair for pair in rows if pair[0][i] < 0]
+    for a, first in rows:
+        if a[i] == 0:
+            yield a, first
+        for b, second in below if a[i] > 0 else ():
+            mixed = [q * a[i] - p * b[i] for p, q in zip(a, b, strict=True)]
+            shared = gcd(*mixed) or 1
+            yield tuple([c // shared for c in mixed]), first or second

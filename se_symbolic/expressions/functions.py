@@ -10,6 +10,7 @@ import mpmath
 import sympy as sp
 
 from se_symbolic.expressions.complex import conj, modulus, phase, square
+from se_symbolic.expressions.rebuilding import applied
 from se_symbolic.threads import exclusive
 
 
@@ -169,7 +170,7 @@ class NormalDensity(Defined):
     """phi(x), the standard normal density."""
 
     name, tex, nargs, is_positive = "phi", r"\varphi", 1, True
-    definition = staticmethod(lambda u: sp.exp(-(u**2) / 2) / sp.sqrt(2 * sp.pi))
+    definition = staticmethod(lambda u: applied(sp.exp, -(u**2) / 2) / sp.sqrt(2 * sp.pi))
 
     @classmethod
     def eval(cls, u: sp.Expr) -> sp.Expr | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cmp_to_key
+from functools import cmp_to_key, lru_cache
 
 import sympy as sp
 
@@ -93,6 +93,14 @@ def rough_nodes(expr: sp.Expr) -> Iterator[sp.Expr]:
                 yield node
 
 
+@lru_cache(maxsize=20_000)
+def _resolvable(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
+    """The switches, and then the staircases, whose argument holds no switch."""
+    nodes = [node for node in rough_nodes(expr) if node.func is If or depends(node, variables)]
+    plain = [n for n in nodes if not any(inner.func is If for inner in rough_nodes(n.args[0]))]
+    return sorted(plain, key=lambda node: isinstance(node, sp.floor))
+
+
 class _Splitter:
     def __init__(self, variables: tuple[sp.Symbol, ...], facts: Facts) -> None:
         self.variables, self.facts = variables, facts
@@ -102,10 +110,7 @@ class _Splitter:
 
     def split(self, piece: Piece) -> list[Piece] | None:
         """Resolve one switch, or else one bounded staircase."""
-        nodes = [node for node in rough_nodes(piece.expr) if node.func is If or self.varies(node)]
-        for node in sorted(nodes, key=lambda node: isinstance(node, sp.floor)):
-            if any(inner.func is If for inner in rough_nodes(node.args[0])):
-                continue
+        for node in _resolvable(piece.expr, self.variables):
             parts = (
                 self.choose(node, piece.cell) if node.func is If else self.steps(node, piece.cell)
             )
@@ -176,9 +181,12 @@ class _Splitter:
     def along(self, cell: Cell, slopes: Sequence[sp.Expr]) -> tuple[Strip | None, sp.Expr]:
         """The cell's strip in this direction, and the multiple of its form that the slopes are."""
         for strip in cell:
-            theirs = [strip.form.diff(variable) for variable in self.variables]
+            theirs, _ = affine(strip.form, self.variables) or ((), 0)
             scale = slopes[theirs.index(1)]
-            if all(factor(a - scale * b) == 0 for a, b in zip(slopes, theirs, strict=True)):
+            if all(
+                b == 1 and a == scale or factor(a - scale * b) == 0
+                for a, b in zip(slopes, theirs, strict=True)
+            ):
                 return strip, scale
         return None, sp.S.Zero
 
@@ -203,14 +211,10 @@ class _Splitter:
         return [((*others, left), -sign), ((*others, right), sign)]
 
 
+@lru_cache(maxsize=50_000)
 def _replaced(expr: sp.Expr, node: sp.Expr, value: sp.Expr) -> sp.Expr:
-    """Like `xreplace`, but shared subtrees are visited once: nested switches repeat theirs."""
-    done = {node: value}
-
-    def visit(part: sp.Expr) -> sp.Expr:
-        if part not in done:
-            args = part.args if is_smooth(part) else tuple(map(visit, part.args))
-            done[part] = part if args == part.args else applied(part.func, *args)
-        return done[part]
-
-    return visit(expr)
+    """Like `xreplace`, but kept: nested switches repeat their subtrees, and cases their splits."""
+    if expr == node:
+        return value
+    args = tuple(arg if is_smooth(arg) else _replaced(arg, node, value) for arg in expr.args)
+    return expr if args == expr.args else applied(expr.func, *args)

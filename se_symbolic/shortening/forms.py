@@ -1,123 +1,173 @@
 """Sums and products that know their cost. A search makes thousands, and SymPy's are too dear."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
 from math import gcd, lcm
+from typing import NamedTuple
 
 import sympy as sp
-from flint import fmpq
 
 from se_symbolic.shortening.ratios import is_root
 from se_symbolic.shortening.trees import bracket_charge, cost, scaled
 
 
 class Atom:
+    __slots__ = "expr", "cost", "is_root"
+
     def __init__(self, expr: sp.Expr) -> None:
         self.expr, self.cost, self.is_root = expr, cost(expr), is_root(expr)
 
-    def raised(self, power: int) -> int:
-        """The cost of its power."""
-        if self.is_root and power > 1:
-            return self.cost - 1 + (4 if power % 2 else 0 if power == 2 else 2)
-        return self.cost + (2 if power > 1 else 0)
 
-
-@dataclass(eq=False)
 class Sum:
-    terms: Sequence["Product"]
+    __slots__ = "terms", "cost", "depth", "has_fraction"
+    is_root = False
 
-    def __post_init__(self) -> None:
-        self.cost = total(self.terms)
-        self.depth = max(term.depth for term in self.terms)
-        self.has_fraction = any(term.is_fraction for term in self.terms)
-
-    def raised(self, power: int) -> int:
-        return self.cost + (2 if power > 1 else 0)
+    def __init__(self, terms: Sequence["Product"]) -> None:
+        self.terms, self.cost, self.depth, self.has_fraction = terms, -1, 0, False
+        for term in terms:
+            self.cost += term.cost + 1
+            self.has_fraction |= term.is_fraction
+            if term.depth > self.depth:
+                self.depth = term.depth
 
 
 Powers = dict[Atom | Sum, int]
 
 
 class Product:
-    """Its cost leaves out the sign, which a sum or a bracket mostly takes for nothing."""
+    """top/bottom times powers. Its cost leaves out the sign, which a sum mostly takes for free."""
 
-    def __init__(self, number: fmpq, powers: Powers) -> None:
-        self.number, self.powers = number, powers
-        self.is_fraction = min(powers.values(), default=0) < 0
-        has_top = abs(number.p) != 1 or max(powers.values(), default=0) <= 0
-        self.cost, self.depth = 2 * (has_top + (number.q != 1)) - 1, 0
-        is_bare = self.cost < 0 and list(powers.values()) == [1]
+    __slots__ = "top", "bottom", "powers", "cost", "depth", "is_fraction"
+
+    def __init__(self, top: int, bottom: int, powers: Powers) -> None:
+        if bottom != 1:
+            shared = gcd(top, bottom) if bottom > 0 else -gcd(top, bottom)
+            top, bottom = top // shared, bottom // shared
+        self.top, self.bottom, self.powers = top, bottom, powers
+        price, has_top, is_fraction, brackets = -1, False, False, []
         for base, power in powers.items():
-            self.cost += base.raised(abs(power)) + 1
-            if isinstance(base, Sum) and not is_bare:
-                self.depth = max(self.depth, base.depth + 1)
-                self.cost += bracket_charge(base.depth, self.is_fraction and base.has_fraction)
+            price += base.cost + 1
+            if power > 0:
+                has_top = True
+            else:
+                is_fraction, power = True, -power
+            if power > 1:  # sqrt(a)**2 is a, and sqrt(a)**3 is a**(3/2)
+                price += 2 if not base.is_root else 3 if power % 2 else -1 if power == 2 else 1
+            if type(base) is Sum:
+                brackets.append(base)
+        numbers, depth = (not has_top or abs(top) != 1) + (bottom != 1), 0
+        if brackets and (numbers or len(powers) > 1 or power > 1):
+            for bracket in brackets:
+                depth = max(depth, bracket.depth + 1)
+                price += bracket_charge(bracket.depth, is_fraction and bracket.has_fraction)
+        self.cost, self.depth, self.is_fraction = price + 2 * numbers, depth, is_fraction
 
     def times(self, other: "Product", power: int = 1) -> "Product":
-        powers = dict(self.powers)
+        powers = self.powers.copy()
         for base, n in other.powers.items():
-            powers[base] = powers.get(base, 0) + n * power
-        return Product(self.number * other.number**power, {b: n for b, n in powers.items() if n})
+            if found := powers.get(base, 0) + n * power:
+                powers[base] = found
+            else:
+                del powers[base]
+        if power < 0:
+            return Product(self.top * other.bottom**-power, self.bottom * other.top**-power, powers)
+        return Product(self.top * other.top**power, self.bottom * other.bottom**power, powers)
 
-    @property
-    def terms(self) -> list["Product"]:
+    def terms(self) -> Sequence["Product"]:
         """Itself as terms of a sum, without a bracket that gains nothing."""
         if len(self.powers) == 1:
             ((base, power),) = self.powers.items()
-            if isinstance(base, Sum) and power == 1:
-                opened = [Product(t.number * self.number, t.powers) for t in base.terms]
+            if power == 1 and type(base) is Sum:
+                top, bottom = self.top, self.bottom
+                if top == bottom:
+                    return base.terms
+                opened = [Product(t.top * top, t.bottom * bottom, t.powers) for t in base.terms]
                 if total(opened) <= self.cost:
                     return opened
-        return [self]
+        return (self,)
+
+
+Group = tuple[Product, ...]
 
 
 def total(terms: Sequence[Product]) -> int:
-    return sum(term.cost for term in terms) + len(terms) - 1
+    return sum([term.cost for term in terms]) + len(terms) - 1
 
 
-def added(parts: Iterable[Product]) -> Product:
-    """Their sum, with common factors and denominators pulled out while that shortens it."""
-    terms = [term for part in parts for term in part.terms]
-    while len(terms) > 1:
-        options = [(group, _common(group)) for group in _groups(terms)]
-        options = [(group, c) for group, c in options if c.powers or c.number != 1]
-        gains = [total(group) - _pulled(group, common).cost for group, common in options]
-        if max(gains, default=0) <= 0:
-            break
-        group, common = options[gains.index(max(gains))]
-        inner = added(term.times(common, -1) for term in group)
-        terms = [term for term in terms if term not in group] + [common.times(inner)]
-    return terms[0] if len(terms) == 1 else Product(fmpq(1), {Sum(terms): 1})
+class _Pull(NamedTuple):
+    """A group is `common` times the sum of `inner`, which saves `gain`."""
+
+    gain: int
+    common: Product
+    inner: Group
 
 
-def _groups(terms: list[Product]) -> Iterable[tuple[Product, ...]]:
+class Adder:
+    """The ways to split one polynomial share most of their groups, so it keeps each."""
+
+    def __init__(self) -> None:
+        self._pulls, self._pulled = cache(_best_pull), cache(self._pull_out)
+        self.added = cache(self._added)
+
+    def _added(self, parts: Group) -> Product:
+        """Their sum, with common factors and denominators pulled out while that shortens it."""
+        terms = [term for part in parts for term in part.terms()]
+        while len(terms) > 1:
+            most, best = 0, None
+            for group in _groups(terms):
+                if (pull := self._pulls(group)) and pull.gain > most:
+                    most, best = pull.gain, group
+            if best is None:
+                return Product(1, 1, {Sum(terms): 1})
+            terms = [term for term in terms if term not in best] + [self._pulled(best)]
+        return terms[0]
+
+    def _pull_out(self, group: Group) -> Product:
+        pull = self._pulls(group)
+        assert pull
+        return pull.common.times(self.added(pull.inner))
+
+
+def _groups(terms: list[Product]) -> list[Group]:
     """Terms that share a factor, a denominator or a number."""
-    sharing: dict[object, list[Product]] = {"all": terms}
-    for term in terms:
-        marks: list[object] = [(base, power > 0) for base, power in term.powers.items()]
-        marks += [(base, power) for base, power in term.powers.items() if abs(power) > 1]
-        marks += [("top", abs(term.number.p))] if abs(term.number.p) != 1 else []
-        marks += [("bottom", term.number.q)] if term.number.q != 1 else []
-        for mark in marks:
-            sharing.setdefault(mark, []).append(term)
-    return dict.fromkeys(tuple(group) for group in sharing.values() if len(group) > 1)
+    sharing: dict[object, list[Product]] = defaultdict(list, {"all": terms})
+    for term in terms:  # a top is marked by itself, and a bottom by its negative
+        for base, power in term.powers.items():
+            sharing[base if power > 0 else (base, -1)].append(term)
+        for pair in term.powers.items():
+            if not -2 < pair[1] < 2:
+                sharing[pair].append(term)
+        if abs(term.top) != 1:
+            sharing[abs(term.top)].append(term)
+        if term.bottom != 1:
+            sharing[-term.bottom].append(term)
+    return [tuple(group) for group in sharing.values() if len(group) > 1]
 
 
-def _common(group: Sequence[Product]) -> Product:
-    powers = {}
-    for base in group[0].powers:
-        found = [term.powers.get(base, 0) for term in group]
-        if min(found) > 0 or max(found) < 0:
-            powers[base] = min(found, key=abs)
-    top, bottoms = gcd(*[int(t.number.p) for t in group]), [int(t.number.q) for t in group]
-    numbers = dict.fromkeys([fmpq(top, gcd(*bottoms)), fmpq(top, lcm(*bottoms))])
-    options = [Product(number, powers) for number in numbers]
-    return min(options, key=lambda c: _pulled(group, c).cost) if options[1:] else options[0]
+def _best_pull(group: Group) -> _Pull | None:
+    powers = group[0].powers.copy()
+    for term in group[1:]:
+        for base, power in list(powers.items()):
+            other = term.powers.get(base, 0)
+            if other * power <= 0:
+                del powers[base]
+            elif abs(other) < abs(power):
+                powers[base] = other
+    top, bottoms = gcd(*[term.top for term in group]), [term.bottom for term in group]
+    least, most = gcd(*bottoms), lcm(*bottoms)
+    best = _pull(group, Product(top, least, powers)) if powers or top != least else None
+    if most != least:
+        wider = _pull(group, Product(top, most, powers))
+        return wider if best is None or wider.gain > best.gain else best
+    return best
 
 
-def _pulled(group: Sequence[Product], common: Product) -> Product:
-    inner = Sum([term for part in group for term in part.times(common, -1).terms])
-    return Product(common.number, {**common.powers, inner: 1})
+def _pull(group: Group, common: Product) -> _Pull:
+    inner = [part.times(common, -1) for part in group]
+    bracket = Sum([term for part in inner for term in part.terms()])
+    pulled = Product(common.top, common.bottom, {**common.powers, bracket: 1})
+    return _Pull(total(group) - pulled.cost, common, tuple(inner))
 
 
 def written(product: Product, is_negative: Callable[[sp.Expr], bool]) -> sp.Expr:
@@ -126,7 +176,7 @@ def written(product: Product, is_negative: Callable[[sp.Expr], bool]) -> sp.Expr
 
 
 def _written(product: Product, is_negative: Callable[[sp.Expr], bool], alone: bool) -> sp.Expr:
-    number = sp.Rational(int(product.number.p), int(product.number.q))
+    number = sp.Rational(product.top, product.bottom)
     factors: list[sp.Expr] = []
     turnable = []
     for base, power in product.powers.items():
@@ -137,7 +187,7 @@ def _written(product: Product, is_negative: Callable[[sp.Expr], bool], alone: bo
             if signs == {True} or len(signs) > 1 and is_negative(bracket):
                 bracket, opposite, number = opposite, bracket, number * (-1) ** abs(power)
             if alone and number < 0 and signs == {False}:  # a bracket within may take the sign
-                turned = [Product(-term.number, term.powers) for term in base.terms]
+                turned = [Product(-term.top, term.bottom, term.powers) for term in base.terms]
                 opposite = sp.Add(*[_written(term, is_negative, alone=True) for term in turned])
                 signs |= {not term.could_extract_minus_sign() for term in opposite.args}
             if len(signs) > 1 and power % 2 and (alone or power < 0 and not is_negative(opposite)):

@@ -9,7 +9,7 @@ import sympy as sp
 
 from se_symbolic.expressions.algebra import affine, dot, factor
 from se_symbolic.expressions.expectation import Expect
-from se_symbolic.expressions.symbols import RANDOM
+from se_symbolic.expressions.symbols import RANDOM, symbols_of
 from se_symbolic.shortening.ratios import is_root
 from se_symbolic.shortening.trees import children, mapped, scaled, size, visible, with_children
 from se_symbolic.syntax.ordering import sort_key
@@ -83,16 +83,24 @@ def _direction(expr: sp.Expr) -> tuple[sp.Rational, sp.Expr]:
 
 def _fixed_part(expr: sp.Expr, bound: frozenset[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:
     """The factors of a product that hold no bound variable, and the others."""
-    fixed = [part for part in expr.args if part.free_symbols.isdisjoint(bound)]
+    fixed = [part for part in expr.args if symbols_of(part).isdisjoint(bound)]
     return sp.Mul(*fixed), sp.Mul(*[part for part in expr.args if part not in fixed])
 
 
+@lru_cache(maxsize=20_000)
 def _uses(
+    expr: sp.Expr, bound: frozenset[sp.Symbol], is_argument: bool
+) -> tuple[tuple[sp.Expr, _Use], ...]:
+    """Kept, as each new name leaves most parts as they were."""
+    return tuple(_find_uses(expr, bound, is_argument))
+
+
+def _find_uses(
     expr: sp.Expr, bound: frozenset[sp.Symbol], is_argument: bool
 ) -> Iterator[tuple[sp.Expr, _Use]]:
     if size(expr) < _SHORT:
         return
-    if expr.free_symbols.isdisjoint(bound):
+    if symbols_of(expr).isdisjoint(bound):
         if is_root(expr):
             root = sp.sqrt(expr.base)
             if size(root) >= _SHORT:
@@ -111,7 +119,7 @@ def _use(letter: str, expr: sp.Expr) -> Iterator[tuple[sp.Expr, _Use]]:
     number, value = _direction(expr)
     is_plain = value.is_Symbol or letter != ARGUMENT and size(value) <= _SHORT
     is_power = letter != ARGUMENT and value.is_Pow  # its base is counted
-    if value.free_symbols and not is_plain and not is_power and not is_root(value):
+    if symbols_of(value) and not is_plain and not is_power and not is_root(value):
         letter = OTHER if value.has(sp.Function) else letter
         yield value, _Use(letter, number, size(scaled(abs(number), value)))
 
@@ -123,7 +131,7 @@ def with_name(formula: sp.Expr, value: sp.Expr, name: sp.Symbol) -> sp.Expr:
 
     @cache
     def visit(expr: sp.Expr, bound: frozenset[sp.Symbol]) -> sp.Expr:
-        if not value.free_symbols <= expr.free_symbols or not value.free_symbols.isdisjoint(bound):
+        if not symbols_of(value) <= symbols_of(expr) or not symbols_of(value).isdisjoint(bound):
             return expr
         if is_root(expr) and is_root(value) and sp.sqrt(expr.base) == value:
             return name**expr.exp.p

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 from flint import fmpz_mpoly_ctx
 
-from se_symbolic.expressions.algebra import generators_of
+from se_symbolic.expressions.algebra import Polynomial, as_expr, generators_of
 from se_symbolic.syntax.ordering import sort_key
 
-Polynomial = Any  # flint.fmpz_mpoly
 # Multiplied out past these, a formula is longer than any grouping of it could make good.
 MOST_TERMS, _HIGHEST_POWER, _MOST_ATOMS = 600, 24, 120
 
@@ -118,12 +117,7 @@ class Ring:
         return ratio
 
     def expr(self, polynomial: Polynomial) -> sp.Expr:
-        return sp.Add(
-            *[
-                sp.Mul(int(c), *[a ** int(n) for a, n in zip(self.atoms, ns, strict=False) if n])
-                for ns, c in polynomial.terms()
-            ]
-        )
+        return as_expr(polynomial, self.atoms)
 
 
 def substituted(ratio: Ratio, monomial: Polynomial, value: Ratio) -> Ratio:
