@@ -49,7 +49,7 @@ threshold {SPARSE} --vary delta --between 0.2 0.6
 threshold --model amp --f mmse --prior 'pam(4)' --vary delta --between 0.4 1
 threshold {BAYES} --channel 'abs(z)' --prior gaussian --vary delta --between 0.8 1.5
 threshold {BAYES} --channel 'sign(z)' --prior rademacher --vary delta --between 1 2
-tune {LASSO} --noise 0.01 --vary alpha --between 0.8 3
+tune {LASSO} --noise 0.01 --vary alpha --between 0.8 3 --minimize mse
 sweep {SPARSE} --noise 0.01 --vary delta=0.1:1:200
 sweep --model amp --f mmse --prior 'bernoulli_gaussian(eps)' --vary eps=0.02:0.98:30 --vary delta=0.02:1:30
 """.strip().splitlines()  # noqa: E501

@@ -1,6 +1,7 @@
 """A mixture of Gaussians and atoms."""
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -105,17 +106,30 @@ class Mixture(Distribution):
         keeps its digits at any signal-to-noise ratio."""
         parts = self.components
         total = sp.Add(*[c.weight * c.variance * seen.spread**2 / c.spread(seen) for c in parts])
-        for i, c in enumerate(parts[:-1]):
-            r, later = seen.gain * c.mean + sp.sqrt(c.spread(seen)) * _NOISE, parts[i + 1 :]
+        for c, later in self._pairs().items():
+            r = seen.gain * c.mean + sp.sqrt(c.spread(seen)) * _NOISE
             gaps = [factor(o.estimate(seen, r) - c.estimate(seen, r)) for o in later]
             if len(parts) == 2:
                 apart = gaps[0] ** 2 / (1 + c.odds(parts[1], seen, r))
             else:
-                top = [o.odds(c, seen, r) * gap**2 for o, gap in zip(later, gaps, strict=True)]
+                pairs = zip(later.items(), gaps, strict=True)
+                top = [count * o.odds(c, seen, r) * gap**2 for (o, count), gap in pairs]
                 apart = sp.Add(*top) / sp.Add(*[o.odds(c, seen, r) for o in parts])
             scale, integrand = apart.as_independent(_NOISE, as_Add=False)
             total += c.weight * scale * Expect.settled(integrand, _NOISE)
         return total
+
+    def _pairs(self) -> dict[Component, dict[Component, int]]:
+        """How often each pair counts: twice if it also stands for its mirror image."""
+        parts, pairs = self.components, dict[Component, dict[Component, int]]()
+        image = {c: c._replace(mean=-c.mean) for c in parts}
+        is_symmetric, seen = set(image.values()) == set(parts), set()
+        for c, other in combinations(parts, 2):
+            if (pair := frozenset((c, other))) not in seen:
+                mirrored = {pair, frozenset(map(image.get, pair))} if is_symmetric else {pair}
+                pairs.setdefault(c, {})[other] = len(mirrored)
+                seen |= mirrored
+        return pairs
 
     def mmse_in_one_mean(self, seen: Observation) -> sp.Expr:
         """rho - E f(R)**2, as a mean over the noise alone, which the likelihood ratio weights.

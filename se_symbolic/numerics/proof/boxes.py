@@ -28,13 +28,14 @@ class Quadratic(acb):
     All share one offset, that of the variable from its centre, so their terms can cancel.
     """
 
-    terms: tuple[Any, Any, Any]
+    terms: tuple[Any, ...]  # without a bend of 0
     offset: Any
 
 
 def quadratic(u: Box, offset: Any, level: Box, slope: Box, bend: Box) -> Quadratic:
     found = Quadratic(_plain(u))
-    found.terms, found.offset = (_plain(level), _plain(slope), _plain(bend)), offset
+    terms = map(_plain, (level, slope) if _plain(bend).is_zero() else (level, slope, bend))
+    found.terms, found.offset = tuple(terms), offset
     return found
 
 
@@ -93,24 +94,22 @@ def _merged(first: Exponents, second: Exponents, sign: int) -> Exponents:
 
 def _total(exponents: Exponents) -> Any:
     """A box that has cancelled still counts if it is not finite."""
-    total = sum([box * coefficient for box, coefficient in exponents.values()], _ZERO)
-    if len(exponents) < 2 or total.real.rad() < HALF or not total.is_finite():
+    total = _ZERO
+    for box, times in exponents.values():
+        total = total + box if times == 1 else total - box if times == -1 else total + box * times
+    if len(exponents) < 2 or (width := total.real.rad()) < HALF or not total.is_finite():
         return total
-    level, slope, bend, offset = _ZERO, _ZERO, _ZERO, None
-    for box, coefficient in exponents.values():
-        if type(box) is Quadratic:
-            (a, b, c), offset = box.terms, box.offset
-            level, slope, bend = (
-                level + a * coefficient,
-                slope + b * coefficient,
-                bend + c * coefficient,
-            )
-        else:
-            level += box * coefficient
+    sums, offset = [_ZERO, _ZERO, _ZERO], None
+    for box, times in exponents.values():
+        terms, offset = (box.terms, box.offset) if type(box) is Quadratic else ((box,), offset)
+        for i, term in enumerate(terms):
+            sums[i] += term if times == 1 else -term if times == -1 else term * times
     if offset is None:
         return total
-    centred = level + slope * offset + bend * square(offset)
-    return centred if centred.real.rad() < total.real.rad() else total
+    level, slope, bend = sums
+    centred = level + slope * offset
+    centred = centred if bend is _ZERO else centred + bend * square(offset)
+    return centred if centred.real.rad() < width else total
 
 
 def _plain(u: Box) -> Any:
@@ -269,8 +268,8 @@ class Boxes:
         exponent = next((found for box, found in self.bells if box is u), None)
         if exponent is None:
             exponent = square(_plain(u)) * -HALF
-            if type(u) is Quadratic and u.terms[2].is_zero():
-                a, b, _ = u.terms
+            if type(u) is Quadratic and len(u.terms) == 2:
+                a, b = u.terms
                 exponent = quadratic(exponent, u.offset, a * a * -HALF, -a * b, b * b * -HALF)
             self.bells = [(u, exponent), *self.bells[:7]]
         return Scaled(_ONE, {id(exponent): (exponent, 1)})
