@@ -59,7 +59,7 @@ class Quadrature:
                 self.push(bounds, branch, part)
             elif isinstance(part, Panel):
                 self.refine(bounds, branch, part)
-            elif size(part) > (_FARTHEST if excess == inf else 20 * _FARTHEST):
+            elif size(part) > 20 * _FARTHEST or excess == inf and self.is_unbounded(part):
                 raise Unproved
             else:
                 self.add(branch, panels.panel(*sorted((part, part * 2))))
@@ -79,8 +79,15 @@ class Quadrature:
         else:
             heappush(self.queue, (-excess, -turn, bounds, branch, part))
 
+    def beyond(self, edge: Ball) -> list[Size]:
+        return self.whole.beyond(edge, ONE if self.gaussian else None)
+
+    def is_unbounded(self, edge: Ball) -> bool:
+        """Whether the tail has no bound even from far out, so that the way there is not taken."""
+        return size(edge) > _FARTHEST or inf in self.beyond(edge * arb((1, _FARTHEST)))
+
     def add_tail(self, edge: Ball) -> None:
-        self.push(self.whole.beyond(edge, ONE if self.gaussian else None), self.whole, edge)
+        self.push(self.beyond(edge), self.whole, edge)
 
     def add(self, branch: Branch, part: Panel) -> None:
         if self.gaussian and part.density < -_FAR:
