@@ -17,7 +17,7 @@ from se_symbolic.models.model import Model
 from se_symbolic.models.potential import POTENTIAL
 from se_symbolic.numerics.floats import FLOATS
 from se_symbolic.numerics.formulas import Known
-from se_symbolic.numerics.partials import Partials, needed
+from se_symbolic.numerics.partials import Partials, needed, with_products_inlined
 from se_symbolic.numerics.precision import Accuracy, is_signed
 from se_symbolic.numerics.program import program
 from se_symbolic.numerics.step import Step
@@ -79,7 +79,10 @@ class StepMap:
         self._opening = self.system.start | step.formulas | tail
         self.drift = sp.Dummy("the change of state")
         drift = {self.drift: self._drift()} if self.size == 1 else {}
-        self.formulas = Vectorised(dict(self.chart.state) | step.formulas | drift | tail)
+        self.formulas = Vectorised(self._on_chart(step.formulas) | drift | tail)
+
+    def _on_chart(self, formulas: Mapping[sp.Symbol, sp.Expr]) -> dict[sp.Symbol, sp.Expr]:
+        return with_products_inlined({**self.chart.state, **formulas})
 
     def _drift(self) -> sp.Expr:
         """tanh of half the step in `straightened` coordinates: finite where the image is not."""
@@ -101,7 +104,7 @@ class StepMap:
     def toward_high(self) -> Vectorised:
         """With the reciprocal of each image, which stays finite at an upper edge."""
         reciprocals = {n: 1 / place for n, place in zip(self.images, self._position, strict=True)}
-        return Vectorised(dict(self.chart.state) | self.step.formulas | reciprocals)
+        return Vectorised(self._on_chart(self.step.formulas) | reciprocals)
 
     @cached_property
     def partials(self) -> Partials | None:
@@ -140,7 +143,7 @@ class StepMap:
     def potential(self) -> Vectorised:
         """Apart from the step, so that no search pays for it."""
         formulas = Step(self.step.model.with_potential(), self.varied).formulas
-        return Vectorised(needed(dict(self.chart.state) | formulas, [POTENTIAL]))
+        return Vectorised(needed(self._on_chart(formulas), [POTENTIAL]))
 
     def ends_in_a_point(self, i: int, side: int) -> bool:
         """Whether that end of a coordinate is an edge of the domain, and not infinity."""

@@ -10,6 +10,8 @@ from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.switches import If, depends, with_ifs
 
+_SMALL = 20  # nodes; a larger formula could double with each line
+
 
 class Partials:
     """`formulas` holds the given ones, then their slopes and the guards of their jumps.
@@ -58,6 +60,20 @@ def needed(
     for name, expr in reversed(list(formulas.items())):
         used |= expr.free_symbols if name in used else set()
     return {name: expr for name, expr in formulas.items() if name in used}
+
+
+def with_products_inlined(formulas: Mapping[sp.Symbol, sp.Expr]) -> dict[sp.Symbol, sp.Expr]:
+    """So that their factors cancel, as most do on the Bayes line. A mean is then left with fewer
+    inputs, each of which costs an integral in the Jacobian and widens an enclosure."""
+    products: dict[sp.Symbol, sp.Expr] = {}
+    found = dict(formulas)
+    for name, expr in formulas.items():
+        if not expr.is_Piecewise:
+            found[name] = expr = expr.xreplace(products)
+        is_product = not expr.is_Add and not expr.has(sp.Function, Binder)
+        if is_product and expr != 0 and sum(1 for _ in sp.preorder_traversal(expr)) < _SMALL:
+            products[name] = expr
+    return found
 
 
 def _guards(expr: sp.Basic, moving: tuple[sp.Symbol, ...]) -> Iterator[sp.Expr]:
