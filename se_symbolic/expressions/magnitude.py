@@ -10,13 +10,14 @@ where x = b + 2*k + 1 and b = sqrt(1 + r*cosh(s)**2). Nothing cancels and nothin
 small overlap or near perfect recovery.
 """
 
-from collections.abc import Callable
 from functools import lru_cache
-from math import comb
+from math import prod
 from typing import Any
 
 import sympy as sp
+from flint import arb_poly, ctx, fmpz_poly
 
+from se_symbolic.expressions.balls import NAN, ONE, Ball, precision, widened
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Integrated, Named
 from se_symbolic.expressions.symbols import U, unused, unused_normals
@@ -43,20 +44,31 @@ class LaterTerms(Named):
     """sum((-1)**k/(x**2*(x**2 - 4))) for x = b + 2*k + 3."""
 
     name, nargs, is_positive = "later_terms", 1, True
+    order = 2  # of its poles
 
     @staticmethod
-    def divisor(square: Any, x: Any, four: Any) -> Any:
-        return square * (square - four)
+    def term(x: Any) -> tuple[Any, Any]:
+        """Its numerator and denominator."""
+        square = x * x
+        return 1, square * (square - 4)
 
     @classmethod
-    def summed(cls, rational: Callable[..., Any], bits: int, b: Any, size: int = 0) -> Any:
-        """It takes fewer terms if b is known to be at least 2**size."""
-        total, four, gain = rational(0), rational(4), size - bits.bit_length()
-        far = _euler_weights(rational, (bits + 3) // gain + 1) if gain > 2 else None
-        for weight, shift in far or _weights(rational, bits):
-            x = b + shift
-            total = total + weight / cls.divisor(x * x, x, four)
-        return total
+    def in_floats(cls, b: Any) -> Any:
+        weights, divisor = _weights(53)
+        terms = ((w / divisor, *cls.term(b + (2 * k + 3))) for k, w in enumerate(weights))
+        return sum(weight * top / below for weight, top, below in terms)
+
+    @classmethod
+    def in_balls(cls, b: Ball) -> Ball:
+        """It falls, and its logarithm no faster than 10/(b + 1), as the sum is over half of its
+        first term and is less steep. So one value bounds it on a ball, however wide."""
+        step = max(32, 1 << ctx.prec.bit_length() >> 3)  # so that few ratios are built
+        bits, low = -(-ctx.prec // step) * step, b.lower()
+        with precision(bits + 16):
+            top, root = _as_one_ratio(cls, bits)
+            fall = (20 * b.rad() / (low + 1)).min(ONE)
+            value = top(low) / root(low) ** cls.order * widened(ONE.union(ONE - fall), -bits)
+        return value if low > 0 else NAN
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return -LaterSlopes(self.args[0])
@@ -65,33 +77,39 @@ class LaterTerms(Named):
 class LaterSlopes(LaterTerms):
     """Minus the derivative of `LaterTerms`. For b > 1/2 it obeys the same bounds."""
 
-    name = "later_slopes"
+    name, order = "later_slopes", 3
 
     @staticmethod
-    def divisor(square: Any, x: Any, four: Any) -> Any:
-        return square * x * (square - four) * (square - four) / (four * square - four - four)
+    def term(x: Any) -> tuple[Any, Any]:
+        square = x * x
+        return 4 * (square - 2), square * x * (square - 4) * (square - 4)
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return sp.Function.fdiff(self, argindex)
 
 
 @lru_cache(maxsize=64)
-def _weights(rational: Callable[..., Any], bits: int) -> list[tuple[Any, Any]]:
-    """Chebyshev weights for an alternating series: each term gains 2.5 bits."""
+def _weights(bits: int) -> tuple[list[int], int]:
+    """Chebyshev weights for an alternating series, and their divisor: each term gains 2.5 bits."""
     count, before, divisor = bits * 2 // 5 + 3, 3, 1
     for _ in range(count):
         before, divisor = divisor, 6 * divisor - before
     weights, step, weight = [], -1, -divisor
     for k in range(count):
-        weight = step - weight
-        weights.append((rational(weight, divisor), rational(2 * k + 3)))
+        weights.append(weight := step - weight)
         step = 2 * (k + count) * (k - count) * step // ((2 * k + 1) * (k + 1))
-    return weights
+    return weights, divisor
 
 
-@lru_cache(maxsize=256)
-def _euler_weights(rational: Callable[..., Any], count: int) -> list[tuple[Any, Any]]:
-    """Euler's transform errs by less than the derivative of that order of the first term, which
-    is below 6*((count + 4)/b)**count of the sum."""
-    tails = [sum(comb(count, j) for j in range(k + 1, count + 1)) for k in range(count)]
-    return [(rational((-1) ** k * t, 2**count), rational(2 * k + 3)) for k, t in enumerate(tails)]
+@lru_cache(maxsize=64)
+def _as_one_ratio(series: type[LaterTerms], bits: int) -> tuple[arb_poly, arb_poly]:
+    """top/root**order, for two polynomials in b. Arb evaluates them faster than Python adds."""
+    weights, divisor = _weights(bits)
+    lines = [fmpz_poly([2 * k + 1, 1]) for k in range(len(weights) + 2)]
+    total, earlier = fmpz_poly(), fmpz_poly([1])
+    for k, weight in enumerate(weights):  # each term has its poles at three of the lines
+        top, below = series.term(lines[k + 1])
+        top *= prod(lines[k : k + 3]) ** series.order // below
+        total = total * lines[k + 2] ** series.order + earlier * top * weight
+        earlier *= lines[k] ** series.order
+    return arb_poly(total) * (ONE / divisor), arb_poly(prod(lines))

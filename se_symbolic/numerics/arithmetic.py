@@ -30,13 +30,13 @@ class Arithmetic:
 
     def __init__(self) -> None:
         self._tails: dict[tuple, tuple[Number, Number]] = {}  # u stays, so its id is not reused
-        own = ("rational", "pi", "choose", "between", "special", "later_terms")
+        own = ("rational", "pi", "choose", "between", "special")
         self.functions: dict[str, Any] = {
             **{name: RECORDS[function].arb for name, function in ELEMENTARY.items()},
             **{name: getattr(arb, name) for name in ("log1p", "sqrt", "floor")},
             **{name: getattr(self, name) for name in own},
             **{"bell": balls.bell, "power": balls.power},
-            "later_slopes": lambda b: self.later_terms(b, LaterSlopes),
+            **{series.name: series.in_balls for series in (LaterTerms, LaterSlopes)},
             "Phi": lambda u: self._tail(u, 1),
             "Q": lambda u: self._tail(u, -1),
         }
@@ -84,10 +84,6 @@ class Arithmetic:
                 self._tails.clear()
             self._tails[key] = u, balls.normal_distribution(u if side > 0 else -u)
         return self._tails[key][1]
-
-    def later_terms(self, b: Number, series: type[LaterTerms] = LaterTerms) -> Number:
-        bits, size = self.context.prec, int(self.size(b.lower())) - 1 if b > self.one else 0
-        return series.summed(self.rational, bits, b, size) * self.widened(self.one, -bits)
 
     def special(self, function: Special, *args: Number) -> Number:
         if not all(arg.is_finite() for arg in args):

@@ -1,7 +1,7 @@
 """The float64 arithmetics, over NumPy arrays: one bare, and one that carries its errors."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial, reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import mpmath
@@ -114,7 +114,7 @@ class Floats:
     def series(self, series: type[LaterTerms]) -> Callable[..., Any]:
         """For b >= 1 it falls no faster than b**-6, and its terms cancel by less than 64 times."""
         return self.unary(
-            partial(series.summed, _rational, 53),
+            series.in_floats,
             lambda b, value: 6 * value / b,
             lambda b, value: 512 * _ULP * value + _SERIES_FLUSH,
         )

@@ -20,5 +20,7 @@ def test_the_alternating_series_are_enclosed(bits, size):
             expected = (-1) ** order * (poles + alternating(order + 1, x) / 4)
         with k.precision(bits):
             found = k.functions[name](k.exact(1, size))
+            wide = k.functions[name](k.exact(1, size).union(k.exact(7, size - 3)))
+        assert wide.contains(k.from_mpf(expected))
         assert found.contains(k.from_mpf(expected))
         assert found.rel_accuracy_bits() > bits - 12
