@@ -36,6 +36,7 @@ BY_SEARCH = "the point comes from a search and Newton's method, with no enclosur
 _ON_EDGE = "a point on an edge is a limit, from two points near it"
 _FROM_STARTS = "The one reached, and those found from a grid of starts. There may be others."
 _CAPPED = " None lies higher, since a Bayes-optimal error is at most rho."
+_VERDICT_DIGITS = 30  # to which a multiplier is compared with 1, however few are printed
 _BEYOND = "The trajectory nears an edge that is no fixed point, or leaves its domain. Use evolve."
 
 
@@ -59,7 +60,13 @@ class FixedPoint:
     @property
     def stable(self) -> bool:
         found = self.estimates.get("multiplier")
-        return found is not None and bool(mpmath.fsub(1, found.value, prec=30) > 16 * found.error)
+        return found is not None and found.value < 1 and not self.is_marginal
+
+    @property
+    def is_marginal(self) -> bool:
+        """Whether its multiplier cannot be told from 1."""
+        found = self.estimates.get("multiplier")
+        return found is not None and abs(mpmath.fsub(1, found.value, prec=30)) <= 16 * found.error
 
 
 @dataclass(frozen=True, repr=False)
@@ -211,6 +218,10 @@ def fixed_points(
             try:
                 if exact := _if_there(step_map, point, {}, digits, with_potential):
                     points[point] = exact
+                    if exact.is_marginal and digits < _VERDICT_DIGITS:
+                        with suppress(ComputationError):
+                            finest = _if_there(step_map, point, {}, _VERDICT_DIGITS, with_potential)
+                            points[point] = finest or exact
                 elif point == reached:
                     raise ComputationError(_BEYOND)
             except ComputationError:

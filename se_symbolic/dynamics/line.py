@@ -24,6 +24,8 @@ _PROBES = 4  # of this many neighbours in a scan, one has its error bounded
 _FLAT = 1e-3  # drifts that differ by less than this share lie on one power law
 _SIGN_BITS = 12
 _FADED = 1e-6  # a drift below this beside a stretch where it is 0 has only become too small to tell
+_UNSETTLED = 30  # times its last change: a drift that is larger keeps its sign to the edge
+_BEYOND, _ROUNDING = 100.0, 1e-13  # how far past the scan, in u, its sign is tried; and its noise
 _SWING = 1e-6  # the least growth in two steps that is not rounding
 
 
@@ -50,9 +52,13 @@ class LineSearch:
         self.grid = self.straightened(every, self.scale[:, None] * places)
         self.drifts = np.full(self.grid.shape, np.nan)
         self.sharp = np.zeros(self.grid.shape, bool)  # where float64 will do
+        self.floor = np.full(count, _ACCURACY)  # a drift below this needs no digits
         self._scan(1 if is_thorough else _PROBES)
         for row in self.drifts:
             _fill_faded(row)
+        for side in (LOW, HIGH):
+            if step_map.ends_in_a_point(0, side):
+                self._look_beyond(side)
         self.roots: list[list[Point]] = [[] for _ in range(count)]
         owner, low, high = self._brackets()
         found = self._polished(owner, low, high)
@@ -90,6 +96,24 @@ class LineSearch:
         drifts[is_flat] = left[is_flat]
         self._redo(unsure & ~is_flat)
 
+    def _look_beyond(self, side: int) -> None:
+        """A drift that is still heading for 0 at an end may change sign nearer the edge, as it does
+        just past a threshold. Where it does, the end moves there."""
+        end, inner = (0, 3) if side == LOW else (-1, -4)
+        last, change = self.drifts[:, end], self.drifts[:, end] - self.drifts[:, inner]
+        (owner,) = np.nonzero((last * change < 0) & (np.abs(last) < _UNSETTLED * np.abs(change)))
+        if not owner.size:
+            return
+        u = self.grid[owner, end] + side * _BEYOND
+        inputs = self.map.inputs([self.coordinate(owner, u)], one(self.parameters, owner))
+        # A parameter that was rounded to float64 does not tell on which side of a threshold it is.
+        noise = _ROUNDING if self.parameters else 1e-300
+        (deep,) = self.map.formulas(inputs, [self.map.drift], relative=0.1, absolute=noise / 2)
+        turns = (deep * np.sign(last[owner]) < 0) & (np.abs(deep) > noise)
+        moved = owner[turns], end
+        self.grid[moved], self.drifts[moved], self.sharp[moved] = u[turns], deep[turns], False
+        self.floor[owner[turns]] = np.minimum(self.floor[owner[turns]], np.abs(deep[turns]) / 1e3)
+
     def _inputs(self, where: np.ndarray) -> dict[Any, np.ndarray]:
         owner = np.nonzero(where)[0]
         at = self.coordinate(owner, self.grid[where])
@@ -114,12 +138,12 @@ class LineSearch:
         return np.arcsinh(x / (LINEAR_CORE * self.scale[owner])) if self.is_signed else np.log(x)
 
     def drift(self, owner: np.ndarray, u: np.ndarray) -> np.ndarray:
-        """To three digits, or to `_ACCURACY`. Bounding the error costs more than the value, so
+        """To three digits, or to its floor. Bounding the error costs more than the value, so
         it is left out between grid points where it was small."""
         owner, u = np.broadcast_arrays(owner, u)
         after = np.clip((self.grid[owner] < u[..., None]).sum(axis=-1), 1, self.grid.shape[1] - 1)
         sharp, found = self.sharp[owner, after - 1] & self.sharp[owner, after], np.empty(u.shape)
-        careful = partial(self.map.formulas, relative=1e-3, absolute=_ACCURACY)
+        careful = partial(self.map.formulas, relative=1e-3, absolute=self.floor[owner[~sharp]])
         for where, evaluate in ((sharp, self.map.formulas.plain), (~sharp, careful)):
             if where.any():
                 inputs = self.map.inputs(
@@ -185,7 +209,7 @@ class LineSearch:
             c = b[i] + np.clip(share, 0, 1) * (a[i] - b[i])
             at_c = self.drift(owner[i], c)
             crossed = at_c * at_b[i] < 0
-            active = i[(np.abs(c - b[i]) > 1e-7) & (np.abs(at_c) > 1e-15)]
+            active = i[(np.abs(c - b[i]) > 1e-7) & (np.abs(at_c) > 1e-6 * self.floor[owner[i]])]
             a[i], at_a[i] = np.where(crossed, b[i], a[i]), np.where(crossed, at_b[i], at_a[i] / 2)
             b[i], at_b[i] = c, at_c
         # A sign may also change at a jump or a pole of the map, which is no fixed point.
@@ -204,9 +228,9 @@ class LineSearch:
             slope = float(np.exp(side * (u[0] - image[0])))
         if side * self.drifts[k, end] < -0.99:  # the drift is too near its bound to tell
             image = self.advanced(np.array(k), u)
-        fixed = side * self.drifts[k, end] > 0 or side * (image[0] - image[1]) > 0.1 * abs(
-            u[0] - u[1]
-        )
+        attracts = side * self.drifts[k, end] > 0
+        slope = min(slope, np.nextafter(1, 0)) if attracts else slope  # however weakly
+        fixed = attracts or side * (image[0] - image[1]) > 0.1 * abs(u[0] - u[1])
         return Point((float(self.coordinate(k, u[0])),), (side,), slope) if fixed else None
 
     def has_continuum(self, k: int) -> bool:

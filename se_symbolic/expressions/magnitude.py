@@ -10,6 +10,7 @@ where x = b + 2*k + 1 and b = sqrt(1 + r*cosh(s)**2). Nothing cancels and nothin
 small overlap or near perfect recovery.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from math import prod
 from typing import Any
@@ -65,7 +66,7 @@ class LaterTerms(Named):
         step = max(32, 1 << ctx.prec.bit_length() >> 3)  # so that few ratios are built
         bits, low = -(-ctx.prec // step) * step, b.lower()
         with precision(bits + 16):
-            top, root = _as_one_ratio(cls, bits)
+            top, root = _as_one_ratio(cls.term, cls.order, bits)
             fall = (20 * b.rad() / (low + 1)).min(ONE)
             value = top(low) / root(low) ** cls.order * widened(ONE.union(ONE - fall), -bits)
         return value if low > 0 else NAN
@@ -102,14 +103,14 @@ def _weights(bits: int) -> tuple[list[int], int]:
 
 
 @lru_cache(maxsize=64)
-def _as_one_ratio(series: type[LaterTerms], bits: int) -> tuple[arb_poly, arb_poly]:
+def _as_one_ratio(term: Callable[[Any], Any], order: int, bits: int) -> tuple[arb_poly, arb_poly]:
     """top/root**order, for two polynomials in b. Arb evaluates them faster than Python adds."""
     weights, divisor = _weights(bits)
     lines = [fmpz_poly([2 * k + 1, 1]) for k in range(len(weights) + 2)]
     total, earlier = fmpz_poly(), fmpz_poly([1])
     for k, weight in enumerate(weights):  # each term has its poles at three of the lines
-        top, below = series.term(lines[k + 1])
-        top *= prod(lines[k : k + 3]) ** series.order // below
-        total = total * lines[k + 2] ** series.order + earlier * top * weight
-        earlier *= lines[k] ** series.order
+        top, below = term(lines[k + 1])
+        top *= prod(lines[k : k + 3]) ** order // below
+        total = total * lines[k + 2] ** order + earlier * top * weight
+        earlier *= lines[k] ** order
     return arb_poly(total) * (ONE / divisor), arb_poly(prod(lines))

@@ -50,7 +50,7 @@ def from_sympy(
     raise InputError(
         f"{label}: a sympy.stats variable must take finitely many values, or be a*V + b for a "
         "number a and one variable V, with a formula for its density on an interval or for its "
-        "masses on consecutive whole numbers."
+        "masses on consecutive whole numbers. With masses, a must be 1 or -1, and b whole."
     )
 
 

@@ -123,7 +123,7 @@ class Mixture(Distribution):
         """How often each pair counts: twice if it also stands for its mirror image."""
         parts, pairs = self.components, dict[Component, dict[Component, int]]()
         image = {c: c._replace(mean=-c.mean) for c in parts}
-        is_symmetric, seen = set(image.values()) == set(parts), set()
+        is_symmetric, seen = set(image.values()) == set(parts), set[frozenset]()
         for c, other in combinations(parts, 2):
             if (pair := frozenset((c, other))) not in seen:
                 mirrored = {pair, frozenset(map(image.get, pair))} if is_symmetric else {pair}

@@ -9,6 +9,7 @@ import sympy as sp
 from flint import arb
 
 from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.binders import atoms
 from se_symbolic.models.keys import KEYS_WITH_VALUES, reserved_names
 from se_symbolic.models.model import Model
 from se_symbolic.numerics.arithmetic import Number
@@ -69,10 +70,10 @@ class Step:
         )
         self._start = Program(list(system.start.values()))
         self.domain = in_the_state(system, self.formulas)
-        constants = [abs(n) for e in self.formulas.values() for n in e.atoms(sp.Rational) if n]
-        self.smallest = min(
-            [0, *[int(n.p).bit_length() - int(n.q).bit_length() for n in constants]]
-        )
+        # log2 of the least variance that a constant sets, as a deviation or as its reciprocal.
+        constants = {n for e in self.formulas.values() for n in atoms(e, sp.Rational) if n}
+        sizes = [abs(int(n.p).bit_length() - int(n.q).bit_length()) for n in constants]
+        self.smallest = -2 * max(sizes, default=0)
 
     @cached_property
     def _inward(self) -> Program:

@@ -58,7 +58,7 @@ class Vectorised:
         inputs: Arrays,
         outputs: Sequence[sp.Symbol],
         relative: float,
-        absolute: float = 1e-300,
+        absolute: Any = 1e-300,
     ) -> np.ndarray:
         """To within the larger of two tolerances, and nan where there is no value."""
         values, errors = self.bounded(inputs, outputs)

@@ -2,6 +2,8 @@
 
 import mpmath
 import pytest
+import sympy as sp
+from oracles import assert_digits, gaussian_mean
 
 import se_symbolic as se
 from se_symbolic.dynamics.diagrams import limit_curve
@@ -114,3 +116,38 @@ def test_a_diagram_bisects_the_information_theoretic_threshold():
     found = se.sweep(model, vary={"r": [0.2, 0.3], "delta": [0.15, 0.33]}, digits=4)
     ((first, last),) = limit_curve(found)
     assert [*first, *last] == pytest.approx([0.2, 0.2, 0.3, 0.3], abs=2e-3)
+
+
+@pytest.mark.parametrize("excess", ["5e-8", "1e-11"])
+def test_just_past_its_threshold_perfect_recovery_is_optimal(excess):
+    """An unstable point then lies nearer to the edge than the scan goes. The error is density*tau2
+    plus that of the entries which drown in the noise."""
+    delta = sp.Rational("0.15") + sp.Rational(excess)
+    model = se.gamp(**BEST, prior="bernoulli_gaussian(0.15)", channel="z", delta=delta)
+    found = se.fixed_points(model, digits=6)
+    assert [point.stable for point in found.fixed_points] == [True, False, True]
+    assert found.optimal["mse"] == 0
+    tau2 = found.fixed_points[1]["mse"] / mpmath.mpf(delta)
+    odds = mpmath.mpf(17) / 3 * mpmath.sqrt(1 + 1 / tau2)
+    drowned = gaussian_mean(
+        lambda w: w * w / (1 + odds * mpmath.exp(-w * w / (2 + 2 * tau2))), breaks=range(-9, 10)
+    )
+    assert_digits(0.85 * drowned, excess, 4)
+
+
+def test_a_search_just_past_the_threshold_sees_it():
+    model = se.gamp(**BEST, prior="bernoulli_gaussian(0.15)", channel="z")
+    assert se.sweep(model, vary={"delta": [0.1499999, 0.15, 0.1500001]})["phase"] == [
+        *["impossible"] * 2,
+        "hard",
+    ]
+
+
+def test_stability_does_not_depend_on_the_digits_asked():
+    model = se.custom("v_next = (1 - 1e-20)*v/(1 + v)", start={"v": 1}, assume="v >= 0")
+    assert se.fixed_points(model, digits=4).reached.stable
+
+
+def test_an_edge_lies_below_the_constants_inside_a_mean():
+    lines = "share = E(tanh(v/(v + (1 + W**2)/10**100)))\nv_next = v/2"
+    assert se.fixed_points(se.custom(lines, start={"v": 1}, assume="v >= 0")).reached["share"] == 0
