@@ -4,13 +4,13 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
 import click
 
-import se_symbolic as se
 from se_symbolic.cli import options as o
 from se_symbolic.results import Progress
 
@@ -79,6 +79,11 @@ def _progress_bar() -> Iterator[Progress | None]:
         yield show if sys.stderr.isatty() else None
 
 
+def _module(name: str) -> Any:
+    """A command loads only its own, where `se_symbolic.api` would load them all."""
+    return import_module(f"se_symbolic.operations.{name}")
+
+
 def _answer(
     function: Any, subject: Any, flags: dict[str, Any], slow: bool = False, **more: Any
 ) -> Any:
@@ -99,14 +104,16 @@ def _answer(
 
 
 def _typeset(function: Any, width: str | None) -> Any:
-    return lambda *args, **named: se.latex(function(*args, **named), width=width)
+    return lambda *args, **named: _module("formulas").latex(function(*args, **named), width=width)
 
 
 def _of_model(function: Any, flags: dict[str, Any], slow: bool = False, **more: Any) -> Any:
     from se_symbolic.models.problems import COMMON_KEYS, KEYS
 
     keys = {key: flags.pop(key) for key in KEYS + COMMON_KEYS}
-    return _answer(function, se.load(flags.pop("problem"), **keys), flags, slow, **more)
+    return _answer(
+        function, _module("models").load(flags.pop("problem"), **keys), flags, slow, **more
+    )
 
 
 def _need_a_plot(flags: dict[str, Any]) -> None:
@@ -118,7 +125,7 @@ def _need_a_plot(flags: dict[str, Any]) -> None:
 @command(f"run {_TANH} --matrix dct", o.problem, o.digits(), o.matrices, o.jobs, o.plot, o.look)
 def run(**flags: Any) -> None:
     """Derive, evolve and simulate."""
-    _of_model(se.run, flags, slow=True)
+    _of_model(_module("simulations").run, flags, slow=True)
 
 
 @command(
@@ -132,7 +139,7 @@ def derive(**flags: Any) -> None:
     """Derivatives, jumps and the recursion, in closed form."""
     if flags["as_custom"]:
         flags["json"] = None  # a problem file has one form
-    _of_model(se.derive, flags)
+    _of_model(_module("formulas").derive, flags)
 
 
 @command(
@@ -146,7 +153,7 @@ def derive(**flags: Any) -> None:
 )
 def latex(**flags: Any) -> None:
     """The recursion as a paper states it."""
-    _of_model(se.latex, flags)
+    _of_model(_module("formulas").latex, flags)
 
 
 @command(
@@ -160,7 +167,7 @@ def latex(**flags: Any) -> None:
 )
 def evolve(**flags: Any) -> None:
     """The trajectory, to any number of digits."""
-    _of_model(se.evolve, flags, slow=True)
+    _of_model(_module("trajectories").evolve, flags, slow=True)
 
 
 @command(
@@ -169,7 +176,7 @@ def evolve(**flags: Any) -> None:
 def simulate(**flags: Any) -> None:
     """The real iteration on matrices, beside the prediction."""
     _need_a_plot(flags)
-    _of_model(se.simulate, flags, slow=True)
+    _of_model(_module("simulations").simulate, flags, slow=True)
 
 
 @command(
@@ -182,9 +189,9 @@ def simulate(**flags: Any) -> None:
 def expect(expr: str, width: str | None, **flags: Any) -> int:
     """A Gaussian expectation, in closed form where it has one."""
     if flags["latex"] and not flags["claim"]:
-        _answer(_typeset(se.expect, width), expr, flags)
+        _answer(_typeset(_module("means").expect, width), expr, flags)
         return 0
-    return _STATUS.get(_answer(se.expect, expr, flags).verdict, 0)
+    return _STATUS.get(_answer(_module("means").expect, expr, flags).verdict, 0)
 
 
 @command(
@@ -198,7 +205,9 @@ def expect(expr: str, width: str | None, **flags: Any) -> int:
 )
 def stein(expr: str, latex: bool, width: str | None, **flags: Any) -> None:
     """The slopes and the residual of U^T g(U a)."""
-    _answer(_typeset(se.stein, width) if latex else se.stein, expr, flags)
+    _answer(
+        _typeset(_module("means").stein, width) if latex else _module("means").stein, expr, flags
+    )
 
 
 @command(
@@ -212,13 +221,15 @@ def check(claim: list[str] | None, claims: str | None, **flags: Any) -> int:
     """Check a hand calculation, and say where it went wrong."""
     files = [Path(claims)] if claims else []
     flags["latex"] = flags["latex"] or bool(claims and claims.lower().endswith(".tex"))
-    return _STATUS.get(_of_model(se.check, flags, claims=files + (claim or [])).verdict, 0)
+    return _STATUS.get(
+        _of_model(_module("claims").check, flags, claims=files + (claim or [])).verdict, 0
+    )
 
 
 @command(f"fixed-points {_TANH}", o.problem, o.digits(), o.csv, o.plot, o.width)
 def fixed_points(**flags: Any) -> None:
     """The fixed points, and the one that is reached."""
-    _of_model(se.fixed_points, flags, slow=True)
+    _of_model(_module("dynamics").fixed_points, flags, slow=True)
 
 
 @command(
@@ -232,7 +243,7 @@ def fixed_points(**flags: Any) -> None:
 def threshold(**flags: Any) -> None:
     """Where the fixed point that is reached changes branch."""
     _need_a_plot(flags)
-    _of_model(se.threshold, flags, slow=True)
+    _of_model(_module("dynamics").threshold, flags, slow=True)
 
 
 @command(
@@ -244,7 +255,7 @@ def threshold(**flags: Any) -> None:
 )
 def tune(**flags: Any) -> None:
     """The parameter that minimises a column at the fixed point."""
-    _of_model(se.tune, flags, slow=True)
+    _of_model(_module("dynamics").tune, flags, slow=True)
 
 
 @command(
@@ -264,7 +275,7 @@ def tune(**flags: Any) -> None:
 )
 def solve(**flags: Any) -> None:
     """Parameters at which conditions hold at the fixed point."""
-    _of_model(se.solve, flags)
+    _of_model(_module("dynamics").solve, flags)
 
 
 @command(
@@ -286,7 +297,7 @@ def solve(**flags: Any) -> None:
 def sweep(**flags: Any) -> int:
     """A curve or a phase diagram of the fixed point reached."""
     _need_a_plot(flags)
-    return 0 if _of_model(se.sweep, flags, slow=True).status == "ok" else 130
+    return 0 if _of_model(_module("dynamics").sweep, flags, slow=True).status == "ok" else 130
 
 
 @command(
@@ -309,6 +320,6 @@ def plot(problems: tuple[str, ...], **flags: Any) -> None:
     given = {name: value for name, value in flags.items() if value is not None}
     in_json = given.pop("json", False)
     with _progress_bar() as progress:
-        se.plot(problems or None, **given, progress=progress)
+        _module("figures").plot(problems or None, **given, progress=progress)
     output = given["output"]
     click.echo(json.dumps({"output": output}) if in_json else f"Wrote {output!a}.")

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from se_symbolic.dynamics.ranges import read_range
 from se_symbolic.errors import InputError, suggestion
 from se_symbolic.models.model import Model
 from se_symbolic.output.widths import points
@@ -24,6 +23,8 @@ def checked(look: Look, model: Model, *more_columns: str) -> Look:
 def limits_of(look: Look) -> tuple[float, float] | None:
     if look.ylim is None:
         return None
+    from se_symbolic.dynamics.ranges import read_range  # slow to import
+
     try:
         low, high = read_range(look.ylim)
     except InputError:

@@ -3,13 +3,14 @@
 from typing import Any
 
 from se_symbolic.dynamics.conditions import Solution
-from se_symbolic.dynamics.fixed_points import FixedPoint, FixedPoints
+from se_symbolic.dynamics.fixed_points import FixedPoint, FixedPoints, column_names
 from se_symbolic.dynamics.sweeps import GridPoint, Sweep
 from se_symbolic.dynamics.thresholds import Threshold
 from se_symbolic.dynamics.tuning import Tuning
 from se_symbolic.output.layout import Table, notes, paragraphs, table, tex_table, wrapped
 from se_symbolic.output.numbers import exact, in_json, shown
-from se_symbolic.results import as_json, as_latex, as_text
+from se_symbolic.output.rows import csv_text
+from se_symbolic.results import Look, as_csv, as_figure, as_json, as_latex, as_text
 
 _OUTCOMES = {
     "cycle": "No fixed point is reached: the trajectory tends to a cycle of period {}.",
@@ -204,3 +205,51 @@ def _(result: Sweep) -> dict[str, Any]:
         "status": result.status,
         "notes": list(result.notes),
     }
+
+
+@as_csv.register
+def _(result: Sweep) -> str:
+    return csv_text(as_json(result)["rows"])
+
+
+@as_csv.register
+def _(result: FixedPoints) -> str:
+    rows = [
+        row
+        | {"reached": point is result.reached}
+        | ({"optimal": point is result.optimal} if result.optimal else {})
+        for point, row in zip(result.fixed_points, as_json(result)["fixed_points"], strict=True)
+    ]
+    names = column_names(result.step_map, result.optimal is not None)
+    header = [*names, "stable", "on_edge", "reached", *(["optimal"] if result.optimal else [])]
+    return csv_text(rows, header)
+
+
+@as_csv.register
+def _(result: Tuning) -> str:
+    found = as_json(result)
+    best = {key: found[key] for key in ("name", "value", "minimize", "at_end")}
+    bounds = found.get("bounds", {}) | found["reached"].get("bounds", {})
+    return csv_text([best | found["reached"] | {"bounds": bounds}])
+
+
+@as_figure.register
+def _(result: FixedPoints, look: Look) -> Any:
+    from se_symbolic.output.plots.diagrams import cobweb_diagram
+
+    return cobweb_diagram(result, look)
+
+
+@as_figure.register
+def _(result: Threshold, look: Look) -> Any:
+    from se_symbolic.output.plots.diagrams import bifurcation_diagram
+
+    return bifurcation_diagram(result, look)
+
+
+@as_figure.register
+def _(result: Sweep, look: Look) -> Any:
+    from se_symbolic.output.plots.curves import curves
+    from se_symbolic.output.plots.diagrams import phase_diagram
+
+    return curves([result], look) if len(result.axes) == 1 else phase_diagram(result, look)

@@ -29,7 +29,7 @@ from se_symbolic.output.layout import notes, paragraphs, wrapped
 from se_symbolic.output.numbers import in_json, in_tex, shown
 from se_symbolic.output.problem_files import statements
 from se_symbolic.output.typeset import Block, block_latex, for_notebook
-from se_symbolic.results import as_json, as_latex, as_text
+from se_symbolic.results import Look, as_figure, as_json, as_latex, as_text
 from se_symbolic.shortening.formulas import shortened
 from se_symbolic.syntax.notation import Use
 from se_symbolic.syntax.tex import Tex
@@ -248,3 +248,10 @@ def _(result: Stein) -> dict[str, Any]:
         "residual": as_json(result.residual),
         **simulated,
     }
+
+
+@as_figure.register
+def _(result: Stein, look: Look) -> Any:
+    from se_symbolic.output.plots.diagnostics import residual
+
+    return residual(result, look)

@@ -6,41 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from se_symbolic.dynamics.fixed_points import FixedPoints, column_names
-from se_symbolic.dynamics.sweeps import Sweep
-from se_symbolic.dynamics.tuning import Tuning
-from se_symbolic.numerics.trajectory import Trajectory
-from se_symbolic.results import as_csv, as_json
-from se_symbolic.simulation.trials import Simulation
-
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?")
 _FORMULA_MARKS = ("=", "+", "-", "@")  # a spreadsheet runs a cell that begins with one
-
-
-@as_csv.register
-def _(result: Trajectory | Simulation | Sweep) -> str:
-    return csv_text(as_json(result)["rows"])
-
-
-@as_csv.register
-def _(result: FixedPoints) -> str:
-    rows = [
-        row
-        | {"reached": point is result.reached}
-        | ({"optimal": point is result.optimal} if result.optimal else {})
-        for point, row in zip(result.fixed_points, as_json(result)["fixed_points"], strict=True)
-    ]
-    names = column_names(result.step_map, result.optimal is not None)
-    header = [*names, "stable", "on_edge", "reached", *(["optimal"] if result.optimal else [])]
-    return csv_text(rows, header)
-
-
-@as_csv.register
-def _(result: Tuning) -> str:
-    found = as_json(result)
-    best = {key: found[key] for key in ("name", "value", "minimize", "at_end")}
-    bounds = found.get("bounds", {}) | found["reached"].get("bounds", {})
-    return csv_text([best | found["reached"] | {"bounds": bounds}])
 
 
 def csv_text(rows: Sequence[Mapping[str, Any]], header: Sequence[str] = ()) -> str:

@@ -1,4 +1,4 @@
-"""Trajectories and simulations."""
+"""Simulations, and the runs that hold them."""
 
 from dataclasses import dataclass
 from math import floor, isfinite, log10
@@ -6,21 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from se_symbolic.errors import InputError
 from se_symbolic.models.derivation import Derivation
 from se_symbolic.numerics.trajectory import Trajectory
-from se_symbolic.output.columns import drawn, errors, in_decibels
-from se_symbolic.output.layout import Table, notes, paragraphs, table, tex_table, wrapped
-from se_symbolic.output.numbers import decibels, decimal, finite, in_json, shown
-from se_symbolic.results import Look, Numerical, as_json, as_latex, as_text
+from se_symbolic.output.layout import notes, paragraphs, table, wrapped
+from se_symbolic.output.numbers import decimal, finite
+from se_symbolic.output.rows import csv_text
+from se_symbolic.output.trajectories import trajectory_text
+from se_symbolic.results import Look, Numerical, as_csv, as_figure, as_json, as_text
 from se_symbolic.simulation.transform import Transform
 from se_symbolic.simulation.trials import Simulation
 from se_symbolic.simulation.verdict import Statistic
 
-_ENDINGS = {
-    "collapsed": "Status: collapsed. A variance fell below 1e-300, so the rows end there.",
-    "diverged": "Status: diverged. A variance or the state passed 1e300, so the rows end there.",
-}
 _VERDICTS = {
     "agrees": "the measurements bear out the prediction",
     "differs": "the prediction does not hold for this iteration",
@@ -41,53 +37,6 @@ class Run(Numerical):
     @property
     def doubts(self) -> tuple[str, ...] | None:
         return self.trajectory.doubts
-
-
-def _in_decibels(run: Trajectory) -> list[dict[str, str | None]]:
-    """For each row: the errors, and whatever else the plot has in decibels."""
-    names = []
-    if run.look.db:
-        columns = {name: run[name] for name in drawn(run.system, run.look)}
-        names = [*errors(run.system), *in_decibels(run.system, columns)]
-    for name in names:
-        if f"{name}_db" in run.columns:
-            raise InputError(f"db would add the column {name}_db, which the model has. Rename it.")
-    return [
-        {f"{name}_db": decibels(row[name], run.digits) for name in names} for row in run.estimates
-    ]
-
-
-def _trajectory_table(run: Trajectory) -> Table:
-    levels = _in_decibels(run)
-    return [
-        {"t": str(t)}
-        | {name: shown(found, run.digits) for name, found in row.items()}
-        | {name: value or "-" for name, value in levels[t].items()}
-        for t, row in enumerate(run.estimates)
-    ]
-
-
-def _trajectory_text(run: Trajectory) -> str:
-    dashes = "A dash stands for a value that is infinite or was not computed."
-    missing = any(None in row.values() for row in run.estimates)
-    return paragraphs(table(_trajectory_table(run)), _ENDINGS.get(run.status), dashes * missing)
-
-
-@as_text.register
-def _(run: Trajectory) -> str:
-    return paragraphs(_trajectory_text(run), notes(run.notes))
-
-
-@as_latex.register
-def _(run: Trajectory) -> str | None:
-    return tex_table(_trajectory_table(run), run.model.notation) if run.status == "ok" else None
-
-
-@as_json.register
-def _(run: Trajectory) -> dict[str, Any]:
-    levels = _in_decibels(run)
-    rows = [{"t": t} | in_json(row, run.digits) | levels[t] for t, row in enumerate(run.estimates)]
-    return {"rows": rows, "status": run.status, "digits": run.digits, "notes": list(run.notes)}
 
 
 def _measured(found: Statistic) -> str:
@@ -214,11 +163,11 @@ def _(result: Transform) -> dict[str, Any]:
 @as_text.register
 def _(run: Run) -> str:
     if run.simulation is None:
-        return paragraphs(as_text(run.derivation), _trajectory_text(run.trajectory))
+        return paragraphs(as_text(run.derivation), trajectory_text(run.trajectory))
     later = [note for note in run.simulation.notes if note not in run.trajectory.notes]
     return paragraphs(
         as_text(run.derivation),
-        _trajectory_text(run.trajectory),
+        trajectory_text(run.trajectory),
         _simulation_text(run.simulation),
         notes(later),
     )
@@ -229,3 +178,20 @@ def _(run: Run) -> dict[str, Any]:
     parts = {"derive": run.derivation, "evolve": run.trajectory, "simulate": run.simulation}
     found = {name: as_json(part) for name, part in parts.items() if part is not None}
     return found | {"verdict": run.simulation and run.simulation.verdict}
+
+
+@as_csv.register
+def _(result: Simulation) -> str:
+    return csv_text(as_json(result)["rows"])
+
+
+@as_figure.register
+def _(result: Simulation, look: Look) -> Any:
+    from se_symbolic.output.plots.diagnostics import diagnosis
+
+    return diagnosis(result, look)
+
+
+@as_figure.register
+def _(run: Run, look: Look) -> Any:
+    return as_figure(run.simulation or run.trajectory, look)

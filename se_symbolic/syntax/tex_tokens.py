@@ -23,7 +23,7 @@ ACCENTS = {
     **dict.fromkeys((r"\mathbb", r"\Bbb", r"\mathds", r"\mathbbm"), "bb"),
 }
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
-_TOKEN = re.compile(
+_TOKEN = (  # slow to compile, and most commands read no LaTeX
     r"""(?P<pause>(?:(?:\\[;:\ ]|~)\s*){2,})
       | (?P<skip>\s+ | [$~] | \\[,;:!>\ ()\[\]] | \\(?:left|right)\s*\.
             | \\(?:m?kern|[hm]skip)\s*-?[\d.]+\s*(?:mu|pt|em|ex)
@@ -58,8 +58,7 @@ _TOKEN = re.compile(
       | (?P<colon>\\(?:vcent)?colon\s*=)
       | (?P<command>\\[A-Za-z]+|\\.)
       | (?P<number>[0-9]+(?:\.[0-9]+)?|\.[0-9]+)
-      | (?P<other>:=|=:|.)""".replace("GROUP", _GROUP),
-    re.VERBOSE | re.DOTALL,
+      | (?P<other>:=|=:|.)""".replace("GROUP", _GROUP)
 )
 _SAME = {
     **dict.fromkeys((r"\cdot", r"\times", "·", "×", r"\ast"), "*"),
@@ -136,7 +135,7 @@ def _is_idle(tokens: list[Token], opener: int) -> bool:
 
 
 def _tokens(source: str, start: int, end: int) -> Iterator[Token]:
-    for match in _TOKEN.finditer(source, start, end):
+    for match in re.compile(_TOKEN, re.VERBOSE | re.DOTALL).finditer(source, start, end):
         if match["text"]:
             yield from _text(source, match.start("text") + 1, match.end() - 1, match.start())
         elif match["braced"]:  # without its caption

@@ -76,6 +76,26 @@ def test_help_does_not_import_sympy():
     ).stdout.endswith("False\n")
 
 
+def test_a_command_loads_only_what_it_needs():
+    """Each still finds the printers of its result."""
+    script = f"""{MAIN}
+def run(*args):
+    assert main(list(args)) == 0
+    print(*[f"se_symbolic.{{name}}" in sys.modules for name in FOLDERS], file=sys.stderr)
+FOLDERS = "claims", "simulation", "dynamics"
+run("evolve", "--f", "abs(x)", "--g", "x**3", "--steps", "1", "--csv", "-")
+run("derive", "--f", "abs(x)", "--g", "x**3")
+run("stein", "sign(x)", "--simulate", "--n", "100")
+run("expect", "x**2", "--claim", "1")
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stderr.splitlines() == [
+        *["False False False"] * 2,
+        "False True False",
+        "True True True",
+    ]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
 def test_ctrl_c_ends_a_command_and_leaves_no_file(tmp_path):
     ctrl_c = "signal.signal(signal.SIGALRM, signal.default_int_handler); signal.alarm(1)"

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from se_symbolic import limits
-from se_symbolic.api import dynamics, numbers
 from se_symbolic.dynamics.sweeps import Sweep
 from se_symbolic.errors import InputError
 from se_symbolic.models.files import read_file
@@ -17,6 +16,7 @@ from se_symbolic.models.problems import merged
 from se_symbolic.models.variants import check_all_used, choices, variant
 from se_symbolic.numerics.tasks import workers
 from se_symbolic.numerics.trajectory import Trajectory
+from se_symbolic.operations import dynamics, simulations, trajectories
 from se_symbolic.output.columns import checked
 from se_symbolic.output.files import File, check_files, write_figure
 from se_symbolic.output.runs import Run
@@ -129,10 +129,10 @@ def _results(
     if not isinstance(subject, Model):
         return [subject]
     if not vary:
-        run = numbers.evolve(subject, digits=_DIGITS)
+        run = trajectories.evolve(subject, digits=_DIGITS)
         if setup is None:
             return [run]
-        return [run, numbers.simulate(subject, digits=_DIGITS, executor=pool, **setup)]
+        return [run, simulations.simulate(subject, digits=_DIGITS, executor=pool, **setup)]
     swept = dynamics.sweep(subject, vary=vary, executor=pool)
     if swept.status != "ok":
         raise KeyboardInterrupt
@@ -143,7 +143,10 @@ def _results(
         raise InputError("Simulations stand on a curve, so vary one parameter.")
     places = np.linspace(0, len(values) - 1, min(len(values), _MOST_SIMULATED)).round()
     models = [variant(subject.given, {name: values[int(i)]})[0] for i in places]
-    return [swept, *[numbers.simulate(m, digits=_DIGITS, executor=pool, **setup) for m in models]]
+    return [
+        swept,
+        *[simulations.simulate(m, digits=_DIGITS, executor=pool, **setup) for m in models],
+    ]
 
 
 def _figure(results: list[Any], look: Look, labels: Any, names: list[str]) -> Any:

@@ -4,7 +4,7 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
-from se_symbolic.api.models import changed
+import se_symbolic.output.dynamics  # noqa: F401  (how its results print)
 from se_symbolic.dynamics import conditions, sweeps, thresholds, tuning
 from se_symbolic.dynamics import fixed_points as points
 from se_symbolic.dynamics.crossings import Crossings, OptimalSurvey
@@ -15,6 +15,7 @@ from se_symbolic.models.model import Model
 from se_symbolic.models.potential import POTENTIAL
 from se_symbolic.numerics.precision import digits_asked
 from se_symbolic.numerics.tasks import workers
+from se_symbolic.operations.models import changed
 from se_symbolic.output.columns import checked
 from se_symbolic.output.files import File, check_files, write_files
 from se_symbolic.results import Look, Progress

@@ -1,55 +1,32 @@
-"""The public functions that give trajectories, predicted and measured."""
+"""The public functions that measure on real matrices."""
 
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
 
-from se_symbolic.api.models import changed
+import se_symbolic.output.derivations  # noqa: F401  (how its results print)
+from se_symbolic.errors import InputError
+from se_symbolic.expressions.complex import Field
 from se_symbolic.models.derivation import derivation
+from se_symbolic.models.gaussian_problem import GaussianProblem
 from se_symbolic.models.model import Model
-from se_symbolic.numerics.doubts import using
+from se_symbolic.numerics.expectations import Stein
 from se_symbolic.numerics.precision import digits_asked
+from se_symbolic.numerics.sympy_hooks import standalone
 from se_symbolic.numerics.tasks import workers
-from se_symbolic.numerics.trajectory import Trajectory, trajectory
+from se_symbolic.numerics.trajectory import trajectory
+from se_symbolic.operations.models import changed
 from se_symbolic.output.columns import checked
 from se_symbolic.output.files import File, check_files, write_files
 from se_symbolic.output.runs import Run
 from se_symbolic.results import Look, Progress
 from se_symbolic.simulation.iterations import ITERATIONS, setup_for
+from se_symbolic.simulation.matrices import rotations
+from se_symbolic.simulation.setup import Setup, make_setup
+from se_symbolic.simulation.transform import transform
 from se_symbolic.simulation.trials import Simulation, simulation
+from se_symbolic.systems.parameters import require_values
 from se_symbolic.threads import exclusive
-
-
-@exclusive
-def evolve(
-    model: Model,
-    *,
-    digits: int = 20,
-    engine: str = "arb",
-    csv: File = None,
-    plot: File = None,
-    db: bool = False,
-    show: Any = None,
-    width: Any = None,
-    progress: Progress | None = None,
-    **changes: Any,
-) -> Trajectory:
-    """The state evolution from the start, with every digit right.
-
-    `db` adds the errors in decibels. `show` names the columns to draw, and `width` sizes the plot.
-    `engine="mpmath"` integrates with `mpmath.quad`, as a second opinion.
-
-    >>> run = se.evolve(se.recursion(f="5*tanh(x)", g="1.5*abs(x)"), steps=1, digits=30)
-    >>> mpmath.nstr(run["sigma2"][1], 30)
-    '1.64723958703337447893347273073'
-    """
-    check_files(plot, csv)
-    model = changed(model, changes)
-    look = checked(Look(db, show, width), model)
-    with using(engine):
-        result = replace(trajectory(model, digits_asked(digits), progress), look=look)
-    write_files(result, plot, csv)
-    return result
 
 
 @exclusive
@@ -123,3 +100,20 @@ def run(
     result = Run(derivation(model), predicted, measured and replace(measured, look=look), look)
     write_files(result, plot)
     return result
+
+
+def rotation_setup(field: Field, n: int | None, trials: int, seed: int, matrix: Any) -> Setup:
+    return make_setup(rotations(field), 1, 1, n, trials, seed, matrix, field)
+
+
+def with_transform(result: Stein, problem: GaussianProblem, setup: Setup) -> Stein:
+    """With its slopes and residual measured."""
+    require_values(problem.parameters - problem.values.keys())
+    numeric = problem.evaluated()
+    values = [part.value for part in (*result.slopes, result.residual)]
+    if numeric.bindings:
+        raise InputError("Only a function of the variables in over can be simulated.")
+    if None in values:
+        raise InputError("An undefined function cannot be simulated. Give its formula.")
+    g, digits = standalone(numeric.integrand), result.residual.digits
+    return replace(result, simulation=transform(g, numeric.law, values, setup, digits))

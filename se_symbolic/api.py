@@ -1,11 +1,5 @@
 """The public names. Each command is a function, with its flags as keyword arguments."""
 
-import se_symbolic.output  # noqa: F401  (results print themselves once it is imported)
-from se_symbolic.api.dynamics import fixed_points, solve, sweep, threshold, tune
-from se_symbolic.api.figures import plot
-from se_symbolic.api.formulas import check, derive, expect, lambdify, latex, stein
-from se_symbolic.api.models import amp, custom, gamp, load, oamp, observed, recursion, spiked
-from se_symbolic.api.numbers import evolve, run, simulate
 from se_symbolic.errors import ComputationError, Error, InputError
 from se_symbolic.expressions.bivariate import Phi2, owens_t
 from se_symbolic.expressions.expectation import Expect as E
@@ -51,6 +45,15 @@ from se_symbolic.expressions.symbols import (
 )
 from se_symbolic.expressions.vocabulary import FUNCTIONS
 from se_symbolic.models.model import Model
+from se_symbolic.operations.claims import check
+from se_symbolic.operations.dynamics import fixed_points, solve, sweep, threshold, tune
+from se_symbolic.operations.figures import plot
+from se_symbolic.operations.formulas import derive, latex
+from se_symbolic.operations.functions import lambdify
+from se_symbolic.operations.means import expect, stein
+from se_symbolic.operations.models import amp, custom, gamp, load, oamp, observed, recursion, spiked
+from se_symbolic.operations.simulations import run, simulate
+from se_symbolic.operations.trajectories import evolve
 
 # fmt: off
 __all__ = [
