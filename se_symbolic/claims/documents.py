@@ -13,7 +13,7 @@ from se_symbolic.claims.meanings import Meanings
 from se_symbolic.claims.prose import Prose
 from se_symbolic.claims.statements import StatementReader
 from se_symbolic.errors import InputError
-from se_symbolic.expressions.symbols import t
+from se_symbolic.expressions.symbols import ordered, t
 from se_symbolic.syntax.documents import Document, Passage
 from se_symbolic.syntax.tex_rows import INEQUALITIES, statements
 from se_symbolic.syntax.tex_tokens import tokenize
@@ -119,7 +119,7 @@ class DocumentReader:
         symbols = set(map(self.meanings.steps.plain, condition.free_symbols))
         if not (reader.statement.is_condition or symbols <= self.meanings.parameters):
             return None
-        return [part for part in sp.And.make_args(condition) if part != sp.true]
+        return [part for part in ordered(sp.And.make_args(condition)) if part != sp.true]
 
 
 class _Display:

@@ -11,6 +11,7 @@ from se_symbolic.claims.entries import Claim
 from se_symbolic.claims.meanings import Meanings
 from se_symbolic.claims.sides import Sides
 from se_symbolic.errors import InputError
+from se_symbolic.expressions.symbols import ordered
 from se_symbolic.syntax.tex_rows import INEQUALITIES
 
 _LIMITS = ([r"\to"], [r"\rightarrow"], [r"\ll"], [r"\gg"])
@@ -59,7 +60,7 @@ class Prose:
     def bounded(self, formula: Sides) -> list[sp.Basic]:
         parser = formula.parser(formula.statement.tokens)
         with suppress(InputError):
-            parts = sp.And.make_args(parser.condition())
+            parts = ordered(sp.And.make_args(parser.condition()))
             parser.expect("")
             return [c for c in parts if set() < c.free_symbols <= self.meanings.parameters]
         return []

@@ -11,7 +11,7 @@ from se_symbolic.expressions.binders import atoms
 from se_symbolic.expressions.circular_form import shown_in
 from se_symbolic.expressions.complex import Field
 from se_symbolic.expressions.expectation import COUNTS, LENGTH, Expect
-from se_symbolic.expressions.symbols import NORMALS, W3, symbol, unused
+from se_symbolic.expressions.symbols import NORMALS, W3, ordered, symbol, unused
 from se_symbolic.expressions.vocabulary import FUNCTIONS
 from se_symbolic.laws.plain import UNIT_POISSON, as_mean
 from se_symbolic.models.model import Model
@@ -45,7 +45,7 @@ def problem_file(model: Model) -> str:
     own = dict.fromkeys(
         part
         for condition in assumed
-        for part in sp.And.make_args(condition)
+        for part in ordered(sp.And.make_args(condition))
         if part.free_symbols and {s.name for s in part.free_symbols} <= {s.name for s in known}
     )
     conditions = [

@@ -21,7 +21,7 @@ from se_symbolic.expressions.complex import FROM_SYMPY, Field, is_complex
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.implicit import Diff, Slope
 from se_symbolic.expressions.numbers import exact_binary, exact_decimal, meant_number
-from se_symbolic.expressions.symbols import RANDOM, STANDARD, private, symbol, t
+from se_symbolic.expressions.symbols import RANDOM, STANDARD, ordered, private, symbol, t
 from se_symbolic.syntax.conditions import as_number, is_condition
 from se_symbolic.syntax.parser import Calls, parse
 from se_symbolic.syntax.tokens import spelled_name
@@ -129,7 +129,7 @@ class Reader:
                 raise InputError(f"assume: {item} is not a condition such as 0 < a.")
             if condition == sp.false:
                 raise InputError(f"assume: {item} can never hold.")
-        return [part for c in conditions if c != sp.true for part in sp.And.make_args(c)]
+        return [part for c in conditions if c != sp.true for part in ordered(sp.And.make_args(c))]
 
     def _value(self, given: Any, calls: Calls | None, variables: Sequence[sp.Symbol] = ()) -> Any:
         if isinstance(given, str):

@@ -13,7 +13,7 @@ from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.expectation import POINT
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.ranges import signs
-from se_symbolic.expressions.symbols import t
+from se_symbolic.expressions.symbols import ordered, t
 from se_symbolic.laws.named import check_verifiable, distribution, generic_at
 from se_symbolic.laws.protocol import Requirement
 from se_symbolic.syntax.text import text
@@ -34,7 +34,7 @@ def with_needs(
     found = [*assumed, *[need for line in lines for need in _needs(scope.add(line), scope)]]
     needs: dict[sp.Basic, str] = {}
     for condition, why in found:
-        for part in sp.And.make_args(condition) if condition != sp.true else ():
+        for part in ordered(sp.And.make_args(condition)) if condition != sp.true else ():
             needs.setdefault(part, why)
     random = {c: why for c, why in needs.items() if scope.random(c)}
     of_rows = {t, *system.quantities, *[q.root for q in system.quantities.values()]}
