@@ -203,7 +203,11 @@ class NormalDistribution(Named):
         return super()._eval_as_leading_term(x, logx, cdir)
 
     def _eval_mpmath(self) -> tuple[Callable[..., Any], tuple[sp.Expr, ...]]:
-        return mpmath.ncdf, self.args
+        def value(u: Any) -> Any:
+            """SymPy may try a complex number before it is refused, and `ncdf` takes none."""
+            return mpmath.erfc(-u / mpmath.sqrt(2)) / 2 if u.imag else mpmath.ncdf(u)
+
+        return value, self.args
 
 
 class UpperGamma(Named):

@@ -285,7 +285,11 @@ class Continuous(Distribution):
     ) -> tuple[sp.Expr, sp.Expr]:
         mass, first, _ = self.offsets(r / seen.gain, seen, signal)
         if self._is_elementary:
-            estimate = r / seen.gain + sp.factor_terms(first) / sp.factor_terms(mass)
+            shift = sp.factor_terms(first) / sp.factor_terms(mass)
+            tilts = [part for part in sp.Mul.make_args(shift) if part.func is sp.exp]
+            # SymPy leaves exp(a - b)*exp(b - a) as it is.
+            rest = sp.Mul(*[part for part in sp.Mul.make_args(shift) if part not in tilts])
+            estimate = r / seen.gain + rest * sp.exp(sp.Add(*[part.exp for part in tilts]))
             return estimate, estimate
         likelihood = phi((r - seen.gain * signal) / seen.spread)
         top, bottom = (Expect(h, signal) for h in (signal * likelihood, likelihood))

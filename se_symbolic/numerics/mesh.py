@@ -104,6 +104,8 @@ class Mesh:
         ]
         if inf in sizes:
             where = libmp.to_str(libmp.from_man_exp(place, -self.point), 3)
+            if self.gaussian and abs(place) > self.one << self.k.context.prec // 3:
+                raise Undefined(f"is undefined or loses all its digits as far out as W = {where}")
             raise Undefined("is not a finite real number" + f" at W = {where}" * self.gaussian)
         return sizes
 

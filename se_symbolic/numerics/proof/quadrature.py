@@ -43,6 +43,7 @@ class Quadrature:
         self.errors: list[Sequence[Size]] = []
         self.queue: list[tuple[Size, int, Sequence[Size], Branch, Panel | Ball]] = []
         self.turns, self.nodes, self.far = count(), 0, 0
+        self.bounded_sides: set[int] = set()
 
     def total(self, sides: Sequence[int]) -> list[Ball]:
         firsts = [_first_panels(side, self.bits // 32) for side in sides]
@@ -84,7 +85,11 @@ class Quadrature:
 
     def is_unbounded(self, edge: Ball) -> bool:
         """Whether the tail has no bound even from far out, so that the way there is not taken."""
-        return size(edge) > _FARTHEST or inf in self.beyond(edge * arb((1, _FARTHEST)))
+        if (side := 1 if edge > 0 else -1) not in self.bounded_sides:
+            if inf in self.beyond(arb((side, _FARTHEST))):
+                return True
+            self.bounded_sides.add(side)
+        return size(edge) > _FARTHEST
 
     def add_tail(self, edge: Ball) -> None:
         self.push(self.beyond(edge), self.whole, edge)
