@@ -16,6 +16,7 @@ from se_symbolic.expressions.expectation import Law
 from se_symbolic.expressions.implicit import Diff
 from se_symbolic.expressions.symbols import NORMALS, symbol, t
 from se_symbolic.laws.named import LAWS, read_law, with_its_law
+from se_symbolic.syntax.conditions import as_number
 from se_symbolic.syntax.parser import is_reserved
 from se_symbolic.syntax.reader import Reader
 from se_symbolic.syntax.tokens import spelled_name
@@ -205,6 +206,7 @@ def _too_early(statement: Statement, *args: Any) -> Callable[..., Any]:
 def _call(function: Function, *args: sp.Expr) -> sp.Expr:
     if len(args) != len(function.variables):
         raise InputError(f"Write {function.name}({', '.join(map(str, function.variables))}).")
+    args = tuple(map(as_number, args))
     if is_complex(function.given) and not any(map(is_complex, args)):  # its call must say so
         return sp.Function(function.name, complex=True)(*args)
     return function(*args)

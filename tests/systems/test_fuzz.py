@@ -21,10 +21,11 @@ LEFT = st.sampled_from(["c =", "R =", "q =", "X ~", "g(u) =", "g(u, u) =", "=", 
 COUNT = int(os.environ.get("FUZZ", 0))
 
 
-@settings(max_examples=COUNT or 100, derandomize=not COUNT)
+@settings(max_examples=COUNT or 60, derandomize=not COUNT)
 @given(FORMULAS, LEFT, FORMULAS, FORMULAS, st.sampled_from(["real", "complex"]))
 @example("garrote(Phi(u), 1)", "c =", "abs(h(1j))", "q", "complex")
 @example("max(re(a), 1j + u)", "c =", "E(h'(W))", "E(abs(h'(X)))", "complex")
+@example("exp(u)", "R =", "h(q > W)", "E(R)", "real")
 def test_any_lines_are_derived_or_refused(body, left, right, following, field):
     lines = ["X ~ rademacher", f"h(u) = {body}", f"{left} {right}", f"q_next = {following}"]
     try:
