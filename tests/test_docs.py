@@ -35,11 +35,13 @@ def assert_examples(text, name, **names):
 def test_page(page, command, monkeypatch, tmp_path):
     monkeypatch.chdir(ROOT)
     assert_examples("\n".join(blocks(page, "pycon")), page.name)
+    typeset = iter(blocks(page, "math"))  # each stands for the output of a command that shows none
     for block in blocks(page, "console"):
         for line, shown in re.findall(
             r"^\$ se-symbolic (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE
         ):
             result = command(*shlex.split(line))
+            shown = shown or f"...{next(typeset)}..."
             assert doctest.OutputChecker().check_output(shown, result.out + result.err, FLAGS), line
     for block in blocks(page, "toml"):
         (tmp_path / "problem.toml").write_text(block)
