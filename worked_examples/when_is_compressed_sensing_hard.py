@@ -13,5 +13,5 @@ possible, easy = (se.threshold(model, optimal=optimal, **search) for optimal in 
 print(possible, easy, sep="\n\n")
 assert round(float(possible.value), 9) == 0.2 and abs(easy.value - 0.356) < 0.001
 
-diagram = se.sweep(model, vary=["density=0.075:0.825:6", "delta=0.1:1:10"])
+diagram = se.sweep(model, vary=["density=0.075:0.825:6", "delta=0.05:0.95:10"])
 diagram.figure().savefig("when_is_compressed_sensing_hard.png")

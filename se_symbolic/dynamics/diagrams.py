@@ -1,7 +1,7 @@
 """The curves that a bifurcation diagram and a phase diagram draw."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from se_symbolic.dynamics.boundaries import Pair, bisected, crossings, nearer
 from se_symbolic.dynamics.branch import Branch, working_precision
 from se_symbolic.dynamics.continuation import Curve, Station
 from se_symbolic.dynamics.potentials import least
-from se_symbolic.dynamics.search import attractors, search, separation, with_all_points
+from se_symbolic.dynamics.search import search, separation, with_all_points
 from se_symbolic.dynamics.step_map import ROUGH, Attractor, Parameters, Point
 from se_symbolic.dynamics.survey import Survey
-from se_symbolic.dynamics.sweeps import Pair, Sweep, compiled
+from se_symbolic.dynamics.sweeps import Sweep, compiled
 from se_symbolic.dynamics.thresholds import Threshold
 from se_symbolic.errors import ComputationError
 
 _STEP = 0.08
 _NEARER = 100.0  # times, to an edge: even a square root falls by more than half
-_HALVINGS = 7  # of a grid cell, to place the boundary in it
 
 
 def branches(result: Threshold, shown: str) -> list[np.ndarray]:
@@ -94,13 +94,7 @@ def _passes(curve: list[Station], point: Point, value: float) -> bool:
 def boundary_curve(result: Sweep) -> np.ndarray:
     """Segments of the boundary of a phase diagram, through its crossings of the grid's lines."""
     step_map, known = compiled(result.problem), {c.place: c.attractor for c in result.cells}
-    sides = [[known[place] for place in pair] for pair in result.boundary]
-
-    def is_past(parameters: Parameters) -> list[int]:
-        found = attractors(step_map, parameters, len(sides))
-        return list(map(_nearer, found, sides))
-
-    return _bisected(result, result.boundary, is_past)
+    return _segments(result, result.boundary, crossings(step_map, result.boundary, known)[0])
 
 
 def limit_curve(result: Sweep) -> np.ndarray:
@@ -124,36 +118,20 @@ def limit_curve(result: Sweep) -> np.ndarray:
                 phases[1 - impossible] = "hard"
                 yield 1 - impossible
             else:
-                yield impossible if "hard" in phases else _nearer(found, ends)
+                yield impossible if "hard" in phases else nearer(found, ends)
 
-    return _bisected(result, [pair for pair, _ in chosen], is_past)
-
-
-def _nearer(attractor: Attractor, sides: list[Attractor]) -> int:
-    """Which of two it resembles, whose place it then takes."""
-    gaps = [(separation(attractor, side), attractor.outcome != side.outcome) for side in sides]
-    sides[side := int(gaps[1] < gaps[0])] = attractor
-    return side
+    pairs = [pair for pair, _ in chosen]
+    return _segments(result, pairs, bisected(step_map, pairs, is_past))
 
 
-def _bisected(
-    result: Sweep, pairs: list[Pair], is_past: Callable[[Parameters], Iterable[int]]
-) -> np.ndarray:
-    """Segments of a curve that passes between each pair of neighbouring places."""
-    if not pairs:
-        return np.empty((0, 2, 2))
-    low, high = np.array(pairs, float).transpose(1, 0, 2)
-    for _ in range(_HALVINGS):
-        middle = (low + high) / 2
-        parameters = dict(zip(compiled(result.problem).varied, middle.T, strict=True))
-        for i, side in enumerate(is_past(parameters)):
-            (low, high)[side][i] = middle[i]
+def _segments(result: Sweep, pairs: list[Pair], places: np.ndarray) -> np.ndarray:
+    """Of a curve that passes between each pair of neighbours, at these places."""
     grids, in_cell = [sorted(axis) for axis in result.axes.values()], defaultdict(list)
-    for (before, after), crossing in zip(pairs, (low + high) / 2, strict=True):
+    for (before, after), crossing in zip(pairs, places, strict=True):
         i, j = (grid.index(value) for grid, value in zip(grids, before, strict=True))
         for cell in ((i, j), (i - 1, j) if before[0] == after[0] else (i, j - 1)):
             in_cell[cell].append(crossing)
-    segments = [pair for crossings in in_cell.values() for pair in _joined(crossings)]
+    segments = [pair for points in in_cell.values() for pair in _joined(points)]
     return np.array(segments).reshape(-1, 2, 2)
 
 

@@ -12,12 +12,13 @@ import mpmath
 import numpy as np
 import sympy as sp
 
+from se_symbolic.dynamics.boundaries import Pair, changes
 from se_symbolic.dynamics.branch import Estimates, working_precision
 from se_symbolic.dynamics.fixed_points import BY_SEARCH, column_names, finished
 from se_symbolic.dynamics.float_rows import float_rows
 from se_symbolic.dynamics.phases import phases
 from se_symbolic.dynamics.potentials import ABSOLUTE_ERROR, EDGE_ERROR, least, rough_potentials
-from se_symbolic.dynamics.search import separation, with_all_points
+from se_symbolic.dynamics.search import with_all_points
 from se_symbolic.dynamics.step_map import Attractor, Parameters, Point, StepMap, one
 from se_symbolic.errors import ComputationError, Error, InputError, suggestion
 from se_symbolic.models.model import Model
@@ -26,12 +27,12 @@ from se_symbolic.numerics.precision import Estimate
 from se_symbolic.numerics.tasks import results_of
 from se_symbolic.numerics.trajectory import values_of
 from se_symbolic.results import Look, Numerical, Progress
+from se_symbolic.threads import exclusive
 
 # Points in one task, whatever the number of workers: fewer where each is dear.
 _BATCH, _DEAR_BATCH = 50, 4
 _FLOAT_DIGITS = 9
 _REMARKS = ("outcome", "reason", "bounds")  # what a row holds beside its numbers
-Pair = tuple[tuple[sp.Expr, ...], tuple[sp.Expr, ...]]  # of places
 
 
 @dataclass(frozen=True)
@@ -91,11 +92,13 @@ class Sweep(Numerical):
             if (other := (*place[:i], below.get(place[i]), *place[i + 1 :])) in places
         ]
 
-    @property
+    @cached_property
+    @exclusive
     def boundary(self) -> list[Pair]:
         """The pairs of neighbouring places that lie on different branches."""
         found = {cell.place: cell.attractor for cell in self.cells}
-        return [(a, b) for a, b in self.neighbours if _on_different_branches(found[a], found[b])]
+        with working_precision():
+            return changes(compiled(self.problem), self.neighbours, found)
 
     @cached_property
     def phases(self) -> dict[tuple[sp.Expr, ...], str]:
@@ -118,11 +121,6 @@ class Sweep(Numerical):
     @property
     def doubts(self) -> tuple[str, ...] | None:
         return (BY_SEARCH,)
-
-
-def _on_different_branches(a: Attractor, b: Attractor) -> bool:
-    is_apart = separation(a, b) > (1 if a.branch != b.branch else 5)
-    return is_apart and "failed" not in (a.outcome, b.outcome)
 
 
 def _check_names(axes: Iterable[sp.Symbol], columns: Sequence[str]) -> None:

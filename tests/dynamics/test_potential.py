@@ -151,3 +151,11 @@ def test_stability_does_not_depend_on_the_digits_asked():
 def test_an_edge_lies_below_the_constants_inside_a_mean():
     lines = "share = E(tanh(v/(v + (1 + W**2)/10**100)))\nv_next = v/2"
     assert se.fixed_points(se.custom(lines, start={"v": 1}, assume="v >= 0")).reached["share"] == 0
+
+
+def test_a_coarse_grid_has_no_boundary_within_one_branch():
+    """AMP needs delta = 0.165 at this density. With less noise its error falls in proportion."""
+    model = se.amp("mmse", prior="bernoulli_gaussian(r)", delta=0.1)
+    assert se.sweep(model, vary={"r": [0.075, 0.225]}).boundary == []
+    assert se.sweep(SPARSE, delta=1, vary={"noise": [1e-9, 1e-2]}).boundary == []
+    assert len(se.sweep(SPARSE, vary={"delta": [0.3, 0.6]}).boundary) == 1

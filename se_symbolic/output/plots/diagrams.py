@@ -219,7 +219,8 @@ def _name_phases(axes: Any, result: Sweep, grids: list[np.ndarray]) -> None:
     names = np.array([[result.phases.get((a, b), "") for b in second] for a in first])
     for name in sorted(set(names.flat) - {""}):
         depth = distance_transform_edt(np.pad(names == name, 1))[1:-1, 1:-1]
-        i, j = np.unravel_index(depth.argmax(), depth.shape)
+        deepest = np.argwhere(depth == depth.max())
+        i, j = deepest[len(deepest) // 2]
         box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5, "alpha": 0.85}
         axes.text(grids[0][i], grids[1][j], name, ha="center", va="center", bbox=box)
 
