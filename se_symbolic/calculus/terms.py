@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import sympy as sp
 
@@ -37,6 +38,12 @@ def total(terms: Terms) -> sp.Expr:
 
 def expanded(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Terms:
     """Multiply out the sums that vary, and nothing else."""
+    return dict(_expanded(expr, tuple(variables)))
+
+
+@lru_cache(maxsize=10_000, typed=True)
+def _expanded(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> Terms:
+    """Kept, as each case of a formula expands the same integrand."""
     if expr == 0:
         return {}
     constant, varying = separated(expr, variables)

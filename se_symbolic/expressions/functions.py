@@ -110,7 +110,7 @@ class Hard(Defined):
     """hard(x, lam) = x where |x| > lam and 0 elsewhere, the hard threshold."""
 
     name, nargs, odd = "hard", 2, True
-    definition = staticmethod(lambda u, lam: u * sp.Heaviside(modulus(u) - lam, 0))
+    definition = staticmethod(lambda u, lam: u * applied(sp.Heaviside, modulus(u) - lam, sp.S.Zero))
 
 
 class Garrote(Defined):

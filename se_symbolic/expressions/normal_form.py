@@ -11,6 +11,7 @@ from se_symbolic.expressions.algebra import factor, factors, is_rational
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.grouping import length, plainest, regrouped
+from se_symbolic.expressions.rebuilding import applied
 from se_symbolic.expressions.symbols import RANDOM
 
 Sum = dict[sp.Expr, sp.Expr]  # a product of irrational parts -> its rational coefficient
@@ -125,7 +126,8 @@ class _Collector:
         if expr.func is phi:
             if not is_rational(u**2):
                 self.densities[sp.exp(self.tidy(-(u**2) / 2))] = phi(self.tidy(u))
-            return self.sum(expr.unfold())
+            bell = self.sum(applied(sp.exp, -(u**2) / 2))  # SymPy is slow to multiply it
+            return self.product([bell, self.sum(phi(0))]) or {expr: ONE}
         if expr.func in (sp.erf, sp.erfc):
             tail = 2 * Phi(-sp.sqrt(2) * u)
             return self.sum(tail if expr.func is sp.erfc else 1 - tail)
@@ -136,7 +138,7 @@ class _Collector:
             return self.distribution(args[0])
         if self.polish and expr.func is sp.log:  # its argument reads best over one denominator
             args = [min(args[0], factor(u), key=length)]
-        rebuilt = expr.func(*args)
+        rebuilt = applied(expr.func, *args)
         return self.split(rebuilt) if rebuilt.func is expr.func else self.sum(rebuilt)
 
     def distribution(self, u: sp.Expr) -> Sum:
@@ -203,7 +205,7 @@ class _Collector:
             else:
                 rest.append(part)
         if exponents:
-            rest.append(sp.exp(self.tidy(sp.Add(*exponents))))
+            rest.append(applied(sp.exp, self.tidy(sp.Add(*exponents))))
         if twos:
             whole, other = sp.expand(sp.Add(*twos)).as_coeff_Add()
             rest += [sp.Integer(2) ** whole, sp.Integer(2) ** other]

@@ -13,7 +13,7 @@ from se_symbolic.shortening.search import Budget
 from se_symbolic.shortening.trees import children, cost, mapped, with_children
 from se_symbolic.shortening.verifying import is_equal
 
-_WORK = 14_000  # terms; between one and two seconds
+_WORK = 14_000  # terms; under a second
 
 
 class Cases:

@@ -45,7 +45,7 @@ def repeats(formulas: Sequence[sp.Expr]) -> list[Repeat]:
         for product in products:  # as u is a factor of u*phi(u)
             if set(value.args) < set(product.args):
                 uses[value] += [_Use(OTHER, sp.S.One, size(value))] * len(uses[product])
-    found = [_repeat(value, places) for value, places in uses.items() if len(places) > 1]
+    found = [_repeat(value, tuple(places)) for value, places in uses.items() if len(places) > 1]
     worthy = [repeat for repeat in found if _is_worth_a_name(repeat)]
     if sum(repeat.letter == ARGUMENT for repeat in worthy) > MOST[ARGUMENT]:  # all or none
         worthy = [repeat for repeat in worthy if repeat.letter != ARGUMENT]
@@ -59,7 +59,8 @@ def _is_worth_a_name(repeat: Repeat) -> bool:
     return repeat.gain >= (_LEAST_GAIN_OF_A_CALL if is_call else _LEAST_GAIN[repeat.letter])
 
 
-def _repeat(value: sp.Expr, uses: list[_Use]) -> Repeat:
+@lru_cache(maxsize=20_000)
+def _repeat(value: sp.Expr, uses: tuple[_Use, ...]) -> Repeat:
     """The unit is the one of which each use is a whole multiple, or else the plain value."""
     letter = min((use.letter for use in uses), key=(ROOT + COEFFICIENT + ARGUMENT + OTHER).index)
     options = []
@@ -76,9 +77,14 @@ def _direction(expr: sp.Expr) -> tuple[sp.Rational, sp.Expr]:
     number, rest = expr.as_coeff_Mul(rational=True)
     parts = list(sp.Mul.make_args(rest))
     for i, part in enumerate(parts):
-        if part.is_Add and part.could_extract_minus_sign():
+        if part.is_Add and _looks_negative(part):
             number, parts[i] = -number, -part
     return number, sp.Mul(*parts)
+
+
+@lru_cache(maxsize=20_000)
+def _looks_negative(bracket: sp.Expr) -> bool:
+    return bracket.could_extract_minus_sign()
 
 
 def _fixed_part(expr: sp.Expr, bound: frozenset[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:

@@ -29,8 +29,8 @@ class Ratio(NamedTuple):
             return Ratio(top, bottom)
         if bottom.is_zero():
             raise ZeroDivisionError
-        shared = top.gcd(bottom) * (1 if bottom.leading_coefficient() > 0 else -1)
-        return Ratio(top / shared, bottom / shared)
+        shared = top.gcd(bottom) if bottom.leading_coefficient() > 0 else -top.gcd(bottom)
+        return Ratio(top, bottom) if shared.is_one() else Ratio(top / shared, bottom / shared)
 
     @property
     def key(self) -> tuple[str, str]:

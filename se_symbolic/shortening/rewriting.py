@@ -1,6 +1,8 @@
 """One formula, regrouped, and written in earlier quantities where that is shorter."""
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
+from operator import attrgetter
 from typing import NamedTuple
 
 import sympy as sp
@@ -70,9 +72,8 @@ class Rewriter:
         relations = [r for equation in earlier for r in _relations(ring, equation)]
         way = search.thorough if thorough else search.quick
         ranked = self._substitutions(search, starts, relations)[:_WIDTH]
-        costs = [charge + search.quick(ratio).cost for charge, ratio in ranked]
-        close = ranked if costs[-1] <= costs[0] * _CLOSE else ranked[:1]
-        charge, ratio = min(close, key=lambda pair: pair[0] + way(pair[1]).cost)
+        close = ranked if ranked[-1].total <= ranked[0].total * _CLOSE else ranked[:1]
+        _, charge, ratio = min(close, key=lambda found: found.charge + way(found.ratio).cost)
         if charge + way(ratio).cost <= cost(expr):
             yield written(way(ratio), self._is_negative)
         yield from self._quadratic_roots(ring, starts[-1])
@@ -101,13 +102,14 @@ class Rewriter:
 
     def _substitutions(
         self, search: Search, starts: list[Ratio], relations: list["_Relation"]
-    ) -> list[tuple[int, Ratio]]:
-        """What a beam search reaches, best first, each with the charge for its substitutions."""
+    ) -> list["_Reached"]:
+        """What a beam search reaches, best first."""
 
-        def total(pair: tuple[int, Ratio]) -> int:
-            return pair[0] + search.quick(pair[1]).cost
+        def reached(charge: int, ratio: Ratio) -> _Reached:
+            return _Reached(charge + search.quick(ratio).cost, charge, ratio)
 
-        found = {ratio.key: (0, ratio) for ratio in starts}
+        total, seen = attrgetter("total"), {ratio.key: ratio for ratio in starts}
+        found = [reached(0, ratio) for ratio in seen.values()]
         beam, bottoms = starts, [starts[0].bottom, *[relation.nonzero for relation in relations]]
         divisors = {i for bottom in bottoms for i in _present(bottom)}
         for depth in range(1, _DEPTH + 1):
@@ -116,14 +118,16 @@ class Rewriter:
             for step in sorted(steps, key=lambda step: step.after.terms):
                 if room <= 0 or not self.budget:
                     break
-                if step.after.key not in found and self._is_defined(search.ring, step):
+                if (key := step.after.key) not in seen and self._is_defined(search.ring, step):
                     room -= step.after.terms
                     is_divided = not _present(step.after.bottom) <= divisors
                     new.append((_STEP * depth + _NEW_DIVISOR * is_divided, step.after))
-                    found[step.after.key] = new[-1]
-            bound = min(map(total, found.values())) * 5 // 4 + 4  # a step may go a little uphill
-            beam = [pair[1] for pair in sorted(new, key=total)[:_WIDTH] if total(pair) < bound]
-        return sorted(found.values(), key=total)
+                    seen[key] = step.after
+            latest = sorted(starmap(reached, new), key=total)
+            found += latest
+            bound = min(map(total, found)) * 5 // 4 + 4  # a step may go a little uphill
+            beam = [best.ratio for best in latest[:_WIDTH] if best.total < bound]
+        return sorted(found, key=total)
 
     def _is_defined(self, ring: Ring, step: "_Step") -> bool:
         """If the divisor of a substitution is not 0, the old denominator covers the new one.
@@ -163,6 +167,12 @@ class Rewriter:
                 rest = self.shortest((k * scale / bottom) ** 2 * ring.atoms[i].base - h**2)
                 number, divisor = k.as_coeff_Mul()
                 yield scaled(1 / number, (h + min(signs) * sp.sqrt(h**2 + rest)) / divisor)
+
+
+class _Reached(NamedTuple):
+    total: int  # the cost of its quick form, and the charge for its substitutions
+    charge: int
+    ratio: Ratio
 
 
 class _Relation(NamedTuple):

@@ -1,7 +1,7 @@
 """The shortest of a bounded set of ways to write a ratio of polynomials."""
 
-from collections.abc import Callable, Hashable
-from functools import cache
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache, cached_property
 from itertools import combinations
 
 import sympy as sp
@@ -35,6 +35,10 @@ class _Part:
         self.value, self.length = value, len(value)
         self.is_one = value.is_one()
 
+    @cached_property
+    def terms(self) -> Sequence[Term]:
+        return [(tuple(map(int, powers)), int(number)) for powers, number in self.value.terms()]
+
 
 Factors = list[tuple[_Part, int]]
 Way = Callable[[_Part, _Part], Product]
@@ -55,7 +59,7 @@ class Search:
         }
         self._added = Adder().added
         self._best: dict[tuple[_Part, _Part], Product] = {}
-        for name in "_quick", "_reduced", "_factors", "_terms", "_gathered", "_collected":
+        for name in "_quick", "_reduced", "_factors", "_gathered", "_collected":
             setattr(self, name, cache(getattr(self, name)))  # for this search alone
 
     def quick(self, ratio: Ratio) -> Product:
@@ -128,7 +132,7 @@ class Search:
         """Irreducible, except that 1 - r**2 stays whole."""
         polynomial = part.value
         if part.length == 1:
-            ((powers, number),) = self._terms(part)
+            ((powers, number),) = part.terms
             found = [pair for pair in zip(self._gens, powers, strict=True) if pair[1]]
             found.reverse()  # in FLINT's order, which settles ties
             return number, sorted(found, key=lambda pair: pair[1])
@@ -137,7 +141,7 @@ class Search:
             number, found = self._factors(self._part(shared))
             return number, found + self._factors(self._part(polynomial / shared))[1]
         # With no common monomial, a*m + b is irreducible if the atom a is in neither m nor b.
-        columns = zip(*[powers for powers, _ in self._terms(part)], strict=True)
+        columns = zip(*[powers for powers, _ in part.terms], strict=True)
         if 1 in map(sum, columns):
             return 1, [(part, 1)]
         pairs = polynomial.factor()[1]
@@ -146,27 +150,26 @@ class Search:
                 pairs = [pair for pair in pairs if pair not in (a, b)] + [(a[0] * b[0], a[1])]
         return 1, [(self._part(factor), int(power)) for factor, power in pairs]
 
-    def _terms(self, part: _Part) -> list[Term]:
-        return [(tuple(map(int, powers)), int(number)) for powers, number in part.value.terms()]
-
     def _monomial(self, part: _Part) -> Product:
-        ((powers, number),) = self._terms(part)
+        ((powers, number),) = part.terms
         return Product(number, 1, {a: n for a, n in zip(self.atoms, powers, strict=False) if n})
 
     def _gathered(self, *terms: Term) -> _Part:
-        return self._part(self.ring.context.from_dict(dict(terms)))
+        part = self._part(self.ring.context.from_dict(dict(terms)))
+        part.terms = terms
+        return part
 
     def _grouped(self, part: _Part, key: Callable[[list[int]], Hashable]) -> list[_Part]:
         """By the powers of its calls."""
         groups: dict[Hashable, list[Term]] = {}
-        for term in self._terms(part):
+        for term in part.terms:
             groups.setdefault(key([term[0][i] for i in self.calls]), []).append(term)
         return [self._gathered(*group) for group in groups.values()] if len(groups) > 1 else [part]
 
     def _collected(self, part: _Part) -> list[_Part]:
         """The terms with the same calls together, or else each term alone."""
         groups = self._grouped(part, tuple)
-        return groups if len(groups) > 1 else list(map(self._gathered, self._terms(part)))
+        return groups if len(groups) > 1 else list(map(self._gathered, part.terms))
 
     def _splits(self, above: _Part, below: _Part) -> list[list[_Part]]:
         """By the degree in the calls or in an atom, by a shared factor, and by division."""

@@ -61,13 +61,19 @@ def _by_degree(expr: sp.Expr) -> list[sp.Expr]:
     bases = sorted({base for found in powers.values() for base in found}, key=sort_key)
 
     def key(term: sp.Expr) -> tuple[Any, ...]:
-        constant = sp.Mul(*[part for part in sp.Mul.make_args(term) if part.is_number]).evalf()
-        size = constant if constant.is_Float else 0
+        size = _value(*[part for part in sp.Mul.make_args(term) if part.is_number])
         return [-powers[term].get(base, 0) for base in bases], size, sort_key(term)
 
     return sorted(powers, key=key)
 
 
+@lru_cache(maxsize=20_000, typed=True)
+def _value(*numbers: sp.Expr) -> Any:
+    product = sp.Mul(*numbers).evalf()
+    return product if product.is_Float else 0
+
+
+@lru_cache(maxsize=20_000)
 def _powers(term: sp.Expr) -> dict[sp.Expr, int]:
     """x**(3/2) is the third power of sqrt(x), and exp(-2*x) the -2nd of exp(x)."""
     powers = {}
