@@ -171,3 +171,8 @@ def test_many_break_points_that_change_order_still_close():
             gaussian_mean(u, 0, 2, breaks) for u in (lambda x: h(x) ** 2, lambda x: x * h(x))
         )
     assert_digits(se.evolve(model)["sigma2"][1], square - cross**2 / 4, 20)
+
+
+def test_the_links_of_a_chain_keep_one_order():
+    found = se.expect("a*b*c*d*x**2", assume="0 < a < b < c < d")
+    assert found.to_json()["conditions"] == ["0 < a", "a < b", "b < c", "c < d"]
