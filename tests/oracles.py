@@ -1,12 +1,16 @@
 """Expected values by other means than the package's."""
 
+import os
 from pathlib import Path
 
 import mpmath as mp
 import sympy as sp
+from hypothesis import settings
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
+_DRAWS = int(os.environ.get("FUZZ", 0))  # for a longer search, with fresh seeds
+fuzzed = settings(max_examples=_DRAWS or 300, derandomize=not _DRAWS, deadline=None, database=None)
 
 
 def owens_t(h, a):

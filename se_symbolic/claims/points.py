@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from itertools import combinations, islice, product
+from itertools import combinations, islice, product, starmap
+from operator import lt
 from random import Random
 
 import numpy as np
@@ -151,11 +152,11 @@ def spread(points: Sequence[Sample], signs: np.ndarray, count: int) -> list[int]
     guards, at each kind of scale, before any pattern has a second."""
     seen: dict[tuple, int] = {}
     ranked = []
-    for index, point in enumerate(points):
+    for index, (point, guards) in enumerate(zip(points, signs.T.tolist(), strict=True)):
         values = [_float(value) for value in point.values.values()]
-        pattern = (*np.sign(values), *[a < b for a, b in combinations(values, 2)])
+        pattern = (*[(a > 0) - (a < 0) for a in values], *starmap(lt, combinations(values, 2)))
         keys = [
-            (point.kind, *signs[:, index]),
+            (point.kind, *guards),
             (point.kind, *pattern[: len(values)]),
             (point.kind, None, *pattern),
         ]

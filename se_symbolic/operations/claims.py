@@ -9,11 +9,11 @@ from se_symbolic.claims.checking import Check
 from se_symbolic.models.gaussian_problem import GaussianProblem
 from se_symbolic.models.model import Model
 from se_symbolic.numerics.expectations import Expectation
+from se_symbolic.operations.entry import operation
 from se_symbolic.operations.models import changed
-from se_symbolic.threads import exclusive
 
 
-@exclusive
+@operation
 def check(model: Model, claims: Any, *, latex: bool = False, **changes: Any) -> Check:
     """Judge a hand calculation: proved, agrees, differs or undecided, for each claim.
 

@@ -15,14 +15,14 @@ from se_symbolic.models.model import Model
 from se_symbolic.models.potential import POTENTIAL
 from se_symbolic.numerics.precision import digits_asked
 from se_symbolic.numerics.tasks import workers
+from se_symbolic.operations.entry import operation
 from se_symbolic.operations.models import changed
 from se_symbolic.output.columns import checked
 from se_symbolic.output.files import File, check_files, write_files
 from se_symbolic.results import Look, Progress
-from se_symbolic.threads import exclusive
 
 
-@exclusive
+@operation
 def fixed_points(
     model: Model,
     *,
@@ -47,7 +47,7 @@ def fixed_points(
     return result
 
 
-@exclusive
+@operation
 def threshold(
     model: Model,
     *,
@@ -86,7 +86,7 @@ def threshold(
     return result
 
 
-@exclusive
+@operation
 def tune(
     model: Model,
     *,
@@ -114,7 +114,7 @@ def tune(
     return result
 
 
-@exclusive
+@operation
 def solve(
     model: Model, *, vary: Any, so_that: Any, digits: int = 20, **changes: Any
 ) -> conditions.Solution:
@@ -131,7 +131,7 @@ def solve(
     return conditions.solve(changed(model, changes), vary, so_that, digits_asked(digits))
 
 
-@exclusive
+@operation
 def sweep(
     model: Model,
     *,

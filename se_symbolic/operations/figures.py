@@ -17,18 +17,18 @@ from se_symbolic.models.variants import check_all_used, choices, variant
 from se_symbolic.numerics.tasks import workers
 from se_symbolic.numerics.trajectory import Trajectory
 from se_symbolic.operations import dynamics, simulations, trajectories
+from se_symbolic.operations.entry import operation
 from se_symbolic.output.columns import checked
 from se_symbolic.output.files import File, check_files, write_figure
 from se_symbolic.output.runs import Run
 from se_symbolic.results import Look, Progress, Result, as_figure
 from se_symbolic.simulation.trials import Simulation
-from se_symbolic.threads import exclusive
 
 _DIGITS = 6  # more than a figure can show
 _MOST_SIMULATED = 8  # values of a sweep
 
 
-@exclusive
+@operation
 def plot(
     subjects: Any,
     output: File = None,

@@ -9,6 +9,7 @@ from se_symbolic.errors import InputError
 from se_symbolic.expressions.symbols import NORMALS
 from se_symbolic.models.derivation import Derivation, derivation
 from se_symbolic.models.model import Model
+from se_symbolic.operations.entry import operation
 from se_symbolic.operations.models import changed
 from se_symbolic.output.problem_files import problem_file
 from se_symbolic.output.recursions import compact_block, derivation_latex
@@ -17,10 +18,9 @@ from se_symbolic.output.widths import points
 from se_symbolic.syntax.tex import Tex
 from se_symbolic.systems.notation import notation_of
 from se_symbolic.systems.system import System
-from se_symbolic.threads import exclusive
 
 
-@exclusive
+@operation
 def derive(
     model: Model,
     *,
@@ -49,7 +49,7 @@ def _shown(model: Model, with_potential: bool) -> Model:
     return model.with_potential() if with_potential else model
 
 
-@exclusive
+@operation
 def latex(
     what: Any,
     *,

@@ -10,12 +10,12 @@ from se_symbolic.models.model import Model
 from se_symbolic.numerics.expectations import Expectation
 from se_symbolic.numerics.functions import formula_function, model_functions
 from se_symbolic.numerics.sympy_hooks import standalone as standalone_formula
+from se_symbolic.operations.entry import operation
 from se_symbolic.operations.models import changed
 from se_symbolic.syntax.reader import Reader, read_field
-from se_symbolic.threads import exclusive
 
 
-@exclusive
+@operation
 def lambdify(what: Any, args: Sequence[Any] | None = None, **changes: Any) -> Any:
     """NumPy functions, right to about 12 digits even where float64 alone would cancel.
 

@@ -8,11 +8,11 @@ from se_symbolic.numerics import expectations
 from se_symbolic.numerics.doubts import using
 from se_symbolic.numerics.expectations import Expectation, Stein
 from se_symbolic.numerics.precision import digits_asked
+from se_symbolic.operations.entry import operation
 from se_symbolic.output.files import File, check_files, write_files
-from se_symbolic.threads import exclusive
 
 
-@exclusive
+@operation
 def expect(
     expr: Any,
     *,
@@ -51,7 +51,7 @@ def expect(
     return claims.with_claims(result, problem, claim, latex)
 
 
-@exclusive
+@operation
 def stein(
     expr: Any,
     *,

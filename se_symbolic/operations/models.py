@@ -7,10 +7,10 @@ from se_symbolic.errors import InputError
 from se_symbolic.models.files import read_file
 from se_symbolic.models.model import Model
 from se_symbolic.models.problems import make_model, merged, with_changes
-from se_symbolic.threads import exclusive
+from se_symbolic.operations.entry import operation
 
 
-@exclusive
+@operation
 def recursion(f: Any = None, g: Any = None, **keys: Any) -> Model:
     """z+ = f(U^T g(U z)) for a Haar matrix U.
 
@@ -24,7 +24,7 @@ def recursion(f: Any = None, g: Any = None, **keys: Any) -> Model:
     return make_model({**keys, "model": "recursion", "f": f, "g": g})
 
 
-@exclusive
+@operation
 def observed(f: Any = None, g: Any = None, **keys: Any) -> Model:
     """OAMP with observations y = channel(A x, w). Keys: `channel`, `prior`, `delta`, `c_f`, `c_g`.
 
@@ -35,7 +35,7 @@ def observed(f: Any = None, g: Any = None, **keys: Any) -> Model:
     return make_model({**keys, "model": "observed", "f": f, "g": g})
 
 
-@exclusive
+@operation
 def amp(f: Any = None, **keys: Any) -> Model:
     """AMP for y = A x + noise with a Gaussian A. Keys: `prior`, `delta`, `noise`.
 
@@ -45,7 +45,7 @@ def amp(f: Any = None, **keys: Any) -> Model:
     return make_model({**keys, "model": "amp", "f": f})
 
 
-@exclusive
+@operation
 def oamp(f: Any = None, **keys: Any) -> Model:
     """OAMP and VAMP. Keys: `prior`, `delta`, `noise`, `spectrum`, `linear`, `c_f`.
 
@@ -56,7 +56,7 @@ def oamp(f: Any = None, **keys: Any) -> Model:
     return make_model({**keys, "model": "oamp", "f": f})
 
 
-@exclusive
+@operation
 def gamp(f: Any = None, g: Any = None, **keys: Any) -> Model:
     """GAMP for y = channel(A x, w) with a Gaussian A. Keys: `channel`, `prior`, `delta`.
 
@@ -66,7 +66,7 @@ def gamp(f: Any = None, g: Any = None, **keys: Any) -> Model:
     return make_model({**keys, "model": "gamp", "f": f, "g": g})
 
 
-@exclusive
+@operation
 def spiked(f: Any = None, **keys: Any) -> Model:
     """AMP for the symmetric matrix Y = sqrt(snr/n) x x^T + G. Keys: `prior`, `snr`.
 
@@ -76,7 +76,7 @@ def spiked(f: Any = None, **keys: Any) -> Model:
     return make_model({**keys, "model": "spiked", "f": f})
 
 
-@exclusive
+@operation
 def custom(equations: Any = None, **keys: Any) -> Model:
     """A recursion of your own: text with one statement to a line, or a list of lines and `sp.Eq`s.
 
@@ -87,7 +87,7 @@ def custom(equations: Any = None, **keys: Any) -> Model:
     return make_model({**keys, "model": "custom", "equations": equations})
 
 
-@exclusive
+@operation
 def load(path: str | Path | None, **keys: Any) -> Model:
     """The model of a problem file. Keys given here win over the file's.
 

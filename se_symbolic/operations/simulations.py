@@ -15,6 +15,7 @@ from se_symbolic.numerics.precision import digits_asked
 from se_symbolic.numerics.sympy_hooks import standalone
 from se_symbolic.numerics.tasks import workers
 from se_symbolic.numerics.trajectory import trajectory
+from se_symbolic.operations.entry import operation
 from se_symbolic.operations.models import changed
 from se_symbolic.output.columns import checked
 from se_symbolic.output.files import File, check_files, write_files
@@ -26,10 +27,9 @@ from se_symbolic.simulation.setup import Setup, make_setup
 from se_symbolic.simulation.transform import transform
 from se_symbolic.simulation.trials import Simulation, simulation
 from se_symbolic.systems.parameters import require_values
-from se_symbolic.threads import exclusive
 
 
-@exclusive
+@operation
 def simulate(
     model: Model,
     *,
@@ -67,7 +67,7 @@ def simulate(
     return result
 
 
-@exclusive
+@operation
 def run(
     model: Model,
     *,

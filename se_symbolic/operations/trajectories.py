@@ -8,14 +8,14 @@ from se_symbolic.models.model import Model
 from se_symbolic.numerics.doubts import using
 from se_symbolic.numerics.precision import digits_asked
 from se_symbolic.numerics.trajectory import Trajectory, trajectory
+from se_symbolic.operations.entry import operation
 from se_symbolic.operations.models import changed
 from se_symbolic.output.columns import checked
 from se_symbolic.output.files import File, check_files, write_files
 from se_symbolic.results import Look, Progress
-from se_symbolic.threads import exclusive
 
 
-@exclusive
+@operation
 def evolve(
     model: Model,
     *,

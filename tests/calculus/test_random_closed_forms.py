@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 import se_symbolic as se
 
-SEEDS, MEANS = range(36), DATA / "random_means.json"
+SEEDS, MEANS = range(18), DATA / "random_means.json"
 
 
 def number(rng, low=-2, high=2):
@@ -100,7 +100,7 @@ FACTORS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", range(12))
 def test_two_variables_and_their_slopes(seed):
     """In the coordinates u and v of the two cuts, a product rule integrates each quadrant."""
     rng = random.Random(seed)

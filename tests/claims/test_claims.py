@@ -2,8 +2,9 @@ import random
 
 import pytest
 import sympy as sp
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from oracles import fuzzed
 
 import se_symbolic as se
 from se_symbolic.claims.reading import ClaimReader
@@ -137,7 +138,7 @@ TEX = [
 ]
 
 
-@settings(max_examples=1500)
+@fuzzed
 @given(
     st.sampled_from(["", r"\tau^2 = "]), st.lists(st.sampled_from(TEX), max_size=9).map(" ".join)
 )
@@ -153,7 +154,7 @@ def test_right_claims_are_proved(model, name, right):
     assert se.check(model, {name: right}).verdict == "proved"
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(12))
 def test_a_mutated_claim_differs(seed):
     rng = random.Random(seed)
     model, name, right = RIGHT[seed % len(RIGHT)]

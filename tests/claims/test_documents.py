@@ -1,8 +1,9 @@
 """Whole documents. For this model tau2 = 9*sigma2, div_g = 0 and div_f = 2*Q(lam/tau)."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from oracles import fuzzed
 
 import se_symbolic as se
 from se_symbolic.claims.entries import Claim
@@ -340,7 +341,7 @@ PARTS = r"""\tau_t^2 \mathbb{E} u W x 1 = = := =: \sim < + - , . & \\ \quad { } 
     \text{where} \text{for} \text{a} \begin{cases} \end{cases} \hat f \def \a #1 \let \fi \{"""
 
 
-@settings(max_examples=600)
+@fuzzed
 @given(st.lists(st.sampled_from(PARTS.split()), max_size=9).map(" ".join))
 def test_any_display_is_accounted_for_or_refused(rows):
     try:

@@ -2,9 +2,9 @@ import pickle
 
 import pytest
 import sympy as sp
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from oracles import DATA
+from oracles import DATA, fuzzed
 
 import se_symbolic as se
 
@@ -124,7 +124,7 @@ VALUES += [
 STARTS = ["", 'f = "x"\ng = "x"\n', 'model = "oamp"\nf = "x"\nprior = "gaussian"\n']
 
 
-@settings(max_examples=500)
+@fuzzed
 @given(
     st.sampled_from(STARTS),
     st.dictionaries(st.sampled_from(KEYS), st.sampled_from(VALUES), max_size=3),

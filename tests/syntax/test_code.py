@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import scipy
 import sympy as sp
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from oracles import assert_digits, gaussian_mean
+from oracles import assert_digits, fuzzed, gaussian_mean
 from scipy import special, stats
 from scipy.stats import norm
 
@@ -229,7 +229,7 @@ WORDS = [*"x012(),,'~|&^%;:@[]-", ".*", ".^", "~=", "||", "//", "None", "inf", "
 WORDS += ["np.clip(", "torch.max(", ".abs()", ".astype(", "float", "'s'", "wthresh(", "S(", "> 0"]
 
 
-@settings(max_examples=500)
+@fuzzed
 @given(st.lists(st.sampled_from(WORDS), max_size=9).map(" ".join))
 def test_any_code_gives_an_expression_or_our_error(typed):
     try:

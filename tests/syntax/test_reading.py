@@ -3,8 +3,9 @@ from fractions import Fraction
 
 import pytest
 import sympy as sp
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from oracles import fuzzed
 
 import se_symbolic as se
 from se_symbolic.syntax.reader import Reader
@@ -149,7 +150,7 @@ WORDS = [
 WORDS += [f"{name}(" for name in [*se.FUNCTIONS, "Piecewise", "And", "where"]]
 
 
-@settings(max_examples=1500)
+@fuzzed
 @given(st.one_of(st.lists(st.sampled_from(WORDS), max_size=10).map(" ".join), st.text(max_size=12)))
 def test_any_text_gives_an_expression_or_our_error(typed):
     try:

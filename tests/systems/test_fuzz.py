@@ -1,9 +1,8 @@
-"""Any lines give a formula or one of our errors. FUZZ=20000 tries that many, unseeded."""
-
-import os
+"""Any lines give a formula or one of our errors."""
 
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from oracles import fuzzed
 
 import se_symbolic as se
 
@@ -18,14 +17,15 @@ FORMULAS = st.recursive(
     max_leaves=3,
 )
 LEFT = st.sampled_from(["c =", "R =", "q =", "X ~", "g(u) =", "g(u, u) =", "=", "c' =", ""])
-COUNT = int(os.environ.get("FUZZ", 0))
 
 
-@settings(max_examples=COUNT or 60, derandomize=not COUNT)
+@settings(fuzzed, max_examples=fuzzed.max_examples // 5)
 @given(FORMULAS, LEFT, FORMULAS, FORMULAS, st.sampled_from(["real", "complex"]))
 @example("garrote(Phi(u), 1)", "c =", "abs(h(1j))", "q", "complex")
 @example("max(re(a), 1j + u)", "c =", "E(h'(W))", "E(abs(h'(X)))", "complex")
 @example("exp(u)", "R =", "h(q > W)", "E(R)", "real")
+@example("1j", "R =", "max(1, h(X))", "E(R)", "complex")
+@example("garrote(1, u) > (X > W)", "c =", "1", "q", "real")
 def test_any_lines_are_derived_or_refused(body, left, right, following, field):
     lines = ["X ~ rademacher", f"h(u) = {body}", f"{left} {right}", f"q_next = {following}"]
     try:

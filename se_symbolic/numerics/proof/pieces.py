@@ -164,6 +164,12 @@ class Branch:
         self._sides: dict[Any, Branch] = {}
 
     @cached_property
+    def finest(self) -> Size:
+        """Far below any width that its constants could give to a feature."""
+        sizes = [abs(s) for s in map(size, self.constants) if abs(s) < inf]
+        return -2 * _REAL.context.prec - 4 * max(sizes, default=0)
+
+    @cached_property
     def on_box(self) -> Any:
         if not (centred := self.piece.centred):
             return self.piece.program.at(boxes.BOXES, list(map(acb, self.constants)))

@@ -129,6 +129,8 @@ class Quadrature:
                     raise Unproved
         if not branch.piece.switch and self.integrate(branch, part):
             return
+        if inf in bounds and part.length < -ctx.prec and part.length < branch.finest:
+            raise Unproved  # a pole, which no halving will leave behind
         if part.is_divisible():
             for half in panels.halves(part):
                 self.add(branch, half)
