@@ -1,18 +1,14 @@
 """The commands. Each hands its flags to the public function of the same name."""
 
 import json
-import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
-from time import monotonic
 from typing import Any
 
 import click
 
 from se_symbolic.cli import options as o
-from se_symbolic.results import Progress
+from se_symbolic.cli.progress import shown_progress
 
 _STATUS = {"differs": 1, "undecided": 3}
 _TANH = '--f "5*tanh(x)" --g "1.5*abs(x)"'
@@ -63,22 +59,6 @@ def command(example: str, *decorators: o.Decorator) -> o.Decorator:
     return o.together(made, *decorators)
 
 
-@contextmanager
-def _progress_bar() -> Iterator[Progress | None]:
-    """On a terminal only, and only once the work has proved slow."""
-    with ExitStack() as stack:
-        began = monotonic()
-        bars: list[Any] = []
-
-        def show(done: int, total: int) -> None:
-            if not bars and monotonic() > began + 1.5:
-                bars.append(stack.enter_context(click.progressbar(length=total, file=sys.stderr)))
-            for bar in bars:
-                bar.update(done - bar.pos)
-
-        yield show if sys.stderr.isatty() else None
-
-
 def _module(name: str) -> Any:
     """A command loads only its own, where `se_symbolic.api` would load them all."""
     return import_module(f"se_symbolic.operations.{name}")
@@ -90,16 +70,14 @@ def _answer(
     """Call the function, and print its result."""
     given = {name: value for name, value in flags.items() if value is not None} | more
     in_json, in_csv = given.pop("json", False), given.get("csv") == "-" and given.pop("csv")
-    with _progress_bar() as progress:
+    with shown_progress() as progress:
         result = function(subject, **given, **({"progress": progress} if slow else {}))
-    if in_json:
-        click.echo(
-            json.dumps({"latex": result} if isinstance(result, str) else result.to_json(), indent=2)
-        )
-    elif in_csv:
-        click.echo(result.to_csv(), nl=False)
-    else:
-        click.echo(result if isinstance(result, str) else repr(result))
+        if in_json:
+            fields = {"latex": result} if isinstance(result, str) else result.to_json()
+            printed = json.dumps(fields, indent=2)
+        else:
+            printed = result.to_csv() if in_csv else str(result)
+    click.echo(printed, nl=in_json or not in_csv)
     return result
 
 
@@ -319,7 +297,7 @@ def plot(problems: tuple[str, ...], **flags: Any) -> None:
     """Several values or models in one figure for a paper."""
     given = {name: value for name, value in flags.items() if value is not None}
     in_json = given.pop("json", False)
-    with _progress_bar() as progress:
+    with shown_progress() as progress:
         _module("figures").plot(problems or None, **given, progress=progress)
     output = given["output"]
     click.echo(json.dumps({"output": output}) if in_json else f"Wrote {output!a}.")

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import click
 import pytest
 
+from se_symbolic.cli import progress
 from se_symbolic.cli.commands import group
 from se_symbolic.cli.main import main
 
@@ -125,3 +126,14 @@ def test_ctrl_c_ends_a_command_and_leaves_no_file(tmp_path):
         "Interrupted.",
         [],
     )
+
+
+def test_slow_work_shows_its_progress_and_leaves_no_trace(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "_PATIENCE", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    shown = ""
+    with progress.shown_progress() as report:
+        report(3, 2000)
+        while "3 of 2,000 done" not in shown:
+            shown += capsys.readouterr().err
+    assert (shown + capsys.readouterr().err).split("\r")[-2].isspace()
