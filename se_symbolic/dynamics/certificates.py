@@ -28,7 +28,8 @@ from se_symbolic.numerics.precision import (
 )
 
 _SLACK = (32, 96)  # bits of the ball beyond those asked: a row loses some on a ball
-_MOST_BOXES = (1_000, 120, 0)  # by numerical dimensions
+_GROWTH = 2.4  # of a box over its neighbour
+_MOST_BOXES = (1_000, 80, 0)  # by numerical dimensions
 _COSTS = {Phi: 4, LaterTerms: 12}  # of a box, if a mean holds one; each exponential costs 1
 _BOX = Accuracy(24, once=True)
 
@@ -123,13 +124,17 @@ def cleared(line: LineSearch) -> list[tuple[float, float]]:
     means = sp.Tuple(*step_map.formulas.definitions.values()).atoms(Expect)
     costs = [cost for f, cost in _COSTS.items() if any(mean.integrand.has(f) for mean in means)]
     costs.append(sum(len(mean.integrand.atoms(sp.exp)) for mean in means) or 1)
-    for _ in range(boxes // max(costs)):
-        if not todo:
-            break
+    boxes //= max(costs)
+    # A box that is far too wide is the dearest to refute, so each follows its neighbour's width.
+    widths: dict[float, float] = {}
+    while todo and boxes:
         _, a, b = heappop(todo)
         left, right = line.coordinate(0, np.array([a, b])).tolist()
-        if _is_clear(step_map, left, right, sum(a <= u < b for u in roots)):
+        is_tried = b - a < _GROWTH * max(widths.get(a, 0), widths.get(b, 0)) or b - a < 1
+        boxes -= is_tried
+        if is_tried and _is_clear(step_map, left, right, sum(a <= u < b for u in roots)):
             done.append((a, b))
+            widths[a] = widths[b] = b - a
         elif b - a > 1e-4:
             cut = a + 0.48 * (b - a)  # so that a point at a round number is not on a cut
             heappush(todo, entry(a, cut))
