@@ -217,11 +217,7 @@ def fixed_points(
         for point in reporting(sorted(rough, key=lambda point: point.on_edge), progress):
             try:
                 if exact := _if_there(step_map, point, {}, digits, with_potential):
-                    points[point] = exact
-                    if exact.is_marginal and digits < _VERDICT_DIGITS:
-                        with suppress(ComputationError):
-                            finest = _if_there(step_map, point, {}, _VERDICT_DIGITS, with_potential)
-                            points[point] = finest or exact
+                    points[point] = _judged(step_map, point, exact, digits, with_potential)
                 elif point == reached:
                     raise ComputationError(_BEYOND)
             except ComputationError:
@@ -252,6 +248,20 @@ def fixed_points(
         step_map,
         optimal=optimal,
     )
+
+
+def _judged(
+    step_map: StepMap, rough: Point, exact: FixedPoint, digits: int, with_potential: bool
+) -> FixedPoint:
+    """With the digits that its stability needs. An edge that attracts from the end of the scan
+    and repels in the limit, or the reverse, has another point in between."""
+    if exact.is_marginal and digits < _VERDICT_DIGITS:
+        with suppress(ComputationError):
+            exact = _if_there(step_map, rough, {}, _VERDICT_DIGITS, with_potential) or exact
+    is_told = step_map.size == 1 and exact.on_edge and not exact.is_marginal
+    if is_told and rough.slope not in (0, 1) and (rough.slope < 1) != exact.stable:
+        raise ComputationError("A fixed point lies too near an edge to be found. Use evolve.")
+    return exact
 
 
 def _optimal(

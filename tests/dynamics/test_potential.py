@@ -159,3 +159,15 @@ def test_a_coarse_grid_has_no_boundary_within_one_branch():
     assert se.sweep(model, vary={"r": [0.075, 0.225]}).boundary == []
     assert se.sweep(SPARSE, delta=1, vary={"noise": [1e-9, 1e-2]}).boundary == []
     assert len(se.sweep(SPARSE, vary={"delta": [0.3, 0.6]}).boundary) == 1
+
+
+@pytest.mark.parametrize("excess", [9, 25])
+def test_a_stable_point_beyond_the_scan_is_found_or_refused(excess):
+    """It lies at the fourth power of the excess."""
+    line = f"v_next = v*(1 + 1e-{excess})/(1 + v**0.25)"
+    model = se.custom(line, start={"v": 0.1}, assume="v >= 0")
+    if excess < 18:
+        assert_digits(se.fixed_points(model, digits=6).reached["v"], f"1e-{4 * excess}", 6)
+    else:
+        with pytest.raises(se.ComputationError, match="too near an edge"):
+            se.fixed_points(model, digits=6)
