@@ -1,49 +1,92 @@
 """Where the point reached changes branch between neighbouring places of a grid."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
+import mpmath
 import numpy as np
 import sympy as sp
 
-from se_symbolic.dynamics.search import attractors, separation
+from se_symbolic.dynamics.search import attractors, separation, with_all_points
 from se_symbolic.dynamics.step_map import Attractor, Parameters, StepMap
 
 Place = tuple[sp.Expr, ...]
 Pair = tuple[Place, Place]
 _HALVINGS = 7  # of a grid cell, to place the boundary in it
-_SHRINKING = 16  # times: over those halvings a jump shrinks less, and a smooth change more
+_ROUNDS = 20  # halvings that a gap must outlast to be a jump
+_TOWARD_ZERO = 1e-8  # the step to an end at 0, which lies infinitely many decades away
 
 
 def changes(step_map: StepMap, pairs: Sequence[Pair], at: Mapping[Place, Attractor]) -> list[Pair]:
-    """The pairs that lie on different branches. On a coarse grid one branch may move as far, so a
-    finite gap must outlast bisection."""
-    gaps = {pair: separation(*map(at.__getitem__, pair)) for pair in pairs}
+    """The pairs that lie on different branches. One branch may move as far within a cell, or sink
+    below the scan and pass for an edge, so such a gap must outlast halving."""
     apart = [
         (a, b)
         for a, b in pairs
-        if gaps[a, b] > (1 if at[a].branch != at[b].branch else 5)
+        if separation(at[a], at[b]) > (1 if at[a].branch != at[b].branch else 5)
         and "failed" not in (at[a].outcome, at[b].outcome)
     ]
-    doubtful = [pair for pair in apart if gaps[pair] < np.inf]
-    _, sides = crossings(step_map, doubtful, at)
-    smooth = {
-        pair
-        for pair, ends in zip(doubtful, sides, strict=True)
-        if separation(*ends) < min(gaps[pair] / _SHRINKING, 0.5)
-    }
+    insides = {pair: [place for place in pair if _is_inside(at[place])] for pair in apart}
+    points = [pair for pair in apart if all(at[p].outcome == "fixed point" for p in pair)]
+    mixed = [pair for pair in points if len(insides[pair]) == 1]
+    doubtful = [pair for pair in points if len(insides[pair]) == 2]
+    # An edge that is still a fixed point beside the other one is a branch of its own.
+    places = np.array([insides[pair][0] for pair in mixed], float)
+    listed = with_all_points(step_map, _parameters(step_map, places), len(mixed)) if mixed else []
+    for pair, (_, found) in zip(mixed, listed, strict=True):
+        edges = {point.edges for place in pair if (point := at[place].point) and point.on_edge}
+        doubtful += [] if edges & {point.edges for point in found} else [pair]
+    smooth = set(doubtful) - _jumping(step_map, doubtful, at)
     return [pair for pair in apart if pair not in smooth]
+
+
+def _is_inside(attractor: Attractor) -> bool:
+    return bool(attractor.point and not attractor.point.on_edge)
+
+
+def _parameters(step_map: StepMap, places: np.ndarray) -> Parameters:
+    return dict(zip(step_map.varied, places.T, strict=True))
+
+
+def _jumping(step_map: StepMap, pairs: list[Pair], at: Mapping[Place, Attractor]) -> set[Pair]:
+    parts = [(pair, np.array(pair, float), [at[place] for place in pair]) for pair in pairs]
+    for _ in range(_ROUNDS):
+        if not parts:
+            break
+        middles = np.array([_between(low, high, _TOWARD_ZERO) for _, (low, high), _ in parts])
+        parameters = _parameters(step_map, middles)
+        found = attractors(step_map, parameters, len(parts))
+        scales = step_map.scale(parameters, len(parts))
+        parts = [
+            (pair, np.array([end, middle]), [side, here])
+            for (pair, *ends), middle, here, scale in zip(
+                parts, middles, found, scales, strict=True
+            )
+            for end, side in zip(*ends, strict=True)
+            if _is_far(side, here, scale)
+        ]
+    return {pair for pair, *_ in parts}
+
+
+def _is_far(a: Attractor, b: Attractor, scale: float) -> bool:
+    """With an edge taken where the search ends. Deep down, a branch moves by decades at a time."""
+    if not (a.point and b.point):
+        return "failed" not in (a.outcome, b.outcome) and a.branch != b.branch
+    points = [replace(point, edges=(0,) * len(point.at)) for point in (a.point, b.point)]
+    depth = min(abs(mpmath.log(abs(point.at[-1]) / scale or 1)) for point in points)
+    return separation(*[Attractor("fixed point", point) for point in points]) > max(0.5, depth / 4)
 
 
 def crossings(
     step_map: StepMap, pairs: Sequence[Pair], at: Mapping[Place, Attractor]
-) -> tuple[np.ndarray, list[list[Attractor]]]:
-    """Where the change lies within each pair, and the attractors just beside it."""
+) -> np.ndarray:
+    """Where the change lies within each pair."""
     sides = [[at[place] for place in pair] for pair in pairs]
 
     def is_past(parameters: Parameters) -> list[int]:
         return list(map(nearer, attractors(step_map, parameters, len(sides)), sides))
 
-    return bisected(step_map, pairs, is_past), sides
+    return bisected(step_map, pairs, is_past)
 
 
 def nearer(attractor: Attractor, sides: list[Attractor]) -> int:
@@ -59,13 +102,14 @@ def bisected(
     low, high = np.array(pairs, float).reshape(-1, 2, len(step_map.varied)).transpose(1, 0, 2)
     for _ in range(_HALVINGS if pairs else 0):
         middle = _between(low, high)
-        for i, side in enumerate(is_past(dict(zip(step_map.varied, middle.T, strict=True)))):
+        for i, side in enumerate(is_past(_parameters(step_map, middle))):
             (low, high)[side][i] = middle[i]
     return _between(low, high)
 
 
-def _between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+def _between(low: np.ndarray, high: np.ndarray, from_zero: float = 0.5) -> np.ndarray:
     """Halfway, and in the logarithm where they lie decades apart."""
     small, large = np.sort(np.abs([low, high]), axis=0)
     in_decades = (low * high > 0) & (large > 10 * small)
-    return np.where(in_decades, np.sign(low) * np.sqrt(small * large), (low + high) / 2)
+    halfway = (low + high) * np.where(small == 0, from_zero, 0.5)
+    return np.where(in_decades, np.sign(low) * np.sqrt(small * large), halfway)

@@ -10,7 +10,7 @@ import numpy as np
 
 from se_symbolic.dynamics.branch import Branch, Estimates, finer, resolved, working_precision
 from se_symbolic.dynamics.certificates import cleared, enclosed_row
-from se_symbolic.dynamics.line import LineSearch
+from se_symbolic.dynamics.line import TOUCHING, LineSearch
 from se_symbolic.dynamics.potentials import NO_POTENTIAL, least, potential_at, rough_potentials
 from se_symbolic.dynamics.search import all_points, search
 from se_symbolic.dynamics.step_map import Attractor, Parameters, Point, StepMap
@@ -206,6 +206,8 @@ def fixed_points(
     if attractor.outcome == "failed":
         step_map.step.row(lambda: step_map.step.start({}), step_map.columns, Accuracy(30))
         raise ComputationError(attractor.reason)
+    if isinstance(found, LineSearch) and found.touches[0]:
+        raise ComputationError(TOUCHING)
     if attractor.outcome == "diverged" and attractor.point:
         _check_divergence(step_map, attractor.point)
     reached = attractor.point if attractor.outcome == "fixed point" else None

@@ -26,6 +26,9 @@ _SIGN_BITS = 12
 _FADED = 1e-6  # a drift below this beside a stretch where it is 0 has only become too small to tell
 _UNSETTLED = 30  # times its last change: a drift that is larger keeps its sign to the edge
 _BEYOND, _ROUNDING = 100.0, 1e-13  # how far past the scan, in u, its sign is tried; and its noise
+_TOUCH = 1e-12
+_CORE_DRIFT, _CORE_HALVINGS = 1e-5, 24  # beside 0, a larger drift leaves no room for another point
+TOUCHING = "Two fixed points all but meet, and float64 cannot tell if they exist. Use threshold."
 _SWING = 1e-6  # the least growth in two steps that is not rounding
 
 
@@ -60,6 +63,7 @@ class LineSearch:
             if step_map.ends_in_a_point(0, side):
                 self._look_beyond(side)
         self.roots: list[list[Point]] = [[] for _ in range(count)]
+        self.touches: list[list[float]] = [[] for _ in range(count)]
         owner, low, high = self._brackets()
         found = self._polished(owner, low, high)
         owner, found = owner[np.isfinite(found)], found[np.isfinite(found)]
@@ -68,6 +72,8 @@ class LineSearch:
             self.roots[k].append(
                 Point((0.0 if is_zero else float(self.coordinate(k, u)),), (0,), float(slope))
             )
+        if self.is_signed:
+            self._look_at_zero()
 
     def _scan(self, stride: int) -> None:
         """Probes first. Between two of them the error needs no bound if theirs were small, and no
@@ -113,6 +119,41 @@ class LineSearch:
         moved = owner[turns], end
         self.grid[moved], self.drifts[moved], self.sharp[moved] = u[turns], deep[turns], False
         self.floor[owner[turns]] = np.minimum(self.floor[owner[turns]], np.abs(deep[turns]) / 1e3)
+
+    def _look_at_zero(self) -> None:
+        """Where 0 is a fixed point, others split from it at a threshold, too near for the scan."""
+        formulas, every = self.map.formulas, np.arange(self.count)
+
+        def ratios(owner: np.ndarray, x: np.ndarray) -> np.ndarray:
+            """image/x - 1, or 0 where rounded parameters leave its sign open."""
+            inputs = self.map.inputs([x], one(self.parameters, owner))
+            noise = _ROUNDING if self.parameters else 1e-300
+            tolerance = noise * np.abs(self.straightened(owner, x)) / 4
+            (drift,) = formulas(inputs, [self.map.drift], relative=0.1, absolute=tolerance)
+            found = 2 * drift / self.straightened(owner, x)
+            return np.where(np.abs(found) > noise, found, 0)
+
+        (at_zero,) = formulas.plain(
+            self.map.inputs([0.0 * every], self.parameters), self.map.images
+        )
+        middle = self.grid.shape[1] // 2
+        core = np.abs(self.drifts[:, middle - 1 : middle + 1]).max(axis=1)
+        for k in np.flatnonzero((at_zero == 0) & (core > 0) & (core < _CORE_DRIFT)):
+            owner, reach = np.array([k, k]), self.coordinate(k, self.grid[k, middle])
+            far = reach * np.array([-1, 1])
+            near = far * np.exp(-_BEYOND)
+            inner, outer = ratios(owner, near), ratios(owner, far)
+            for _ in range(_CORE_HALVINGS if (splits := inner * outer < 0).any() else 0):
+                x = near * np.sqrt(far / near)
+                is_inner = ratios(owner, x) * inner > 0
+                near, far = np.where(is_inner, x, near), np.where(is_inner, far, x)
+            found = [Point((0.0,), (0,), float(1 + inner.mean()))] + [
+                Point((float(x),), (0,), float(1 - excess))
+                for x, excess in zip(far[splits], inner[splits], strict=True)
+            ]
+            others = [root for root in self.roots[k] if abs(root.at[0]) > reach]
+            self.roots[k] = sorted(found + others, key=lambda root: root.at)
+            self.touches[k] = [u for u in self.touches[k] if abs(u) > self.grid[k, middle]]
 
     def _inputs(self, where: np.ndarray) -> dict[Any, np.ndarray]:
         owner = np.nonzero(where)[0]
@@ -183,6 +224,10 @@ class LineSearch:
             split &= (np.bincount(owner[split], minlength=self.count) < _MOST_INTERVALS)[owner] & (
                 room > 1e-200
             )
+            is_faint = np.maximum(np.abs(at_a), np.abs(at_b)) < _TOUCH
+            ends = (bend > room) & ~split & ~crosses & is_faint & (turn > 0)
+            for k, u in zip(owner[ends], a[ends], strict=True):
+                self._note_touch(k, u)
             found.append([part[crosses & ~split] for part in (owner, a, b)])
             if not split.any():
                 break
@@ -194,6 +239,14 @@ class LineSearch:
             at_a, at_b = np.concatenate([at_a, at_middle]), np.concatenate([at_middle, at_b])
         owner, low, high = map(np.concatenate, zip(*found, strict=True))
         return owner, low, high
+
+    def _note_touch(self, k: int, u: float) -> None:
+        """The drift dips to within rounding of 0, so there may be two fixed points, one or none."""
+        after = np.searchsorted(self.grid[k], u)
+        sides = self.drifts[k, max(after - 2, 0) : after], self.drifts[k, after : after + 2]
+        left, right = (max(side.tolist(), key=abs, default=0) for side in sides)
+        if left * right > 0 and min(abs(left), abs(right)) > _ACCURACY:
+            self.touches[k].append(u)
 
     def _polished(self, owner: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """Regula falsi with the Illinois correction."""
@@ -299,6 +352,8 @@ class LineSearch:
             if side * (self.straightened(k, root.at[0]) - u) > 0
         ]
         end = self.straightened(k, ahead[0].at[0]) if ahead else side * np.inf
+        if any(side * (place - u) > 0 < side * (end - place) for place in self.touches[k]):
+            return Attractor("failed", reason=TOUCHING)
         on_the_way = (side * (grid - u) > 0) & (side * (end - grid) > 0)
         steps = np.append(drifts[on_the_way], drift)
         if np.isnan(steps).any():

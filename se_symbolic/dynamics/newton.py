@@ -63,7 +63,7 @@ class Newton:
             last = max(sizes)
             # Moves grow with the way already gone, since a scale is only that of the start.
             gone = max(abs(x - y) / s for x, y, s in zip(self.x, start, self.scales, strict=True))
-            excess = max(1, 2 * last / (self.reach * (1 + gone)))
+            excess = max(1, 2 * last / max(self.reach * (1 + gone), min(2 * gone, 1)))
             values = self._moved(residual, [m / excess for m in move])
         raise NoSolution("Newton's method did not converge: the solution may be a multiple one.")
 

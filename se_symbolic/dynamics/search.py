@@ -36,9 +36,12 @@ def with_all_points(
 
 
 def all_points(found: LineSearch | SpaceSearch, k: int, attractor: Attractor) -> list[Point]:
-    if isinstance(found, LineSearch):
-        return found.points(k)
     reached = attractor.point if attractor.outcome == "fixed point" else None
+    if isinstance(found, LineSearch):  # a step that lands on an edge may have no value beside it
+        points = found.points(k)
+        if reached and reached not in points:
+            return [reached, *[point for point in points if point.edges != reached.edges]]
+        return points
     return distinct([*filter(None, [reached]), *found.points(k)])
 
 

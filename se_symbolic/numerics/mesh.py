@@ -246,10 +246,10 @@ class Mesh:
         return any(b > top - self.bits - 4 for b, top in zip(panel.bounds, tops, strict=True))
 
     def too_steep(self, panel: Panel, tops: Sequence[Size]) -> bool:
-        return self.divisible(panel.low, panel.high) and any(
-            bound > top - self.bits - 4 and spread > self.bits + 40
-            for bound, spread, top in zip(panel.bounds, panel.spreads, tops, strict=True)
-        )
+        for bound, spread, top in zip(panel.bounds, panel.spreads, tops, strict=True):
+            if spread > self.bits + 40 and bound > top - self.bits - 4:
+                return self.divisible(panel.low, panel.high)
+        return False
 
 
 def _parabola(a: int, b: int, c: int) -> tuple[Size, Size]:

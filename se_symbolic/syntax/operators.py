@@ -43,7 +43,9 @@ class Operators(Cursor, ABC):
     def missing(self, text: str) -> str:
         found = self.next.text
         if found == ",":
-            return "Unexpected comma. A decimal is written with a point: 1.5."
+            return (
+                "Unexpected comma. A decimal is written with a point: 1.5. A list is in brackets."
+            )
         if found == "=":
             return "Unexpected =. Give the formula alone; equality is written ==."
         if found == "'":

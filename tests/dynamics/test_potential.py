@@ -141,33 +141,3 @@ def test_a_search_just_past_the_threshold_sees_it():
         *["impossible"] * 2,
         "hard",
     ]
-
-
-def test_stability_does_not_depend_on_the_digits_asked():
-    model = se.custom("v_next = (1 - 1e-20)*v/(1 + v)", start={"v": 1}, assume="v >= 0")
-    assert se.fixed_points(model, digits=4).reached.stable
-
-
-def test_an_edge_lies_below_the_constants_inside_a_mean():
-    lines = "share = E(tanh(v/(v + (1 + W**2)/10**100)))\nv_next = v/2"
-    assert se.fixed_points(se.custom(lines, start={"v": 1}, assume="v >= 0")).reached["share"] == 0
-
-
-def test_a_coarse_grid_has_no_boundary_within_one_branch():
-    """AMP needs delta = 0.165 at this density. With less noise its error falls in proportion."""
-    model = se.amp("mmse", prior="bernoulli_gaussian(r)", delta=0.1)
-    assert se.sweep(model, vary={"r": [0.075, 0.225]}).boundary == []
-    assert se.sweep(SPARSE, delta=1, vary={"noise": [1e-9, 1e-2]}).boundary == []
-    assert len(se.sweep(SPARSE, vary={"delta": [0.3, 0.6]}).boundary) == 1
-
-
-@pytest.mark.parametrize("excess", [9, 25])
-def test_a_stable_point_beyond_the_scan_is_found_or_refused(excess):
-    """It lies at the fourth power of the excess."""
-    line = f"v_next = v*(1 + 1e-{excess})/(1 + v**0.25)"
-    model = se.custom(line, start={"v": 0.1}, assume="v >= 0")
-    if excess < 18:
-        assert_digits(se.fixed_points(model, digits=6).reached["v"], f"1e-{4 * excess}", 6)
-    else:
-        with pytest.raises(se.ComputationError, match="too near an edge"):
-            se.fixed_points(model, digits=6)

@@ -327,11 +327,12 @@ class Boxes:
         return self.bell(high) * (at_high - exp(-fall) * at_low)
 
     def later_terms(self, b: Box) -> Any:
-        """No term is larger than at the real part, and those sum to less than the first times x."""
+        """It is the Laplace transform of a positive function, so no larger than at the real part.
+        There it is below its first term, and its slope below 1.5 times that."""
         x = _least_real_part(b) + 3
         if not x > 3.5:
             return _NAN
-        bound = arb(0, (1 / (x * (x * x - 4))).upper())
+        bound = arb(0, (1.5 / (x * x * (x * x - 4))).upper())
         return acb(bound, bound)
 
 

@@ -1,0 +1,80 @@
+"""Points and boundaries that a scan or a grid is too coarse to see."""
+
+import pytest
+import sympy as sp
+from oracles import assert_digits
+
+import se_symbolic as se
+
+SPARSE = se.amp("mmse", prior="bernoulli_gaussian(0.2)", delta=0.33, noise="1/10000")
+BINARY = se.amp("mmse", prior="rademacher")
+
+
+def test_stability_does_not_depend_on_the_digits_asked():
+    model = se.custom("v_next = (1 - 1e-20)*v/(1 + v)", start={"v": 1}, assume="v >= 0")
+    assert se.fixed_points(model, digits=4).reached.stable
+
+
+def test_an_edge_lies_below_the_constants_inside_a_mean():
+    lines = "share = E(tanh(v/(v + (1 + W**2)/10**100)))\nv_next = v/2"
+    assert se.fixed_points(se.custom(lines, start={"v": 1}, assume="v >= 0")).reached["share"] == 0
+
+
+def test_a_coarse_grid_has_no_boundary_within_one_branch():
+    """AMP needs delta = 0.165 at this density. With less noise its error falls in proportion."""
+    model = se.amp("mmse", prior="bernoulli_gaussian(r)", delta=0.1)
+    assert se.sweep(model, vary={"r": [0.075, 0.225]}).boundary == []
+    assert se.sweep(SPARSE, delta=1, vary={"noise": [1e-9, 1e-2]}).boundary == []
+    assert len(se.sweep(SPARSE, vary={"delta": [0.3, 0.6]}).boundary) == 1
+
+
+@pytest.mark.parametrize("excess", [9, 25])
+def test_a_stable_point_beyond_the_scan_is_found_or_refused(excess):
+    """It lies at the fourth power of the excess."""
+    line = f"v_next = v*(1 + 1e-{excess})/(1 + v**0.25)"
+    model = se.custom(line, start={"v": 0.1}, assume="v >= 0")
+    if excess < 18:
+        assert_digits(se.fixed_points(model, digits=6).reached["v"], f"1e-{4 * excess}", 6)
+    else:
+        with pytest.raises(se.ComputationError, match="too near an edge"):
+            se.fixed_points(model, digits=6)
+
+
+def test_a_step_with_no_value_beside_its_edge_is_refused():
+    """A square orthogonal matrix and no noise leave tau2 = 0 at every state."""
+    with pytest.raises(se.ComputationError):
+        se.fixed_points(se.oamp("mmse", prior="rademacher", delta=1, spectrum="orthogonal"))
+
+
+@pytest.mark.parametrize(
+    ("model", "keys", "count"),
+    [
+        (BINARY, {"delta": 2, "vary": {"noise": [0, 0.005, 0.01, 0.1, 1]}}, 0),
+        (BINARY, {"delta": 0.6, "vary": {"noise": [0, 1]}}, 1),
+        (se.amp("mmse", prior="gaussian", noise=1e-6), {"vary": "delta=0.5:2:4"}, 0),
+        (se.spiked("mmse", prior="rademacher"), {"vary": {"snr": [0.5, 2, 20, 200]}}, 1),
+    ],
+)
+def test_a_branch_that_plunges_has_no_boundary(model, keys, count):
+    """A binary MMSE is never steeper than 0.68 in the variance, so only a smaller delta has a fold.
+    A Gaussian signal's fixed point is the one positive root of a quadratic."""
+    assert len(se.sweep(model, **keys).boundary) == count
+
+
+@pytest.mark.parametrize("excess", ["1e-7", "0", "-1e-7", "1e-12"])
+def test_a_point_that_splits_from_zero(excess):
+    a = 1 + sp.Rational(excess)
+    model = se.custom("q_next = a*q*(1 - q)", start={"q": 0.3}, parameters={"a": a})
+    found = se.fixed_points(model, digits=8)
+    expected = sorted({0, float(1 - 1 / a)})
+    assert [float(point["q"]) for point in found.fixed_points] == pytest.approx(
+        expected, rel=1e-7, abs=0
+    )
+    assert found.reached is found.fixed_points[-1]
+
+
+@pytest.mark.parametrize("a", ["2", "2 + 1e-14"])
+def test_points_too_near_a_fold_to_tell_are_refused(a):
+    model = se.custom("q_next = a*q**2/(1 + q**2)", start={"q": 2}, parameters={"a": a})
+    with pytest.raises(se.ComputationError, match="all but meet"):
+        se.fixed_points(model)
