@@ -46,7 +46,7 @@ def theirs(case, integrand, mean):
 
 
 def in_sympys_words(case):
-    asked = fresh(question, case)[1].question
+    asked = fresh(question, case)[1].problem
     expr = asked.expr.replace(lambda node: isinstance(node, Defined), lambda node: node.unfold())
     return expr.replace(se.Phi, lambda u: (1 + sp.erf(u / sp.sqrt(2))) / 2), asked.law.means[0]
 
