@@ -12,12 +12,13 @@ from se_symbolic.dynamics.step_map import Attractor, Parameters, StepMap
 
 Place = tuple[sp.Expr, ...]
 Pair = tuple[Place, Place]
+Changes = dict[Pair, np.ndarray | None]  # with the place of the jump, if it had to be found
 _HALVINGS = 7  # of a grid cell, to place the boundary in it
 _ROUNDS = 20  # halvings that a gap must outlast to be a jump
 _TOWARD_ZERO = 1e-8  # the step to an end at 0, which lies infinitely many decades away
 
 
-def changes(step_map: StepMap, pairs: Sequence[Pair], at: Mapping[Place, Attractor]) -> list[Pair]:
+def changes(step_map: StepMap, pairs: Sequence[Pair], at: Mapping[Place, Attractor]) -> Changes:
     """The pairs that lie on different branches. One branch may move as far within a cell, or sink
     below the scan and pass for an edge, so such a gap must outlast halving."""
     apart = [
@@ -36,8 +37,8 @@ def changes(step_map: StepMap, pairs: Sequence[Pair], at: Mapping[Place, Attract
     for pair, (_, found) in zip(mixed, listed, strict=True):
         edges = {point.edges for place in pair if (point := at[place].point) and point.on_edge}
         doubtful += [] if edges & {point.edges for point in found} else [pair]
-    smooth = set(doubtful) - _jumping(step_map, doubtful, at)
-    return [pair for pair in apart if pair not in smooth]
+    jumps = _jumps(step_map, doubtful, at)
+    return {pair: jumps.get(pair) for pair in apart if pair in jumps or pair not in doubtful}
 
 
 def _is_inside(attractor: Attractor) -> bool:
@@ -48,7 +49,7 @@ def _parameters(step_map: StepMap, places: np.ndarray) -> Parameters:
     return dict(zip(step_map.varied, places.T, strict=True))
 
 
-def _jumping(step_map: StepMap, pairs: list[Pair], at: Mapping[Place, Attractor]) -> set[Pair]:
+def _jumps(step_map: StepMap, pairs: list[Pair], at: Mapping[Place, Attractor]) -> Changes:
     parts = [(pair, np.array(pair, float), [at[place] for place in pair]) for pair in pairs]
     for _ in range(_ROUNDS):
         if not parts:
@@ -65,7 +66,7 @@ def _jumping(step_map: StepMap, pairs: list[Pair], at: Mapping[Place, Attractor]
             for end, side in zip(*ends, strict=True)
             if _is_far(side, here, scale)
         ]
-    return {pair for pair, *_ in parts}
+    return {pair: ends.mean(axis=0) for pair, ends, _ in parts}
 
 
 def _is_far(a: Attractor, b: Attractor, scale: float) -> bool:
@@ -77,16 +78,16 @@ def _is_far(a: Attractor, b: Attractor, scale: float) -> bool:
     return separation(*[Attractor("fixed point", point) for point in points]) > max(0.5, depth / 4)
 
 
-def crossings(
-    step_map: StepMap, pairs: Sequence[Pair], at: Mapping[Place, Attractor]
-) -> np.ndarray:
+def crossings(step_map: StepMap, found: Changes, at: Mapping[Place, Attractor]) -> np.ndarray:
     """Where the change lies within each pair."""
+    pairs = [pair for pair, place in found.items() if place is None]
     sides = [[at[place] for place in pair] for pair in pairs]
 
     def is_past(parameters: Parameters) -> list[int]:
         return list(map(nearer, attractors(step_map, parameters, len(sides)), sides))
 
-    return bisected(step_map, pairs, is_past)
+    placed = found | dict(zip(pairs, bisected(step_map, pairs, is_past), strict=True))
+    return np.array(list(placed.values()))
 
 
 def nearer(attractor: Attractor, sides: list[Attractor]) -> int:

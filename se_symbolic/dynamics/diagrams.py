@@ -94,7 +94,7 @@ def _passes(curve: list[Station], point: Point, value: float) -> bool:
 def boundary_curve(result: Sweep) -> np.ndarray:
     """Segments of the boundary of a phase diagram, through its crossings of the grid's lines."""
     step_map, known = compiled(result.problem), {c.place: c.attractor for c in result.cells}
-    return _segments(result, result.boundary, crossings(step_map, result.boundary, known))
+    return _segments(result, result.boundary, crossings(step_map, result.changes, known))
 
 
 def limit_curve(result: Sweep) -> np.ndarray:

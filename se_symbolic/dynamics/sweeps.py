@@ -12,7 +12,7 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from se_symbolic.dynamics.boundaries import Pair, changes
+from se_symbolic.dynamics.boundaries import Changes, Pair, changes
 from se_symbolic.dynamics.branch import Estimates, working_precision
 from se_symbolic.dynamics.fixed_points import BY_SEARCH, column_names, finished
 from se_symbolic.dynamics.float_rows import float_rows
@@ -92,10 +92,14 @@ class Sweep(Numerical):
             if (other := (*place[:i], below.get(place[i]), *place[i + 1 :])) in places
         ]
 
-    @cached_property
-    @exclusive
+    @property
     def boundary(self) -> list[Pair]:
         """The pairs of neighbouring places that lie on different branches."""
+        return list(self.changes)
+
+    @cached_property
+    @exclusive
+    def changes(self) -> Changes:
         found = {cell.place: cell.attractor for cell in self.cells}
         with working_precision():
             return changes(compiled(self.problem), self.neighbours, found)

@@ -1,10 +1,12 @@
 """Points and boundaries that a scan or a grid is too coarse to see."""
 
+import numpy as np
 import pytest
 import sympy as sp
 from oracles import assert_digits
 
 import se_symbolic as se
+from se_symbolic.dynamics.diagrams import boundary_curve
 
 SPARSE = se.amp("mmse", prior="bernoulli_gaussian(0.2)", delta=0.33, noise="1/10000")
 BINARY = se.amp("mmse", prior="rademacher")
@@ -78,3 +80,14 @@ def test_points_too_near_a_fold_to_tell_are_refused(a):
     model = se.custom("q_next = a*q**2/(1 + q**2)", start={"q": 2}, parameters={"a": a})
     with pytest.raises(se.ComputationError, match="all but meet"):
         se.fixed_points(model)
+
+
+def test_a_diagram_places_a_jump_that_follows_a_plunge():
+    """At a fixed point delta = mmse/(tau2 - noise), which is greatest at the fold."""
+    w, weights = np.polynomial.hermite_e.hermegauss(120)
+    snr = np.linspace(0.8, 3, 500)[:, None]
+    mmse = (1 - np.tanh(snr + np.sqrt(snr) * w)) @ weights / weights.sum()
+    fold = round(float((mmse / (1 / snr[:, 0] - 0.1)).max()), 5)
+    grid = {"noise": [0.01, 0.2], "delta": [fold - 1e-4, fold + 1e-4]}
+    (segment,) = boundary_curve(se.sweep(BINARY, vary=grid, digits=3))
+    assert segment[:, 0] == pytest.approx([0.1, 0.1], abs=1e-3)
