@@ -40,6 +40,8 @@ def conditioned(expr: sp.Expr, law: Gaussian, normals: Symbols, context: Context
 
 def _check_integrable(expr: sp.Expr, law: Gaussian, context: Context) -> None:
     """An inner mean may cancel what the outer one could not hold, as in cos(x*y)*exp(x**2)."""
+    if _has_bare_pole(expr, law.variables) and not law.free_part(context.facts)[1]:
+        raise ComputationError("The mean diverges: it is not integrable at a pole.")
     for term in sp.Add.make_args(expr):
         factors = sp.Mul.make_args(term)
         exponent = sp.Add(*[part.args[0] for part in factors if part.func is sp.exp])
@@ -51,6 +53,18 @@ def _check_integrable(expr: sp.Expr, law: Gaussian, context: Context) -> None:
                 "The mean cannot be shown to exist: an exponential outgrows the density, and "
                 "another factor changes its sign."
             )
+
+
+def _has_bare_pole(product: sp.Expr, variables: Symbols) -> bool:
+    """One in variables that no other factor holds, as in y/x, so that none can cancel it."""
+    for part in sp.Mul.make_args(product):
+        base, power = part.as_base_exp()
+        own = [variable for variable in variables if base.has(variable)]
+        if own and power.is_Rational and power <= -1 and not (product / part).has(*own):
+            line = affine(base.args[0] if base.func is sp.Abs else base, own)
+            if line and all(slope.is_nonzero for slope in line[0]):
+                return True
+    return False
 
 
 def _sides(before: sp.Expr, after: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
