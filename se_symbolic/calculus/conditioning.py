@@ -20,6 +20,7 @@ from se_symbolic.expressions.growth import linear_forms, with_forms
 from se_symbolic.expressions.normal_form import polished, root, tidy
 
 Symbols = Sequence[sp.Symbol]
+_SIMPLE_ZEROS = (sp.Abs, sp.tanh, sp.sinh, sp.sin, sp.atan, sp.erf)  # at 0
 
 
 def conditioned(expr: sp.Expr, law: Gaussian, normals: Symbols, context: Context) -> sp.Expr:
@@ -56,13 +57,16 @@ def _check_integrable(expr: sp.Expr, law: Gaussian, context: Context) -> None:
 
 
 def _has_bare_pole(product: sp.Expr, variables: Symbols) -> bool:
-    """One in variables that no other factor holds, as in y/x, so that none can cancel it."""
+    """One on a line where the other factors do not vanish, as in y*cos(x)/x."""
     for part in sp.Mul.make_args(product):
         base, power = part.as_base_exp()
+        while base.func in _SIMPLE_ZEROS:
+            base = base.args[0]
         own = [variable for variable in variables if base.has(variable)]
-        if own and power.is_Rational and power <= -1 and not (product / part).has(*own):
-            line = affine(base.args[0] if base.func is sp.Abs else base, own)
-            if line and all(slope.is_nonzero for slope in line[0]):
+        line = affine(base, own) if own and power.is_Rational and power <= -1 else None
+        if line and (slope := line[0][0]).is_nonzero and not product.has(Binder, sp.Piecewise):
+            there = (product / part).xreplace({own[0]: sp.expand(own[0] - base / slope)})
+            if not there.has(sp.nan, sp.zoo) and sp.expand(there) != 0:
                 return True
     return False
 

@@ -178,7 +178,7 @@ def test_the_links_of_a_chain_keep_one_order():
     assert found.to_json()["conditions"] == ["0 < a", "a < b", "b < c", "c < d"]
 
 
-@pytest.mark.parametrize("mean", ["y/x", "y/(x - 1)**2", "sin(y)/abs(x)"])
+@pytest.mark.parametrize("mean", ["y/x", "y/(x - 1)**2", "sin(y)/abs(x)", "y*cos(x)/tanh(x)"])
 def test_a_pole_is_not_hidden_by_an_odd_factor(mean):
     with pytest.raises(se.ComputationError, match="diverges"):
         se.expect(mean, over="y,x")
