@@ -26,7 +26,7 @@ _SIGN_BITS = 12
 _FADED = 1e-6  # a drift below this beside a stretch where it is 0 has only become too small to tell
 _UNSETTLED = 30  # times its last change: a drift that is larger keeps its sign to the edge
 _BEYOND, _ROUNDING = 100.0, 1e-13  # how far past the scan, in u, its sign is tried; and its noise
-_TOUCH = 1e-12
+_TOUCH = 1e-12  # a dip of the drift to below this may or may not reach 0
 _CORE_DRIFT, _CORE_HALVINGS = 1e-5, 24  # beside 0, a larger drift leaves no room for another point
 TOUCHING = "Two fixed points all but meet, and float64 cannot tell if they exist. Use threshold."
 _SWING = 1e-6  # the least growth in two steps that is not rounding
@@ -56,6 +56,8 @@ class LineSearch:
         self.drifts = np.full(self.grid.shape, np.nan)
         self.sharp = np.zeros(self.grid.shape, bool)  # where float64 will do
         self.floor = np.full(count, _ACCURACY)  # a drift below this needs no digits
+        # A parameter that was rounded to float64 does not tell on which side of a threshold it is.
+        self.noise = _ROUNDING if parameters else 1e-300
         self._scan(1 if is_thorough else _PROBES)
         for row in self.drifts:
             _fill_faded(row)
@@ -112,10 +114,8 @@ class LineSearch:
             return
         u = self.grid[owner, end] + side * _BEYOND
         inputs = self.map.inputs([self.coordinate(owner, u)], one(self.parameters, owner))
-        # A parameter that was rounded to float64 does not tell on which side of a threshold it is.
-        noise = _ROUNDING if self.parameters else 1e-300
-        (deep,) = self.map.formulas(inputs, [self.map.drift], relative=0.1, absolute=noise / 2)
-        turns = (deep * np.sign(last[owner]) < 0) & (np.abs(deep) > noise)
+        (deep,) = self.map.formulas(inputs, [self.map.drift], relative=0.1, absolute=self.noise / 2)
+        turns = (deep * np.sign(last[owner]) < 0) & (np.abs(deep) > self.noise)
         moved = owner[turns], end
         self.grid[moved], self.drifts[moved], self.sharp[moved] = u[turns], deep[turns], False
         self.floor[owner[turns]] = np.minimum(self.floor[owner[turns]], np.abs(deep[turns]) / 1e3)
@@ -127,11 +127,10 @@ class LineSearch:
         def ratios(owner: np.ndarray, x: np.ndarray) -> np.ndarray:
             """image/x - 1, or 0 where rounded parameters leave its sign open."""
             inputs = self.map.inputs([x], one(self.parameters, owner))
-            noise = _ROUNDING if self.parameters else 1e-300
-            tolerance = noise * np.abs(self.straightened(owner, x)) / 4
+            tolerance = self.noise * np.abs(self.straightened(owner, x)) / 4
             (drift,) = formulas(inputs, [self.map.drift], relative=0.1, absolute=tolerance)
             found = 2 * drift / self.straightened(owner, x)
-            return np.where(np.abs(found) > noise, found, 0)
+            return np.where(np.abs(found) > self.noise, found, 0)
 
         (at_zero,) = formulas.plain(
             self.map.inputs([0.0 * every], self.parameters), self.map.images
