@@ -14,6 +14,8 @@ from se_symbolic.expressions.complex import Conj, Modulus
 from se_symbolic.expressions.expectation import Expect, Law
 from se_symbolic.expressions.functions import Phi, Relu
 from se_symbolic.expressions.implicit import Diff, PosteriorMean
+from se_symbolic.expressions.switches import is_smooth
+from se_symbolic.expressions.symbols import STANDARD
 from se_symbolic.syntax.notation import Notation, script
 from se_symbolic.syntax.ordering import ordered_terms, sort_key
 from se_symbolic.syntax.tex_sizes import is_tall, width, with_fitting_brackets
@@ -94,6 +96,13 @@ def _in_a_product(part: sp.Expr) -> tuple[int, Any]:
 
 def _is_variable(expr: sp.Expr) -> bool:
     return varies(expr) or any(s.is_Dummy and len(s.name) == 1 for s in expr.free_symbols)
+
+
+def _has_no_atom(expr: sp.Expr) -> bool:
+    """Whether a standard normal spreads it out. Any other variable may have a mass at a point."""
+    spread = expr.as_independent(*STANDARD, as_Add=True)[1]
+    scales = spread.free_symbols - set(STANDARD)
+    return spread != 0 and is_smooth(spread) and all(scale.is_nonzero for scale in scales)
 
 
 def _variable_first(condition: sp.Basic) -> sp.Basic:
@@ -351,7 +360,7 @@ class Tex(Ordering, LatexPrinter):
     _print_Min = _print_Max
 
     def _print_Heaviside(self, expr: sp.Expr, exp: str | None = None) -> str:
-        at_zero = sp.S.Zero if _is_variable(expr) else expr.args[1]  # which may matter
+        at_zero = sp.S.Zero if _has_no_atom(expr.args[0]) else expr.args[1]
         if at_zero not in (0, 1):
             return rf"\operatorname{{Heaviside}}\left({', '.join(map(self.flat, expr.args))}\right)"
         terms = sp.Add.make_args(expr.args[0])

@@ -182,6 +182,13 @@ def test_the_setting_and_the_start_are_stated():
     assert "The start" not in words(PERCEPTRON, start={"overlap": 0.1, "sigma2": 0.2})
 
 
+def test_a_step_keeps_its_value_at_zero_where_that_has_mass():
+    """Half of the observations are 0, where Heaviside is 1/2 and an indicator is not."""
+    model = se.gamp("x", "Heaviside(y)", prior="rademacher", channel="relu(z)", delta=2)
+    assert r"\mathbf{1}" not in se.latex(model, every_line=True)
+    assert r"\geq" in se.latex(sp.Heaviside(se.x, 1))
+
+
 def test_no_symbol_stands_for_two_things():
     tex = words(se.custom("x_next = e*x + exp(1) + hard(x, 1) + tau_2", start={"x": 1}))
     assert all(part in tex for part in (r"\exp(1)", r"{hard}(\xi, \theta) := \xi", r"\tau_2"))
