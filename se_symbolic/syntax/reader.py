@@ -22,7 +22,7 @@ from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.implicit import Diff, Slope
 from se_symbolic.expressions.numbers import exact_binary, exact_decimal, meant_number
 from se_symbolic.expressions.symbols import RANDOM, STANDARD, ordered, private, symbol, t
-from se_symbolic.syntax.conditions import as_number, is_condition
+from se_symbolic.syntax.conditions import as_number, completed, is_condition
 from se_symbolic.syntax.parser import Calls, parse
 from se_symbolic.syntax.tokens import spelled_name
 from se_symbolic.syntax.tracing import traced
@@ -254,26 +254,6 @@ def _with_complete_cases(expr: sp.Basic) -> sp.Basic:
         return expr
     inner = expr.xreplace({node: node.map(_with_complete_cases) for node in expr.atoms(Binder)})
     return inner.replace(sp.Piecewise, completed)
-
-
-def completed(*pairs: sp.Tuple) -> sp.Expr:
-    """Cases without a last `True` must cover the line, up to single points."""
-    closed = [c.replace(sp.Lt, sp.Le).replace(sp.Gt, sp.Ge) for _, c in pairs]
-    if pairs[-1][1] == sp.true or sp.simplify_logic(_either(closed)) == sp.true:
-        return sp.Piecewise(*pairs[:-1], (pairs[-1][0], True))
-    raise InputError("Piecewise leaves some values undefined. End it with (value, True).")
-
-
-def _either(conditions: list[sp.Basic]) -> sp.Basic:
-    """Their union, with `a >= b` weakened to `not a <= b` so that logic alone can decide it."""
-    flags: dict[sp.Expr, sp.Symbol] = {}
-
-    def flag(relation: sp.Basic) -> sp.Basic:
-        gap = sp.expand(relation.gts - relation.lts)
-        return ~flags[-gap] if -gap in flags else flags.setdefault(gap, sp.Dummy())
-
-    union = sp.Or(*conditions)
-    return union.xreplace({relation: flag(relation) for relation in union.atoms(sp.Le, sp.Ge)})
 
 
 def _real_functions(expr: sp.Basic) -> sp.Basic:

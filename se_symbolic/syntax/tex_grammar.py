@@ -11,7 +11,7 @@ from se_symbolic.expressions.building import build
 from se_symbolic.expressions.complex import Field, conj
 from se_symbolic.expressions.numbers import exact_decimal
 from se_symbolic.expressions.vocabulary import FUNCTIONS
-from se_symbolic.syntax.reader import completed
+from se_symbolic.syntax.conditions import completed
 from se_symbolic.syntax.tex_symbols import (
     FIRST_DIGIT,
     Names,

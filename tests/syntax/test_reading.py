@@ -38,6 +38,11 @@ def read(given):
             "Piecewise((x, x < 0 or x > a), (1, True))",
             sp.Piecewise((x, (x < 0) | (x > a)), (1, True)),
         ),
+        ("Piecewise((x, |x| < 1), (a, |x| > 1))", sp.Piecewise((x, abs(x) < 1), (a, True))),
+        (
+            "Piecewise((x, floor(x) <= a), (a, floor(x) >= a))",
+            sp.Piecewise((x, sp.floor(x) <= a), (a, True)),
+        ),
         ("Piecewise((x, x < 0), (a, x >= 0))", sp.Piecewise((x, x < 0), (a, True))),
         (
             "2*(1 + x if x < 0 else a if x < 1 else 2x)",
@@ -69,6 +74,8 @@ def test_spelling(typed, meant):
         ("x/0", "finite"),
         ("sqrt(-1)*x", "real"),
         ("Piecewise((x, x > 1))", "undefined"),
+        ("Piecewise((1, floor(x) > 0), (2, floor(x) < 0))", "undefined"),
+        ("Piecewise((1, abs(x) > x), (2, abs(x) < x))", "undefined"),
         ("exp(exp(exp(100)))", "too large"),
         ("((9*x)**900)**900", "too large"),
         ("1e999999999", "limit"),
