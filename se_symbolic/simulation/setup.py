@@ -60,7 +60,8 @@ def make_setup(
         m, columns = array.shape
         if n is not None and n != columns:
             raise InputError(f"n is {n}, but the matrix has {columns} columns. Leave n out.")
-        if delta is not None and abs(m - delta * columns) > 1:
+        rounding = 0 if delta == 1 else 1  # a rotation or a symmetric matrix is exactly square
+        if delta is not None and abs(m - delta * columns) > rounding:
             raise InputError(f"The matrix is {m} by {columns}, but the model has m/n = {delta:g}.")
         return Setup(columns, m, trials, seed, "own", field, array)
     if name not in names:

@@ -184,6 +184,11 @@ def test_complex_and_spiked_iterations_agree(keys, matrix):
     assert se.simulate(model, n=500, trials=12, matrix=matrix).verdict == "agrees"
 
 
+def test_a_rotation_of_ones_own_must_be_square():
+    with pytest.raises(se.InputError, match="21 by 20"):
+        se.simulate(se.recursion("tanh(x)", "abs(x)", steps=1), matrix=np.eye(21, 20))
+
+
 def test_a_complex_matrix_of_ones_own():
     rng = np.random.default_rng(0)
     array = (rng.standard_normal((300, 500)) + 1j * rng.standard_normal((300, 500))) / np.sqrt(600)
