@@ -1,9 +1,9 @@
 """An author's macros: reading their definitions, and expanding a call."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from se_symbolic.syntax.tex_source import Lexeme, Source, lexemes, refusal, spelled
+from se_symbolic.syntax.tex_source import Lexeme, Place, Source, lexemes, refusal, spelled
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,13 @@ class Macro:
         return parts
 
 
-Defined = dict[str, Macro]
+Macros = dict[str, Macro]
 _NOT_NAMES = (r"\csname", r"\expandafter")  # after \def they only make up a name
+
+
+def unreadable(name: str, why: str, place: Place) -> Macro:
+    """For a name whose meaning is not certain. The grammar refuses it, and so shows why."""
+    return Macro([Lexeme(rf"{name}\{why}", place, final=True)])
 
 
 def _with_arguments(source: Source) -> Macro:
@@ -49,18 +54,18 @@ def _name(source: Source) -> str:
     return spelled(source.argument())
 
 
-def _command(source: Source) -> Defined:
+def _command(source: Source) -> Macros:
     name = _name(source)
     return {name: _with_arguments(source)}
 
 
-def _environment(source: Source) -> Defined:
+def _environment(source: Source) -> Macros:
     name = _name(source)
     opening = _with_arguments(source)
     return {rf"\begin{{{name}}}": opening, rf"\end{{{name}}}": Macro(source.argument())}
 
 
-def _def(source: Source) -> Defined:
+def _def(source: Source) -> Macros:
     name = source.word().text
     between: list[list[str]] = [[]]
     while (text := source.pop("The body of a definition").text) != "{":
@@ -72,36 +77,45 @@ def _def(source: Source) -> Defined:
     return {name: Macro(source.until("}"), closers, prefix=prefix)}
 
 
-def _operator(source: Source) -> Defined:
+def _edef(source: Source) -> Macros:
+    """TeX expands its body at once, and a command there may mean something else by its use."""
+    ((name, macro),) = _def(source).items()
+    if any(part.text.startswith("\\") for part in macro.body):
+        macro = replace(macro, body=unreadable(name, "IsExpandedEarly", source.place).body)
+    return {name: macro}
+
+
+def _operator(source: Source) -> Macros:
     name = _name(source)
     return {name: Macro([*lexemes(r"\operatorname{"), *source.argument(), *lexemes("}")])}
 
 
-def _delimiters(source: Source) -> Defined:
+def _delimiters(source: Source) -> Macros:
     name, left, right = _name(source), source.argument(), source.argument()
     body = [*lexemes(r"\left"), *left, *lexemes(r" #2\right"), *right]
     return {name: Macro(body, [(), ()], default=[], prefix=("*",))}
 
 
-def _document_command(source: Source) -> Defined:
+def _document_command(source: Source) -> Macros:
     """Only with ordinary arguments. Any other stays an unknown command."""
     name, kinds, body = _name(source), spelled(source.argument()), source.argument()
     kinds = kinds.replace(" ", "")
     return {} if kinds.strip("m") else {name: Macro(body, [()] * len(kinds))}
 
 
-DEFINERS: dict[str, Callable[[Source], Defined]] = {
+DEFINERS: dict[str, Callable[[Source], Macros]] = {
     **dict.fromkeys((r"\newcommand", r"\renewcommand", r"\providecommand"), _command),
     **dict.fromkeys((r"\DeclareRobustCommand", r"\newrobustcmd"), _command),
     **dict.fromkeys((r"\newenvironment", r"\renewenvironment"), _environment),
-    **dict.fromkeys((r"\def", r"\gdef", r"\edef", r"\xdef"), _def),
+    **dict.fromkeys((r"\def", r"\gdef"), _def),
+    **dict.fromkeys((r"\edef", r"\xdef"), _edef),
     **dict.fromkeys((r"\NewDocumentCommand", r"\RenewDocumentCommand"), _document_command),
     r"\DeclareMathOperator": _operator,
     r"\DeclarePairedDelimiter": _delimiters,
 }
 
 
-def package_macros(text: str, file: str) -> Defined:
+def package_macros(text: str, file: str) -> Macros:
     """The plain abbreviations of a style file. What needs more of TeX stays an unknown command:
     a macro that uses an internal or itself, or that is defined in two ways."""
     source, depth = Source(lexemes(text, file)), 0

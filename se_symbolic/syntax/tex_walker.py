@@ -1,16 +1,26 @@
 """The live text of a LaTeX document: macros expanded, files input, and dead text left out."""
 
+import re
 from collections.abc import Callable, Iterator
+from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 
 from se_symbolic import limits
 from se_symbolic.errors import InputError
-from se_symbolic.syntax.tex_macros import DEFINERS, Defined, Macro, package_macros
+from se_symbolic.syntax.tex_macros import DEFINERS, Macro, package_macros, unreadable
 from se_symbolic.syntax.tex_source import PARAGRAPH, Lexeme, Source, lexemes, refusal, spelled
 from se_symbolic.text_files import read_text
 
-_END_OF_FILE = r"\end of file"  # no source can spell it
+# No source can spell these.
+_END_OF_FILE, _END_OF_BRANCHES = r"\end of file", r"\end of branches"
+_BRANCHING = re.compile(r"\\(?:@?if|If)(?!f$)")  # the name of a condition, of TeX or of a package
+
+
+class Switch(Enum):
+    TRUE = auto()
+    FALSE = auto()
+    UNKNOWN = auto()  # it was set under a condition that only TeX could decide
 
 
 class Walker:
@@ -21,10 +31,15 @@ class Walker:
 
     def __init__(self, text: str, folder: Path | None) -> None:
         self.source, self.folder = Source(lexemes(text)), folder
-        self.macros: Defined = {}
-        self.groups: list[dict[str, Macro | None]] = []  # the meanings to restore after each
-        self.switches = {r"\iftrue": True, r"\iffalse": False, r"\ifmmode": True}
+        self.meanings: dict[str, Macro | Switch] = {
+            r"\iftrue": Switch.TRUE,
+            r"\iffalse": Switch.FALSE,
+            r"\ifmmode": Switch.TRUE,
+        }
+        self.groups: list[dict[str, Macro | Switch | None]] = []  # what to restore after each
         self.conditions: list[bool] = []  # for each open one, whether it was decided
+        self.braced_conditions = 0  # open ones of packages, such as \ifthenelse
+        self.prefix = ""  # the command before this one, as \global and \unless act on the next
         self.excluded: set[str] = set()
         self.added = 0
         self.in_preamble = self.is_whole = False
@@ -33,11 +48,12 @@ class Walker:
             **dict.fromkeys((r"\input", r"\include", r"\subfile"), self.input),
             r"\usepackage": self.packages,
             r"\let": self.let,
-            r"\newif": lambda: self.switches.update({self.source.word().text: False}),
+            r"\newif": lambda: self.define(self.source.word().text, Switch.FALSE),
             r"\excludecomment": lambda: self.excluded.add(spelled(self.source.argument())),
             r"\documentclass": self.preamble,
             r"\endinput": self.end_file,
-            _END_OF_FILE: lambda: None,
+            _END_OF_BRANCHES: self.end_branches,
+            **dict.fromkeys((_END_OF_FILE, r"\global", r"\unless"), lambda: None),
         }
 
     def __iter__(self) -> Iterator[Lexeme]:
@@ -48,7 +64,9 @@ class Walker:
                 if part.text in (r"\begin", r"\end") and self.source.follows("{"):
                     name = spelled(self.source.argument())
                     part = part._replace(text=f"{part.text}{{{name}}}")
-                if self.obeyed(part):
+                is_obeyed = self.obeyed(part)
+                self.prefix = part.text
+                if is_obeyed:
                     continue
             self.group(part.text)
             if not self.in_preamble:
@@ -57,11 +75,12 @@ class Walker:
     def obeyed(self, part: Lexeme) -> bool:
         text = part.text
         switch = r"\if" + text[1:].removesuffix("true").removesuffix("false")
-        if text in self.macros and not part.final:
-            self.push(self.macros[text].expansion(self.source))
+        meaning = self.meanings.get(text)
+        if isinstance(meaning, Macro) and not part.final:
+            self.push(meaning.expansion(self.source))
         elif text in DEFINERS:
             for name, macro in DEFINERS[text](self.source).items():
-                if text != r"\providecommand" or name not in self.macros:
+                if text != r"\providecommand" or name not in self.meanings:
                     self.define(name, macro, local=text not in (r"\gdef", r"\xdef"))
         elif text in self.commands:
             self.commands[text]()
@@ -71,8 +90,8 @@ class Walker:
             self.end_file()
         elif text.startswith(r"\begin{") and text[7:-1] in self.excluded:
             self.source.until(r"\end", *text[6:])
-        elif text.endswith(("true", "false")) and switch in self.switches:
-            self.switches[switch] = text.endswith("true")
+        elif text.endswith(("true", "false")) and self.is_switch(switch):
+            self.define(switch, Switch.TRUE if text.endswith("true") else Switch.FALSE)
         else:
             return self.branched(text)
         return True
@@ -91,17 +110,32 @@ class Walker:
         self.in_preamble = True
 
     def end_file(self) -> None:
+        ends_a_branch = self.source.follows(r"\fi") or self.source.follows(r"\else")
+        if self.braced_conditions or ends_a_branch and not all(self.conditions):
+            return  # the rest is live in the other branch
         while self.source.stack and self.source.pop().text != _END_OF_FILE:
             pass
 
-    def define(self, name: str, macro: Macro, local: bool = True) -> None:
-        old = self.macros.get(name)
-        if old and not all(self.conditions) and spelled(old.body) != spelled(macro.body):
-            # Either may hold, so a formula that uses it must not be readable.
-            macro = Macro([Lexeme(rf"{name}\DependsOnACondition", self.source.place, final=True)])
-        if local and self.groups:
-            self.groups[-1].setdefault(name, old)
-        self.macros[name] = macro
+    def define(self, name: str, meaning: Macro | Switch, local: bool = True) -> None:
+        old = self.meanings.get(name)
+        if old and (self.braced_conditions or not all(self.conditions)):
+            meaning = self.either(name, old, meaning)
+        # The braces round a branch are no group.
+        if local and self.prefix != r"\global" and not self.braced_conditions:
+            if self.groups:
+                self.groups[-1].setdefault(name, old)
+        else:
+            for group in self.groups:
+                group.pop(name, None)
+        self.meanings[name] = meaning
+
+    def either(self, name: str, old: Macro | Switch, new: Macro | Switch) -> Macro | Switch:
+        """Where both may hold, a formula must not be read with one of them."""
+        if isinstance(new, Switch):
+            return new if old is new else Switch.UNKNOWN
+        if isinstance(old, Macro) and spelled(old.body) == spelled(new.body):
+            return new
+        return unreadable(name, "DependsOnACondition", self.source.place)
 
     def group(self, text: str) -> None:
         """A definition ends with its group. In a preamble, braces hold arguments instead."""
@@ -112,22 +146,22 @@ class Walker:
         elif self.groups and (text in ("}", r"\endgroup") or text.startswith(r"\end{")):
             for name, old in self.groups.pop().items():
                 if old:
-                    self.macros[name] = old
+                    self.meanings[name] = old
                 else:
-                    del self.macros[name]
+                    del self.meanings[name]
 
     def let(self) -> None:
         name = self.source.word().text
         self.source.take("=")
         meaning = self.source.word()
-        if meaning.text in self.switches:
-            self.switches[name] = self.switches[meaning.text]
-        else:
-            self.define(name, self.macros.get(meaning.text, Macro([meaning._replace(final=True)])))
+        self.define(name, self.meanings.get(meaning.text, Macro([meaning._replace(final=True)])))
+
+    def is_switch(self, text: str) -> bool:
+        return isinstance(self.meanings.get(text), Switch)
 
     def is_condition(self, text: str) -> bool:
         r"""Whether a \fi belongs to it. Those of packages take their branches in braces."""
-        return text in self.switches or (
+        return self.is_switch(text) or (
             text.startswith(r"\if") and text != r"\iff" and not self.source.follows("{")
         )
 
@@ -137,6 +171,8 @@ class Walker:
             if holds is not False or self.skip_branch() == r"\else":
                 self.conditions.append(holds is not None)
             return holds is not None
+        if _BRANCHING.match(text) and self.source.follows("{"):
+            self.begin_branches()
         if text not in (r"\else", r"\fi") or not self.conditions:
             return False
         decided = self.conditions[-1]
@@ -149,7 +185,22 @@ class Walker:
     def decided(self, text: str) -> bool | None:
         if text == r"\if" and self.source.take("0"):  # the usual way to comment text out
             return self.source.take("0")
-        return self.switches.get(text)
+        switch = self.meanings.get(text)
+        if switch not in (Switch.TRUE, Switch.FALSE):
+            return None
+        return (switch is Switch.TRUE) != (self.prefix == r"\unless")
+
+    def begin_branches(self) -> None:
+        """Mark the end of the braces that follow."""
+        place = self.source.place
+        parts: list[Lexeme] = []
+        while self.source.follows("{"):
+            parts += [Lexeme("{", place), *self.source.argument(), Lexeme("}", place)]
+        self.braced_conditions += 1
+        self.push([*parts, Lexeme(_END_OF_BRANCHES, place)])
+
+    def end_branches(self) -> None:
+        self.braced_conditions -= 1
 
     def skip_branch(self) -> str:
         depth, text = 0, ""
@@ -170,7 +221,7 @@ class Walker:
             try:
                 if path:
                     text = read_text(path, limits.DOCUMENT_CHARACTERS)
-                    self.macros |= package_macros(text, path.name)
+                    self.meanings |= package_macros(text, path.name)
             except InputError as error:
                 self.notes.append(f"The macros of {name}.sty are left out. {error}")
 
