@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -18,10 +19,12 @@ from se_symbolic.claims.vocabulary import EXPECTATION, Vocabulary
 from se_symbolic.errors import InputError, suggestion
 from se_symbolic.expressions.symbols import t
 from se_symbolic.syntax.documents import Document, read_document
+from se_symbolic.syntax.parser import parse
 from se_symbolic.syntax.reader import Reader
 from se_symbolic.syntax.tex_parser import TexParser
 from se_symbolic.syntax.tex_rows import statements
 from se_symbolic.syntax.tex_tokens import tokenize
+from se_symbolic.syntax.tokens import spelled_name
 from se_symbolic.text_files import read_text
 
 _MARKDOWN = (".md", ".markdown")
@@ -37,6 +40,15 @@ def _sides(line: str) -> Iterator[str]:
             yield line[start : mark.start()]
             start = mark.end()
     yield line[start:]
+
+
+def _defined_name(left: str) -> str:
+    """Anything else before := would be kept under a name that no formula can use."""
+    name, mark = spelled_name(left.strip()), sp.Dummy()
+    with suppress(InputError):
+        if parse(name, {name: mark}) is mark:
+            return name
+    raise InputError(f"claim: := needs one free name on its left, not {left.strip()}.")
 
 
 class ClaimReader:
@@ -98,6 +110,12 @@ class ClaimReader:
     def lines(self, given: str) -> Iterator[str]:
         """One equation to a line, unless it is indented or opens with an operator."""
         text = re.sub("#.*", "", given.replace("\ufeff", "").replace("\r\n", "\n"))
+        for line in text.strip().splitlines()[1:]:
+            if line.lstrip().startswith("-") and len(list(_sides(line))) > 1:
+                raise InputError(
+                    f"claim: Ambiguous: {line.strip()} may continue the line above, or not. "
+                    "Join the two, or put its left side in brackets."
+                )
         for line in re.sub(r"\n\s*(?=[-+*/=])|\n[ \t]+(?![^\n]*=)(?=\S)", " ", text).splitlines():
             if line.strip():
                 yield line
@@ -105,7 +123,7 @@ class ClaimReader:
     def equation(self, line: str) -> None:
         if ":=" in line:
             name, _, value = line.partition(":=")
-            return self.meanings.define(name.strip(), self.side(value, False))
+            return self.meanings.define(_defined_name(name), self.side(value, False))
         sides = list(_sides(line.rstrip(" ,;")))
         is_labelled = EXPECTATION in self.vocabulary.quantities and len(sides) > 1
         return self.chain([self.side(side, False) for side in sides[is_labelled:]])

@@ -32,11 +32,11 @@ class FixedPoints:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.found: dict[frozenset, tuple[FixedPoint, ...] | Error] = {}
+        self.found: dict[tuple[frozenset, int], tuple[FixedPoint, ...] | Error] = {}
 
     def at(self, values: Values, digits: int) -> tuple[FixedPoint, ...] | Error:
         values = {**self.model.values, **values}
-        if (key := frozenset(values.items())) not in self.found:
+        if (key := (frozenset(values.items()), digits)) not in self.found:
             try:
                 model = replace(self.model, values=values)
                 self.found[key] = fixed_points(model, digits, only_points=True).fixed_points

@@ -90,6 +90,11 @@ class Means(Grammar):
         args = self.arguments(token)
         if args[1:]:
             raise self.error(f"A {of} is of one expression.", token)
+        if self.next.text in ("_", "^") and self.peek(1).text == "+":
+            raise self.error(
+                rf"Ambiguous: the positive part may be inside the {of} or outside. Write "
+                r"\mathbb{E}[(...)_+] or (\mathbb{E}[...])_+."
+            )
         if self.next.text == "^":
             raise self.error(
                 rf"Ambiguous: the power may be inside the {of} or outside. Write "
@@ -99,8 +104,9 @@ class Means(Grammar):
 
     def expectation(self, token: Token) -> sp.Expr:
         """With no bracket it is of the product that follows, whose factors could stand nowhere
-        else. Within another mean they could."""
+        else. Within another mean they could, and so they could after a slash."""
         outer, is_inner = dict(self.bound), self.in_mean
+        is_divisor = self.tokens[self.place - 2].text == "/"
         variables = self.averaged() if self.take("_") else []
         if self.next.text == "^":
             raise self.error(r"Write the square of a mean as (\mathbb{E}[...])^2.")
@@ -112,7 +118,7 @@ class Means(Grammar):
         else:
             with self.nested():
                 integrand = self.product()
-            if is_inner and self.is_product:
+            if (is_inner or is_divisor) and self.is_product:
                 raise self.error("Ambiguous: put what this mean is of in brackets.", token)
             value = self.made(token, self.scope.mean, integrand, *variables)
         self.bound, self.in_mean = outer, is_inner

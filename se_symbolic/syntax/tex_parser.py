@@ -115,7 +115,24 @@ class TexParser(Means):
         if written.power is None:
             return sp.S.One
         after, self.place = self.place, written.power
-        power, self.place = self.argument(), after
+        power, self.place = self.power_of_a_name(), after
+        return power
+
+    def power_of_a_name(self) -> sp.Expr:
+        """Nobody writes a power as ^0, ^1, ^{(2)} or ^{(t)}. Those are labels, steps or orders."""
+        start = self.place
+        power = self.argument()
+        script = [
+            token for token in self.tokens[start : self.place] if token.text not in ("{", "}")
+        ]
+        texts = [token.text for token in script]
+        is_bracketed = texts[0] in ("(", "[") and (len(texts) == 3 or self.step(script))
+        if is_bracketed or texts in (["0"], ["1"]):
+            raise self.error(
+                "Ambiguous: this may be an index or the order of a derivative, and no power. Write "
+                "a derivative with primes, and give a name such a symbol under [notation].",
+                script[0],
+            )
         return power
 
     def function(self, written: Written) -> Callable[..., sp.Expr]:
@@ -188,7 +205,7 @@ class TexParser(Means):
         primes = 0
         while self.take("'"):
             primes += 1
-        power = self.argument() if self.take("^") else sp.S.One
+        power = self.power_of_a_name() if self.take("^") else sp.S.One
         if power == -1 and f"a{name}" in FUNCTIONS:
             function, power = FUNCTIONS[f"a{name}"], sp.S.One
         is_plain = not primes and power.is_Integer and power != -1

@@ -64,6 +64,13 @@ def test_latex_is_read(tex, text):
         "1,5",
         r"\input{a}",
         r"\mathbb{E}[W]^2",
+        r"\mathbb{E}(W - a)_+",
+        r"\mathbb{E}[|W| - a]_{+}^2",
+        r"6/\mathbb{E} W^4/2",
+        r"\phi^{(2)}(a)",
+        r"\hat f^{(1)}(a)",
+        r"\lambda^{(t)}",
+        r"\mathbb{E}[W^0]",
         "W",
         "b",
         "2 3",
@@ -72,6 +79,16 @@ def test_latex_is_read(tex, text):
 def test_doubtful_latex_is_refused(tex):
     with pytest.raises(se.InputError):
         claims(rf"\tau^2 = {tex}")
+
+
+@pytest.mark.parametrize("line", ["div_f = u := 3", "pi := 3", "τ := 3", "u**2 := 3", "-div_f = 1"])
+def test_a_line_is_neither_dropped_nor_joined_on_a_guess(line):
+    with pytest.raises(se.InputError):
+        claims(f"div_g = 0\n{line}", latex=False)
+
+
+def test_a_greek_letter_names_a_part():
+    assert claims("θ := 3\ndiv_g = θ", latex=False) == [("div_g", 3)]
 
 
 def test_a_pasted_document():
