@@ -107,11 +107,12 @@ class Experiment:
             first_columns(self._rotation(m), m, n, self.rng) if array is None else explicit(array)
         )
 
-    def gaussian(self, per: str) -> Matrix:
+    def gaussian(self, variance_over: int) -> Matrix:
+        """Its entries have the variance 1/variance_over."""
         array = self.setup.array
         if array is None:
             array = normal(self.rng, (self.setup.m, self.setup.n), self.setup.field)
-            array /= np.sqrt(getattr(self.setup, per))
+            array /= np.sqrt(variance_over)
         return explicit(array)
 
     def symmetric(self) -> Matrix:

@@ -21,6 +21,8 @@ from se_symbolic.simulation.measuring import Matrix, Measured, Measurement, inne
 from se_symbolic.simulation.setup import Setup, make_setup
 from se_symbolic.systems.parameters import require_values
 
+_ROUNDING = 1e-24  # of a mean square: all that a linear f leaves once its divergence is removed
+
 
 def recursion(run: Experiment) -> Iterator[Measurement]:
     U, z = run.rotation(), run.normal()
@@ -40,10 +42,10 @@ def recursion(run: Experiment) -> Iterator[Measurement]:
 
 
 def amp(run: Experiment) -> Iterator[Measurement]:
-    A, signal = run.gaussian(per="m"), run.signal()
+    A, signal = run.gaussian(variance_over=run.setup.m), run.signal()
     clean = A(signal)
     y = clean + np.sqrt(run.value("noise", {})) * run.normal(clean)
-    s, onsager = first_estimate(run, signal, float(run.value("rho", {}))), np.zeros_like(y)
+    s, onsager = estimate_with_error(run, signal), np.zeros_like(y)
     while True:
         row = {"v": inner(s - signal)}
         e = y - A(s) + onsager
@@ -58,7 +60,7 @@ def oamp(run: Experiment) -> Iterator[Measurement]:
     # In the singular vectors, A is diag(gains) V, and the noise is still white.
     gains, seen = np.sqrt(eigenvalues), eigenvalues > 0
     y = gains * V(signal) + np.sqrt(run.value("noise", {})) * run.normal()
-    s = first_estimate(run, signal, float(run.value("rho", {})))
+    s = estimate_with_error(run, signal)
     while True:
         row = {"v": inner(s - signal)}
         h = np.zeros_like(gains)
@@ -68,14 +70,14 @@ def oamp(run: Experiment) -> Iterator[Measurement]:
         free = f - row["div_f"] * r
         if not run.is_optimal("c_f"):
             row["c_f"] = float(run.value("c_f", row))
-        else:  # what a linear f leaves is rounding error
-            row["c_f"] = regress(signal, free)[0] if inner(free) > 1e-24 * inner(f) else 0.0
+        else:
+            row["c_f"] = regress(signal, free)[0] if inner(free) > _ROUNDING * inner(f) else 0.0
         s = row["c_f"] * free
         yield row, {"error": r - signal}
 
 
 def gamp(run: Experiment) -> Iterator[Measurement]:
-    A = run.gaussian(per="n")
+    A = run.gaussian(variance_over=run.setup.n)
     signal, clean, observed, s = observe(run, A)
     p, delta = A(s), len(clean) / len(signal)
     while True:
@@ -106,7 +108,7 @@ def observed(run: Experiment) -> Iterator[Measurement]:
 
 def spiked(run: Experiment) -> Iterator[Measurement]:
     G, signal, strength = run.symmetric(), run.signal(), np.sqrt(run.value("snr", {}))
-    s, onsager = first_guess(run, signal), np.zeros_like(signal)
+    s, onsager = estimate_with_overlap(run, signal), np.zeros_like(signal)
     while True:
         row = {"overlap": inner(signal, s), "sigma2": inner(s)}
         row["gain"] = float(strength * row["overlap"])
@@ -126,9 +128,9 @@ def denoise(run: Experiment, row: Measured, r: np.ndarray, signal: np.ndarray) -
     return f
 
 
-def first_estimate(run: Experiment, signal: np.ndarray, power: float) -> np.ndarray:
+def estimate_with_error(run: Experiment, signal: np.ndarray) -> np.ndarray:
     """An estimate whose mean squared error is the start's v. It is 0 if that is rho."""
-    v = run.start["v"]
+    v, power = run.start["v"], float(run.value("rho", {}))
     kept = max(0.0, 1 - v / power)
     return kept * signal + np.sqrt(v * kept + max(0.0, v - power)) * run.normal()
 
@@ -141,12 +143,12 @@ def observe(run: Experiment, A: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndar
             "cannot be measured apart. To simulate, start with overlap**2 below rho*sigma2."
         )
     signal = run.signal()
-    clean, estimate = A(signal), first_guess(run, signal)
+    clean, estimate = A(signal), estimate_with_overlap(run, signal)
     observed = run.observations(clean, lambda: run.rng.standard_normal(len(clean)))
     return signal, clean, observed, estimate
 
 
-def first_guess(run: Experiment, signal: np.ndarray) -> np.ndarray:
+def estimate_with_overlap(run: Experiment, signal: np.ndarray) -> np.ndarray:
     """An estimate with the start's covariance."""
     power = float(run.value("rho", {}))
     spread = np.sqrt(run.start["gap"] / power)

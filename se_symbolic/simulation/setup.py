@@ -12,6 +12,8 @@ from se_symbolic import limits
 from se_symbolic.errors import InputError, suggestion
 from se_symbolic.expressions.complex import Field
 
+_DEFAULT_N, _LEAST_N = 5000, 8
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -48,14 +50,9 @@ def make_setup(
     """`delta` is None where the shape is free."""
     trials = limits.whole_number("trials", trials, 2, limits.TRIALS)
     seed = limits.whole_number("seed", seed, 0, 2**64)
-    name = (
-        names[0]
-        if matrix is None
-        else matrix.strip().lower()
-        if isinstance(matrix, str)
-        else ".npy"
-    )
-    if name.endswith(".npy"):
+    matrix = names[0] if matrix is None else matrix
+    name = matrix.strip().lower() if isinstance(matrix, str) else None
+    if name is None or name.endswith(".npy"):
         array = _array(matrix, field)
         m, columns = array.shape
         if n is not None and n != columns:
@@ -68,7 +65,7 @@ def make_setup(
         raise InputError(
             f"This model has no matrix {name!r}. {suggestion(name, names)} Or give a .npy file."
         )
-    n = limits.whole_number("n", 5000 if n is None else n, 8, limits.SIZE)
+    n = limits.whole_number("n", _DEFAULT_N if n is None else n, _LEAST_N, limits.SIZE)
     m = limits.whole_number("m = delta*n", round(n * min(delta or 1, limits.SIZE)), 1, limits.SIZE)
     side = max(m, n)
     held = {"gaussian": m * n, "dense": 3 * side**2, "haar": 4 * side * min(steps + 2, side / 2)}
@@ -91,8 +88,10 @@ def _array(matrix: Any, field: Field) -> np.ndarray:
     if (
         array.ndim != 2
         or array.dtype.kind not in "cfiub"
-        or array.shape[1] < 8
+        or array.shape[1] < _LEAST_N
         or not np.isfinite(array).all()
     ):
-        raise InputError("The matrix must be a finite, two-dimensional array of 8 columns or more.")
+        raise InputError(
+            f"The matrix must be a finite, two-dimensional array of {_LEAST_N} columns or more."
+        )
     return array.astype(float if field is Field.REAL else complex, copy=False)

@@ -129,6 +129,6 @@ def summands(
             at = Surrogate(experiment, row)
             with np.errstate(all="ignore"):
                 for name, values in half_step(at).items():
-                    cell = t + name.endswith("_next"), name.removesuffix("_next")
+                    cell = (t + 1 if name.endswith("_next") else t), name.removesuffix("_next")
                     found[cell] = at.draws.summand(values), at.entries
     return found

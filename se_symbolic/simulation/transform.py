@@ -17,7 +17,7 @@ from se_symbolic.simulation.measuring import inner, normal_quantiles, regress
 from se_symbolic.simulation.scatter import Draws, Summand
 from se_symbolic.simulation.setup import Setup
 from se_symbolic.simulation.trials import distance
-from se_symbolic.simulation.verdict import Comparison, Statistic, verdict
+from se_symbolic.simulation.verdict import Agreement, MeasuredNumber, Statistic, verdict
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,7 +27,7 @@ class Transform(Result):
     statistics: Mapping[str, Statistic]
     distance: float
     samples: Mapping[str, tuple[np.ndarray, np.ndarray]]
-    verdict: str
+    verdict: Agreement
     failed_trials: int
     setup: Setup
     unresolved: str | None  # where the verdict ends, because n is too small
@@ -68,7 +68,7 @@ def transform(
     size = np.sqrt(power) + np.abs(slopes) @ spreads
     scales = [*(size / np.where(spreads > 0, spreads, np.inf)), max(power, 1e-20 * size**2)]
     *of_slopes, of_residual = (
-        Comparison(name, float(predicted[i]), [row[i] for row in measured], scales[i])
+        MeasuredNumber(name, float(predicted[i]), [row[i] for row in measured], scales[i])
         for i, name in enumerate(names)
     )
     # The errors of the slopes are those of the residual vector, so it is judged first.

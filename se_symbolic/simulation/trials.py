@@ -18,10 +18,11 @@ from se_symbolic.simulation.iterations import ITERATIONS
 from se_symbolic.simulation.measuring import Measured, normal_quantiles
 from se_symbolic.simulation.setup import Setup
 from se_symbolic.simulation.surrogates import summands
-from se_symbolic.simulation.verdict import Comparison, Statistic, verdict
+from se_symbolic.simulation.verdict import Agreement, MeasuredNumber, Statistic, verdict
 from se_symbolic.systems.system import Domain, System
 
 _KEPT = 20_000  # entries of a vector that stand for its empirical law
+_LARGEST = 1e150  # of a variance, so that float64 holds its square
 _RESOLUTION = 1e-22  # a variance this far below its start is rounding error in float64
 
 
@@ -35,7 +36,7 @@ class Simulation(Numerical):
     rows: tuple[Mapping[str, Statistic], ...]
     distances: tuple[Mapping[str, float], ...]
     samples: Mapping[str, tuple[np.ndarray, np.ndarray]]
-    verdict: str
+    verdict: Agreement
     failed_trials: int
     setup: Setup
     judged: tuple[str, ...]  # the columns on which the verdict rests
@@ -78,10 +79,8 @@ def _trial(
                 break
             for name, vector in vectors.items():
                 sample, (formula, passed) = vector[:_KEPT].real.copy(), iteration.vectors[name]
-                formula, quantiles = (
-                    formula.xreplace({W: normal}),
-                    normal_quantiles(len(sample), setup.field),
-                )
+                formula = formula.xreplace({W: normal})
+                quantiles = normal_quantiles(len(sample), setup.field)
                 if function := experiment.functions.get(passed):
                     formula = function.applied(function.given).xreplace({function.input: formula})
                 law = experiment.evaluate(formula, predicted, {normal: quantiles})
@@ -101,7 +100,7 @@ def _measurable(system: System, prediction: Trajectory) -> list[Measured]:
         floats = {name: float(row[name] or 0) for name in system.column_names}
         variances = [floats[q.name] for q in system.columns if q.domain is Domain.VARIANCE]
         largest = max(largest, *variances)
-        if rows and not _RESOLUTION * largest < min(variances) <= largest < 1e150:
+        if rows and not _RESOLUTION * largest < min(variances) <= largest < _LARGEST:
             break
         rows.append(floats)
     return rows
@@ -173,7 +172,7 @@ def _comparisons(
     predicted: list[Measured],
     measured: list[list[Measured]],
     judged: tuple[str, ...],
-) -> list[Comparison]:
+) -> list[MeasuredNumber]:
     experiment = Experiment(model, setup, setup.generators()[0])
     scales = ITERATIONS[model.family.name].scales
     known = [
@@ -197,7 +196,7 @@ def _comparisons(
             if scale > floor or scatter > scale:
                 samples = [trial[name] for trial in measured[i]]
                 label = f"{name} at t = {i}"
-                comparisons.append(Comparison(label, row[name], samples, scale, scatter))
+                comparisons.append(MeasuredNumber(label, row[name], samples, scale, scatter))
     return comparisons
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 
 import mpmath
 import numpy as np
@@ -11,8 +12,20 @@ _WIDEST = 0.15  # the largest relative standard error that can still confirm one
 # Past this relative scatter of one trial, an average rests on four entries or so. What is computed
 # from it is then no longer near its prediction, however many trials there are.
 _UNRESOLVED = 0.5
+# A gap past both this relative size and this many standard errors confirms nothing.
+_SUSPICIOUS_GAP, _SUSPICIOUS_ERRORS = 0.02, 4
 _BIAS = 10  # over n: the allowance for fitting a few coefficients on n entries
 _DRIFT = 3  # over n, for each earlier average: a recursion that does not contract sums their biases
+
+
+class Agreement(StrEnum):
+    """The verdict of a simulation. Each equals its word, and shows as that."""
+
+    AGREES = "agrees"
+    INCONCLUSIVE = "inconclusive"
+    DIFFERS = "differs"
+
+    __repr__ = str.__repr__
 
 
 @dataclass(frozen=True)
@@ -35,7 +48,7 @@ class Statistic:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class MeasuredNumber:
     """One predicted number, and what the trials measured for it."""
 
     label: str
@@ -49,7 +62,9 @@ def _finite(samples: Sequence[float]) -> np.ndarray:
     return np.array(samples, float)[np.isfinite(samples)]
 
 
-def verdict(comparisons: Sequence[Comparison], n: int, trials: int) -> tuple[str, str | None]:
+def verdict(
+    comparisons: Sequence[MeasuredNumber], n: int, trials: int
+) -> tuple[Agreement, str | None]:
     """The verdict, and the label of the comparison that n is too small to resolve, if one is.
 
     They come in the order of their computation, and none is judged after one that is unresolved.
@@ -62,12 +77,12 @@ def verdict(comparisons: Sequence[Comparison], n: int, trials: int) -> tuple[str
     for earlier, found in enumerate(comparisons):
         implied = found.scatter / found.scale if np.isfinite(found.scatter) else np.inf
         if implied > _UNRESOLVED:
-            return "inconclusive", found.label
+            return Agreement.INCONCLUSIVE, found.label
         with np.errstate(all="ignore"):
             samples, predicted = _finite(found.samples) / found.scale, found.predicted / found.scale
             count = len(samples)
             if count < 2 or 2 * count < trials or not np.isfinite(samples @ samples):
-                return "differs", None
+                return Agreement.DIFFERS, None
         measured = samples.std(ddof=1)
         # Skewed trials that fall short of the prediction fall short of its scatter too.
         shortfall = abs(predicted) / (np.sqrt(np.mean(samples**2)) or np.inf)
@@ -79,9 +94,9 @@ def verdict(comparisons: Sequence[Comparison], n: int, trials: int) -> tuple[str
         excess = abs(samples.mean() - predicted) - bias
         critical = -stdtrit(count - 1, _FALSE_ALARM / (2 * len(comparisons)))
         if excess > critical * stderr + _DRIFT * earlier / n:
-            return "differs", None
+            return Agreement.DIFFERS, None
         if scatter > _UNRESOLVED:
-            return "inconclusive", found.label
-        suspicious = excess > max(4 * measured / np.sqrt(count), 0.02)
+            return Agreement.INCONCLUSIVE, found.label
+        suspicious = excess > max(_SUSPICIOUS_ERRORS * measured / np.sqrt(count), _SUSPICIOUS_GAP)
         doubtful |= count < trials or stderr > _WIDEST or suspicious
-    return "inconclusive" if doubtful else "agrees", None
+    return Agreement.INCONCLUSIVE if doubtful else Agreement.AGREES, None

@@ -7,7 +7,7 @@ from se_symbolic.simulation.experiment import Experiment
 from se_symbolic.simulation.iterations import setup_for
 from se_symbolic.simulation.scatter import Draws
 from se_symbolic.simulation.surrogates import summands
-from se_symbolic.simulation.verdict import Comparison, verdict
+from se_symbolic.simulation.verdict import MeasuredNumber, verdict
 
 BPSK = {"f": "mmse", "prior": "rademacher", "delta": 1, "noise": 0.02, "steps": 4}
 SPARSE = {"prior": "bernoulli_gaussian(0.2, 5)", "steps": 1}
@@ -93,7 +93,7 @@ def test_the_transform_of_a_tail_that_is_never_drawn():
 
 
 def test_zero_differs_from_a_mean_that_is_not_rare():
-    common, rare = (Comparison("a", 1, [0] * 20, 1, scatter) for scatter in (0.1, 10))
+    common, rare = (MeasuredNumber("a", 1, [0] * 20, 1, scatter) for scatter in (0.1, 10))
     assert verdict([common, rare], 1000, 20) == ("differs", None)
     assert verdict([rare, common], 1000, 20) == ("inconclusive", "a")
 
@@ -114,7 +114,7 @@ def test_a_wrong_matrix_differs_though_later_rows_are_rare():
 def test_bias_that_adds_up_over_the_steps_does_not_differ():
     """As with f = g = abs: each half step loses the 1/n of its norm that lies along its input."""
     n, noise = 200, 0.05 * stats.norm.ppf((np.arange(500) + 0.5) / 500)
-    drifting = [Comparison("a", 1, (1 - 1 / n) ** k + noise, 1) for k in range(60)]
+    drifting = [MeasuredNumber("a", 1, (1 - 1 / n) ** k + noise, 1) for k in range(60)]
     assert verdict(drifting, n, 500) == ("inconclusive", None)
     assert verdict(drifting[::-1], n, 500) == ("differs", None)
 
@@ -129,5 +129,5 @@ def test_starts_on_the_edge():
 def test_a_prediction_below_the_noise_of_a_trial_is_unresolved():
     """A fitted factor of 0 leaves a square of order 1/n, which is chi-squared."""
     squares = stats.chi2.ppf((np.arange(100) + 0.5) / 100, 1) / 1000
-    assert verdict([Comparison("a", 1e-5, squares, 1e-5)], 1000, 100) == ("inconclusive", "a")
-    assert verdict([Comparison("a", 1e-5, squares + 0.1, 1e-5)], 1000, 100) == ("differs", None)
+    assert verdict([MeasuredNumber("a", 1e-5, squares, 1e-5)], 1000, 100) == ("inconclusive", "a")
+    assert verdict([MeasuredNumber("a", 1e-5, squares + 0.1, 1e-5)], 1000, 100) == ("differs", None)
