@@ -60,7 +60,7 @@ class Breaks:
         self, reference: Reference, formulas: Iterable[sp.Expr], variables: Sequence[sp.Symbol]
     ) -> None:
         conditions = sp.Tuple(*reference.domain, *reference.conditions()).atoms(sp.Rel)
-        gaps = [reference.in_slots(c.lhs - c.rhs) for c in conditions]
+        gaps = [reference.without_roots(c.lhs - c.rhs) for c in conditions]
         critical = {e for part in parts_of([*formulas, *gaps]) for e in _critical(part)}
         found = {base for e in {*variables, *gaps, *critical} for base in _factors(e)}
         self.exprs: dict[sp.Symbol, sp.Expr] = {}

@@ -8,11 +8,11 @@ from typing import Any
 import sympy as sp
 
 from se_symbolic.claims.entries import Claim, Definition, Skipped, Unread
-from se_symbolic.claims.judging import Judgement
+from se_symbolic.claims.intent import Judge
+from se_symbolic.claims.judging import Judgement, Verdict
 from se_symbolic.claims.reading import ClaimReader
-from se_symbolic.claims.referee import STATIONARY, Referee
 from se_symbolic.claims.reference import NotReal, Reference, gaussian_reference, model_reference
-from se_symbolic.claims.stationary import FixedPoints
+from se_symbolic.claims.stationary import FixedPointCache
 from se_symbolic.claims.vocabulary import Vocabulary, gaussian_vocabulary, model_vocabulary
 from se_symbolic.errors import Error, InputError
 from se_symbolic.models.gaussian_problem import GaussianProblem
@@ -21,8 +21,7 @@ from se_symbolic.numerics.doubts import collecting
 from se_symbolic.results import Numerical
 from se_symbolic.syntax.notation import Notation
 
-_WORST_FIRST = ("differs", "undecided", STATIONARY, "agrees", "proved")
-_NUMERICAL = ("differs", STATIONARY, "agrees")
+_NUMERICAL = (Verdict.DIFFERS, Verdict.AT_FIXED_POINTS, Verdict.AGREES)
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,13 +38,13 @@ class Check(Numerical):
     accuracy_of = "Accuracy of the values compared"
 
     @property
-    def verdict(self) -> str:
-        verdicts = {claim.verdict for claim in self.claims} or {"undecided"}
-        return next(v for v in _WORST_FIRST if v in verdicts)
+    def verdict(self) -> Verdict:
+        verdicts = {claim.verdict for claim in self.claims} or {Verdict.UNDECIDED}
+        return next(v for v in Verdict if v in verdicts)
 
     @property
     def first_wrong(self) -> Judgement | None:
-        return next((claim for claim in self.claims if claim.verdict == "differs"), None)
+        return next((claim for claim in self.claims if claim.verdict is Verdict.DIFFERS), None)
 
     @property
     def doubts(self) -> tuple[str, ...] | None:
@@ -55,7 +54,7 @@ class Check(Numerical):
 
 def check_model(model: Model, given: Any, latex: bool) -> Check:
     references = partial(model_reference, model)
-    return _check(model_vocabulary(model), references, given, latex, FixedPoints(model))
+    return _check(model_vocabulary(model), references, given, latex, FixedPointCache(model))
 
 
 def check_expectation(problem: GaussianProblem, given: Any, latex: bool) -> Check:
@@ -67,7 +66,7 @@ def _check(
     reference_for: Callable[[Collection[sp.Symbol], Collection[sp.Basic]], Reference],
     given: Any,
     latex: bool,
-    points: FixedPoints | None = None,
+    points: FixedPointCache | None = None,
 ) -> Check:
     reader = ClaimReader(vocabulary)
     reader.read(given, latex)
@@ -75,7 +74,7 @@ def _check(
         raise InputError(
             'There is no claim to check. Give one, such as --claim "tau2 = 9*sigma**2/4".'
         )
-    references, referee = cache(reference_for), Referee(vocabulary, points)
+    references, judge = cache(reference_for), Judge(vocabulary, points)
 
     def verdict(claim: Claim) -> Judgement:
         assumed = (*reader.assumed, *claim.assumed)
@@ -84,9 +83,9 @@ def _check(
         )
         references(frozenset(), ())  # a fault of the problem is not one of the claim
         try:
-            found = referee.verdict(references(frozenset(named), assumed), claim)
-            if found.verdict == "differs" and claim.case:
-                return referee.in_its_case(references(frozenset(named), assumed), claim, found)
+            found = judge.verdict(references(frozenset(named), assumed), claim)
+            if found.verdict is Verdict.DIFFERS and claim.case:
+                return judge.in_its_case(references(frozenset(named), assumed), claim, found)
             return found
         except Error as error:
             if claim.place is None and not isinstance(error, NotReal):
@@ -107,7 +106,7 @@ def _check(
             with collecting() as raised:
                 found = verdict(entry)
             doubts |= raised if found.verdict in _NUMERICAL else {}
-            if entry.arguments and found.verdict in ("proved", "agrees"):
+            if entry.arguments and found.verdict.is_right:
                 name = f"{entry.name}({', '.join(map(str, entry.arguments))})"
                 definitions.append(Definition(entry.place, name, ":=", entry.right, entry.text))
             else:
@@ -125,4 +124,4 @@ def _check(
 
 
 def _undecided(name: str, left: sp.Expr, right: sp.Expr, reason: str) -> Judgement:
-    return Judgement(name, left, right, "undecided", 0, 0, {}, diagnosis=reason)
+    return Judgement(name, left, right, Verdict.UNDECIDED, 0, 0, {}, diagnosis=reason)

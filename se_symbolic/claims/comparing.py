@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic import limits
-from se_symbolic.claims.points import Sample, columns
+from se_symbolic.claims.points import PointKind, Sample, columns
 from se_symbolic.claims.reference import Reference
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.constants import takes_integral
@@ -23,6 +23,8 @@ from se_symbolic.numerics.vectorised import Vectorised
 
 _TRUTH, _CLAIM = sp.Dummy("the true value"), sp.Dummy("the claim")
 _GAP = sp.Dummy("the difference")
+_GUARD_BITS, _RETRY_BITS = 8, 24  # past those compared: at first, and to confirm a mismatch
+_EXTRA_BITS, _EXTRA_BITS_OF_INTEGRALS = 2_000, 300  # spent on cancellation before a point is left
 _GAP_BITS = 40  # enough for the digits of it that are shown
 _GAMMA_DIGITS = 300  # mpmath takes seconds to prepare Gamma for 1,000
 
@@ -65,18 +67,20 @@ class Comparison:
         }
         forms = (self._formulas({_GAP: gap}) for gap in reversed(gaps))
         closed = next((f for f in forms if not takes_integral(sp.Tuple(*f.values()))), None)
-        self._gap = Evaluator(closed) if closed else None
-        if self._gap and closed:
+        self._gap: Evaluator | None = None
+        if closed:
+            self._gap = Evaluator(closed)
             has_gamma = sp.Tuple(*closed.values()).has(sp.gamma)
             self._gap.most_extra = _bits(_GAMMA_DIGITS if has_gamma else limits.DIGITS)
 
     def _formulas(self, exprs: dict[sp.Symbol, sp.Expr]) -> dict[sp.Symbol, sp.Expr]:
-        exprs = {name: self.reference.in_slots(expr) for name, expr in exprs.items()}
+        exprs = {name: self.reference.without_roots(expr) for name, expr in exprs.items()}
         return self.reference.needed_for(exprs.values(), self.jumps) | exprs
 
     @property
     def dimensions(self) -> int:
-        return self.evaluator.formulas.dimensions
+        """Of its integrals. Tables of effort end at 2."""
+        return min(self.evaluator.formulas.dimensions, 2)
 
     def guards(self, of_claim: bool = False) -> list[sp.Expr]:
         """The expressions whose signs choose between formulas."""
@@ -94,20 +98,15 @@ class Comparison:
         table = columns([point.values for point in points], points[0].values)
         wanted = sp.Tuple(*guards).free_symbols - table.keys()
         formulas = (self.formulas if wanted else {}) | names
-        return np.nan_to_num(
-            np.sign(
-                Vectorised(formulas).plain(
-                    {sp.Dummy(): np.zeros(len(points)), **table}, list(names)
-                )
-            )
-        )
+        table[sp.Dummy()] = np.zeros(len(points))  # gives the shape, if there is no variable
+        return np.nan_to_num(np.sign(Vectorised(formulas).plain(table, list(names))))
 
     def at(self, point: Sample, digits: int) -> Evaluation | None:
         """None where the truth is undefined, or the digits are out of reach."""
         bits = _bits(digits)
-        trial = self._once(point, Accuracy(bits + 8), bits)
+        trial = self._once(point, Accuracy(bits + _GUARD_BITS), bits)
         if trial and not trial.matches:  # a mismatch must survive more bits and other nodes
-            return self._once(point, Accuracy(bits + 24, 1), bits)
+            return self._once(point, Accuracy(bits + _RETRY_BITS, 1), bits)
         if trial and self._gap:
             with suppress(ComputationError):
                 gap = _value(self._gap, _GAP, point, Accuracy(_GAP_BITS))
@@ -131,8 +130,7 @@ class Comparison:
         try:
             known = _settled(self.evaluator, [_TRUTH, _CLAIM], point, accuracy)
         except (Undefined, Divergent):
-            # Far out, a failure may be one of the numerics.
-            return self._one_sided(point, accuracy) if point.kind != "extreme" else None
+            return self._one_sided(point, accuracy) if point.kind is not PointKind.EXTREME else None
         except ComputationError:
             return None
         true, claimed = known[_TRUTH], known[_CLAIM]
@@ -167,7 +165,7 @@ def _bits(digits: int) -> int:
 
 def _evaluator(formulas: dict[sp.Symbol, sp.Expr]) -> Evaluator:
     evaluator = Evaluator(formulas)
-    most = 300 if evaluator.formulas.dimensions else 2_000
+    most = _EXTRA_BITS_OF_INTEGRALS if evaluator.formulas.dimensions else _EXTRA_BITS
     evaluator.most_extra = min(evaluator.most_extra, most)
     return evaluator
 

@@ -9,7 +9,15 @@ import sympy as sp
 
 from se_symbolic.claims.breaks import Breaks, parts_of
 from se_symbolic.claims.comparing import Comparison
-from se_symbolic.claims.points import Sample, Values, completed, is_inside, samples, spread
+from se_symbolic.claims.points import (
+    PointKind,
+    Sample,
+    Values,
+    is_inside,
+    samples,
+    spread,
+    within_domain,
+)
 from se_symbolic.claims.reference import Reference
 from se_symbolic.expressions.symbols import t
 
@@ -17,7 +25,6 @@ from se_symbolic.expressions.symbols import t
 _POOL = (3_000, 1_000, 60)  # points to choose from
 _COMBINATIONS = (12, 6, 1)  # of signs of breaks, tried once each break has had each sign
 _BASES = 4  # new points through which a line is drawn along the next variable
-_PLAINEST_FIRST = ("simple", "beside", "moderate", "extreme")  # the order of counterexamples
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,7 @@ class Coverage:
 
 
 def coverage(reference: Reference, comparison: Comparison, count: int) -> Coverage:
-    dimensions = min(comparison.dimensions, 2)
+    dimensions = comparison.dimensions
     used, every = _variables(reference, comparison)
     formulas = list(comparison.formulas.values())
     constants = {n for part in parts_of(formulas) for n in part.atoms(sp.Rational) if n}
@@ -37,7 +44,7 @@ def coverage(reference: Reference, comparison: Comparison, count: int) -> Covera
         return Coverage([], [], False)
 
     breaks = Breaks(reference, formulas, every)
-    simple = [point.values for point in pool if point.kind == "simple"]
+    simple = [point.values for point in pool if point.kind is PointKind.SIMPLE]
     on, off = _on_and_off(breaks, simple)
     lines = _along_lines(reference, breaks, every, off[:2] or [pool[-1].values], simple)
     more_on, beside = _on_and_off(breaks, lines)
@@ -45,11 +52,18 @@ def coverage(reference: Reference, comparison: Comparison, count: int) -> Covera
     pool = _marked(breaks, pool[:: 1 + len(pool) // _POOL[dimensions]])
     places = spread(_narrowed(pool, used), comparison.signs(comparison.guards(), pool), count)
     drawn = [pool[i] for i in places if is_inside(pool[i].values, reference.domain)]
-    seen = [point.values for point in drawn if point.kind != "extreme" and not point.near_break]
-    added = [Sample(values, "beside") for values in _new(breaks, off + beside, seen, dimensions)]
-    regular = sorted(drawn + added, key=lambda point: _PLAINEST_FIRST.index(point.kind))
+    seen = [
+        point.values
+        for point in drawn
+        if point.kind is not PointKind.EXTREME and not point.near_break
+    ]
+    added = [
+        Sample(values, PointKind.BESIDE) for values in _new(breaks, off + beside, seen, dimensions)
+    ]
+    regular = sorted(drawn + added, key=lambda point: point.kind)
     degenerate = [
-        Sample(values, "degenerate") for values in _new(breaks, on + more_on, seen, dimensions)
+        Sample(values, PointKind.DEGENERATE)
+        for values in _new(breaks, on + more_on, seen, dimensions)
     ]
     unexplored = _has_unmet_case(reference, comparison, regular + degenerate)
     return Coverage(_distinct(regular, used), degenerate, unexplored)
@@ -80,7 +94,7 @@ def _marked(breaks: Breaks, pool: list[Sample]) -> list[Sample]:
     """Without the simple points on a break, which are tested as degenerate ones."""
     on_break = (breaks.signs([point.values for point in pool]) == 0).any(axis=0)
     marked = [replace(p, near_break=bool(on)) for p, on in zip(pool, on_break, strict=True)]
-    return [point for point in marked if not (point.near_break and point.kind == "simple")]
+    return [point for point in marked if not (point.near_break and point.kind is PointKind.SIMPLE)]
 
 
 def _narrowed(points: Sequence[Sample], variables: Sequence[sp.Symbol]) -> list[Sample]:
@@ -113,7 +127,7 @@ def _along_lines(
     for variable in variables:
         starts = bases + _new(breaks, found, seen, 0)[:_BASES]
         moved = [values for base in starts for values in breaks.along(variable, base)]
-        found += completed(moved, variables, reference.domain)
+        found += within_domain(moved, variables, reference.domain)
     return found
 
 

@@ -8,11 +8,11 @@ import mpmath
 import sympy as sp
 
 from se_symbolic.claims.entries import Claim
-from se_symbolic.claims.judging import Judgement, judged
+from se_symbolic.claims.judging import Judgement, Verdict, judged
 from se_symbolic.claims.reference import Reference, model_reference
 from se_symbolic.claims.rows import from_the_start, on_its_line, with_rows
 from se_symbolic.claims.slips import diagnosis
-from se_symbolic.claims.stationary import AtPoint, FixedPoints, at_fixed_points, digits_of
+from se_symbolic.claims.stationary import AtPoint, FixedPointCache, at_fixed_points, digits_of
 from se_symbolic.claims.steps import Steps
 from se_symbolic.claims.vocabulary import Vocabulary
 from se_symbolic.errors import Error
@@ -24,14 +24,11 @@ from se_symbolic.syntax.tex_symbols import Counted, Step
 from se_symbolic.syntax.text import text
 from se_symbolic.systems.scope import Scope
 
-STATIONARY = "holds at fixed points"
-_RIGHT = ("proved", "agrees")
 
-
-class Referee:
+class Judge:
     """A counterexample counts only if it is one to what the author meant."""
 
-    def __init__(self, vocabulary: Vocabulary, points: FixedPoints | None) -> None:
+    def __init__(self, vocabulary: Vocabulary, points: FixedPointCache | None) -> None:
         self.steps, self.points = Steps(vocabulary.system), points
         self.vocabulary, self.tex = vocabulary, Tex(vocabulary.notation).plain
 
@@ -44,28 +41,26 @@ class Referee:
         )
         reference, remark = with_rows(reference, self.steps, claim.last_row), None
         if claim.from_start:
-            reference, remark = (
-                from_the_start(reference),
-                "It is judged from the start, with t = 0.",
-            )
+            reference = from_the_start(reference)
+            remark = "It is judged from the start, with t = 0."
         found = _in_its_domain(reference, claim)
         general, chart = reference, reference.system.chart
-        if found.verdict == "differs" and chart and chart.line and not claim.from_start:
+        if found.verdict is Verdict.DIFFERS and chart and chart.line and not claim.from_start:
             line = on_its_line(reference, chart)
             there, where = _in_its_domain(line, claim), f"{chart.line}, where every later row lies."
-            if claim.place and there.verdict in _RIGHT:
+            if claim.place and there.verdict.is_right:
                 return _remarked(there, f"It holds only on {where}")
-            if claim.place and there.verdict == "differs":
+            if claim.place and there.verdict is Verdict.DIFFERS:
                 found, reference = there, line
-            elif there.verdict in _RIGHT:
+            elif there.verdict.is_right:
                 remark = f"It does hold on {where}"
-        if found.verdict == "differs" and self.may_be_stationary(general, claim):
+        if found.verdict is Verdict.DIFFERS and self.may_be_stationary(general, claim):
             found = self.at_fixed_points(general, claim, found, show)
-        if found.verdict == "differs" and claim.doubt:
+        if found.verdict is Verdict.DIFFERS and claim.doubt:
             found = _undecided(found, claim.doubt)
-        if found.verdict == "differs" and self.may_be_marginal(claim):
+        if found.verdict is Verdict.DIFFERS and self.may_be_marginal(claim):
             found = _undecided(found, "It may be the condition for a transition.")
-        if found.verdict == "differs" and found.trials:
+        if found.verdict is Verdict.DIFFERS and found.trials:
             slip = diagnosis(reference, claim, found.trials, found.digits, show)
             found = _remarked(found, slip)
         return _remarked(found, remark)
@@ -83,8 +78,8 @@ class Referee:
         named = sp.Tuple(*reference.variables, *bounds).free_symbols - values.keys()
         with suppress(Error):  # a case outside the model, of which nothing is known
             there = model_reference(model, named, (*claim.assumed, *bounds))
-            referee = Referee(self.vocabulary, FixedPoints(model))
-            if referee.verdict(there, claim).verdict == "differs":
+            judge = Judge(self.vocabulary, FixedPointCache(model))
+            if judge.verdict(there, claim).verdict is Verdict.DIFFERS:
                 return found
         case = ", ".join(map(self.tex, claim.case))
         return _undecided(found, f"It may be meant only for {case}, as the text before it has.")
@@ -101,7 +96,9 @@ class Referee:
         state = [q.symbol for q in reference.system.state]
         if claim.stepped or claim.from_start or claim.arguments or not state:
             return False
-        sides = [reference.in_slots(reference.resolved(side)) for side in (claim.left, claim.right)]
+        sides = [
+            reference.without_roots(reference.resolved(side)) for side in (claim.left, claim.right)
+        ]
         step = [q.next for q in reference.system.state]
         if sp.Tuple(*reference.needed_for(step).values()).has(t):  # it has no fixed points
             return False
@@ -135,7 +132,13 @@ class Referee:
                 )
                 return _undecided(found, f"It holds at some fixed points, but not at {at}.")
         points, digits = len(tried), digits_of(reference)
-        return replace(found, verdict=STATIONARY, counterexample=None, points=points, digits=digits)
+        return replace(
+            found,
+            verdict=Verdict.AT_FIXED_POINTS,
+            counterexample=None,
+            points=points,
+            digits=digits,
+        )
 
     def with_no_point(
         self, reference: Reference, claim: Claim, found: Judgement, failures: Sequence[Error]
@@ -145,10 +148,8 @@ class Referee:
         following = Step(Counted.FROM_T, 1)
         for side, other in ((claim.left, claim.right), (claim.right, claim.left)):
             moved = replace(claim, left=self.steps.at(side, following), right=other)
-            if (
-                judged(with_rows(reference, self.steps, 1), self.steps.aligned(moved)).verdict
-                in _RIGHT
-            ):
+            as_a_step = judged(with_rows(reference, self.steps, 1), self.steps.aligned(moved))
+            if as_a_step.verdict.is_right:
                 why = "It is an equation for fixed points, but none was found inside the domain."
                 return _undecided(found, why)
         return _remarked(found, "No fixed point was found inside the domain.")
@@ -156,7 +157,7 @@ class Referee:
 
 def _undecided(found: Judgement, why: str) -> Judgement:
     why = f"It is not true in general. {why}"
-    return replace(found, verdict="undecided", counterexample=None, diagnosis=why)
+    return replace(found, verdict=Verdict.UNDECIDED, counterexample=None, diagnosis=why)
 
 
 def _remarked(found: Judgement, remark: str | None) -> Judgement:
@@ -165,15 +166,15 @@ def _remarked(found: Judgement, remark: str | None) -> Judgement:
 
 def _in_its_domain(reference: Reference, claim: Claim) -> Judgement:
     if claim.arguments and reference.resolved(claim.left) == reference.resolved(claim.right):
-        return Judgement(claim.name, claim.left, claim.right, "proved", 0, 0, reference.kept)
+        return Judgement(claim.name, claim.left, claim.right, Verdict.PROVED, 0, 0, reference.kept)
     found = judged(reference, claim)
-    if found.verdict == "differs" and (unclaimed := _unclaimed(claim)) != sp.false:
+    if found.verdict is Verdict.DIFFERS and (unclaimed := _unclaimed(claim)) != sp.false:
         elsewhere = sp.Piecewise((claim.left, unclaimed), (claim.right, True))
         found = replace(judged(reference, replace(claim, right=elsewhere)), trials=())
     if claim.improper and (trial := found.counterexample) and not (trial.true and trial.claimed):
         # It is taken term by term, and terms that diverge may cancel.
         why = "A plain integral has no value that could be found. Does it lack a density?"
-        found = replace(found, verdict="undecided", counterexample=None, diagnosis=why)
+        found = replace(found, verdict=Verdict.UNDECIDED, counterexample=None, diagnosis=why)
     return replace(found, read_as=claim.right)
 
 

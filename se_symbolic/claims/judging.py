@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Any
 
 import mpmath
@@ -28,18 +29,36 @@ _DIGITS = (30, 30, 20)
 _CLOSER_DIGITS = 100  # at one point, where the difference keeps a single integral
 _CLOSEST_DIGITS = 400  # there, to see a term as small as Q(40); more would take many seconds
 _SEEN_DIGITS = 10  # of such a term
+_PLAIN_GAP = 1e-4  # relative; a counterexample with such a gap is preferred
+_FEWER_IF_PROVED = 4  # times fewer points, which then only guard against a faulty proof
+
+
+class Verdict(StrEnum):
+    """The worst first. Each equals its word, and shows as that."""
+
+    DIFFERS = "differs"
+    UNDECIDED = "undecided"
+    AT_FIXED_POINTS = "holds at fixed points"
+    AGREES = "agrees"
+    PROVED = "proved"
+
+    __repr__ = str.__repr__
+
+    @property
+    def is_right(self) -> bool:
+        """For every state."""
+        return self in (Verdict.AGREES, Verdict.PROVED)
 
 
 @dataclass(frozen=True)
 class Judgement:
-    """`verdict` is proved, agrees, holds at fixed points, differs or undecided. `read_as` is the
-    right side as it was understood.
-    It matched at `points` points, to `digits`; `kept` are the given values used."""
+    """`read_as` is the right side as it was understood. It matched at `points` points, to
+    `digits`; `kept` are the given values used."""
 
     name: str
     left: sp.Expr
     read_as: sp.Expr
-    verdict: str
+    verdict: Verdict
     points: int
     digits: int
     kept: Mapping[sp.Symbol, sp.Expr]
@@ -53,21 +72,21 @@ class Judgement:
 def judged(reference: Reference, claim: Claim) -> Judgement:
     """The claim's sides are as they were written, so that a break can derive their means anew."""
     left, right = reference.resolved(claim.left), reference.resolved(claim.right)
-    equations = reference.equations(True)
+    equations = reference.equations(jumps=True)
     finite = not right.has(sp.nan, sp.zoo)
     gaps = remainders(left - right, reference.substitutions(), reference.facts) if finite else []
     proved = 0 in gaps
 
-    def judgement(verdict: str, points: int = 0, digits: int = 0, **more: Any) -> Judgement:
+    def judgement(verdict: Verdict, points: int = 0, digits: int = 0, **more: Any) -> Judgement:
         return Judgement(
             claim.name, claim.left, claim.right, verdict, points, digits, reference.kept, **more
         )
 
     if atoms(sp.Tuple(*equations.values()), AppliedUndef):
-        return judgement("proved" if proved else "undecided")
+        return judgement(Verdict.PROVED if proved else Verdict.UNDECIDED)
     comparison = Comparison(reference, left, right, gaps=[] if proved else gaps)
-    dimensions = min(comparison.dimensions, 2)
-    count, digits = _POINTS[dimensions] // (4 if proved else 1), _DIGITS[dimensions]
+    dimensions = comparison.dimensions
+    count, digits = _POINTS[dimensions] // (_FEWER_IF_PROVED if proved else 1), _DIGITS[dimensions]
     points = coverage(_with_its_conditions(reference, claim), comparison, count)
     trials = _trials(comparison, claim, points.regular, digits)
     if not proved and dimensions == 1 and all(trial.matches for trial in trials):
@@ -81,17 +100,19 @@ def judged(reference: Reference, claim: Claim) -> Judgement:
     matched = sum(trial.matches and not trial.excused for trial in trials)
     if wrong := [trial for trial in trials if not trial.matches]:
         plain = next((trial for trial in wrong if _is_plain(trial)), wrong[0])
-        return judgement("differs", matched, digits, counterexample=plain, trials=tuple(trials))
+        return judgement(
+            Verdict.DIFFERS, matched, digits, counterexample=plain, trials=tuple(trials)
+        )
     if matched and proved:
-        return judgement("proved", matched, digits, diagnosis=_left_out(trials))
+        return judgement(Verdict.PROVED, matched, digits, diagnosis=_left_out(trials))
     if points.unexplored or not enough:
         why = (
             "One of the claim's cases was never met."
             if points.unexplored
             else "Too few points of the domain could be evaluated."
         )
-        return judgement("undecided", matched, digits, diagnosis=why)
-    return judgement("agrees", matched, digits, diagnosis=_left_out(trials))
+        return judgement(Verdict.UNDECIDED, matched, digits, diagnosis=why)
+    return judgement(Verdict.AGREES, matched, digits, diagnosis=_left_out(trials))
 
 
 def _left_out(trials: list[Evaluation]) -> str | None:
@@ -156,4 +177,6 @@ def _depths(reference: Reference, gaps: list[sp.Expr], trial: Evaluation) -> Ite
 
 def _is_plain(trial: Evaluation) -> bool:
     """Whether the two values differ at a glance."""
-    return not (trial.true and trial.gap) or abs(trial.gap.value) > 1e-4 * abs(trial.true.value)
+    return not (trial.true and trial.gap) or abs(trial.gap.value) > _PLAIN_GAP * abs(
+        trial.true.value
+    )

@@ -7,7 +7,7 @@ from se_symbolic.claims.entries import MEAN
 from se_symbolic.expressions.vocabulary import FUNCTIONS
 from se_symbolic.syntax.tex_symbols import stem
 from se_symbolic.syntax.tex_tokens import is_letter
-from se_symbolic.syntax.tokens import Token
+from se_symbolic.syntax.tokens import BRACE_DEPTH, Token
 
 _OPENERS = ("(", "[", "{", r"\{")
 _CLOSERS = (")", "]", "}", r"\}")
@@ -31,22 +31,20 @@ def looks_claimed(tokens: Sequence[Token], quantities: Collection[str]) -> str |
         del texts[0]
     if not texts:
         return None
-    is_mean = texts[0] in ("E", "P", "Prob") and texts[1:2] and texts[1] in (*_OPENERS, "_")
-    if (
-        texts[0] in _MEANS
-        and texts[1:]
-        or is_mean
-        and set(texts) & set(_OPENERS[:2] + _OPENERS[3:])
-    ):
+    if _opens_with_a_plain_mean(texts) or any(text in _MEANS for text in texts[:-1]):
         return None if is_of_vectors(tokens) else MEAN
-    if any(text in _MEANS and texts[at + 1 :] for at, text in enumerate(texts)):
-        return None if is_of_vectors(tokens) else MEAN  # a formula in a mean
     bare = _without_scripts(texts)
     stems = set(map(stem, quantities))
     if len(bare) == 2 and tokens[0].kind == "word":  # a word of prose, and then the quantity
         del bare[0]
     name = "".join(bare).removeprefix("\\")
     return name if name in stems or name in quantities else None
+
+
+def _opens_with_a_plain_mean(texts: Sequence[str]) -> bool:
+    """E or P in no special font, with a bracket that prints."""
+    is_operator = texts[0] in ("E", "P", "Prob") and len(texts) > 1 and texts[1] in (*_OPENERS, "_")
+    return is_operator and any(text in _OPENERS and text != "{" for text in texts)
 
 
 def looks_related(
@@ -66,7 +64,7 @@ def _on_the_line(tokens: Sequence[Token]) -> Iterator[Token]:
     depth, last = 0, ""
     for token in tokens:
         if depth or last in ("_", "^"):
-            depth += {"{": 1, "}": -1}.get(token.text, 0)
+            depth += BRACE_DEPTH.get(token.text, 0)
         else:
             yield token
         last = token.text

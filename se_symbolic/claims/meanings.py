@@ -19,7 +19,7 @@ from se_symbolic.expressions.symbols import NORMALS, STANDARD, t
 from se_symbolic.laws.complex_priors import in_the_plane
 from se_symbolic.syntax.parser import as_number
 from se_symbolic.syntax.tex_integrals import LAWS, Measure
-from se_symbolic.syntax.tex_means import TWO_PHIS, UNBRACKETED
+from se_symbolic.syntax.tex_means import Trait
 from se_symbolic.syntax.tex_source import Place
 from se_symbolic.syntax.tex_symbols import NO_STEP, NOW, Names, Step, Written
 from se_symbolic.systems.scope import Scope
@@ -27,7 +27,7 @@ from se_symbolic.systems.system import Variable
 
 
 class Meanings:
-    """The scope of the LaTeX grammar, and of claims in text."""
+    """The semantics of the LaTeX grammar, and of claims in text."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary, self.parameters = vocabulary, vocabulary.parameters
@@ -53,9 +53,9 @@ class Meanings:
         self.normals: dict[sp.Dummy, set[sp.Symbol]] = {}
         self.means: dict[sp.Expr, tuple[sp.Expr, set[sp.Symbol]]] = {}  # of what, and over what
         self.uses: dict[str, set[str]] = {}  # the names behind each definition
-        self.doubts = {  # of names that may not mean what we take them to
-            TWO_PHIS: r"One of \phi and \varphi was read as the normal density.",
-            UNBRACKETED: "The argument of a function has no brackets, and may end elsewhere.",
+        self.doubts: dict[str, str] = {  # of names that may not mean what we take them to
+            Trait.TWO_PHIS: r"One of \phi and \varphi was read as the normal density.",
+            Trait.UNBRACKETED: "The argument of a function has no brackets, and may end elsewhere.",
         }
         self.densities: dict[sp.Dummy, tuple[sp.Symbol, sp.Expr]] = {}  # of what, and where
         self.mentioned: dict[str, Place | None] = {}  # names that only inline text sets with =
@@ -97,8 +97,9 @@ class Meanings:
         return {used for name in names for used in (name, *self.uses.get(name, ()))}
 
     def certain(self, expr: sp.Expr) -> sp.Expr:
-        for variable in sorted(self.random(expr), key=str):
-            raise InputError(f"{variable.name} is random, so it may stand only inside E(...).")
+        if variables := self.random(expr):
+            name = min(variables, key=str).name
+            raise InputError(f"{name} is random, so it may stand only inside E(...).")
         if expr.has(*self.densities):
             raise InputError("A law is read only as a factor of an integral over the whole line.")
         return expr
@@ -118,13 +119,13 @@ class Meanings:
     def applied(self, name: str, step: Step | None, *args: sp.Expr) -> sp.Expr:
         """A function of the model that has no index is at the step of its arguments."""
         function = self.names.calls[name]
-        if isinstance(function, sp.Lambda) and len(args) != len(function.variables):
+        if not isinstance(function, sp.Lambda):
+            return function(*args)
+        if len(args) != len(function.variables):
             raise InputError(
                 f"{name} has {len(function.variables)} argument(s), and here {len(args)}. If it is "
                 "a named function such as soft, give that name its symbol under [notation]."
             )
-        if not isinstance(function, sp.Lambda):
-            return function(*args)
         if any(
             is_complex(a) and not is_complex(v)
             for v, a in zip(function.variables, args, strict=True)
@@ -206,7 +207,7 @@ class Meanings:
         return self.scope.posterior_mean(signal, self.scope.written_out(seen), at)
 
     def integral(self, integrand: sp.Expr, measures: Sequence[Measure]) -> sp.Expr:
-        variables = [measure[0] for measure in measures]
+        variables = [measure.variable for measure in measures]
         h, over = self._merged(integrand, set(variables))
         h = h.xreplace({n: self.scope.written_out(n) for n in h.atoms(Expect) if n.has(*variables)})
         facts = self.steps.at_every_step(self.vocabulary.facts, h)

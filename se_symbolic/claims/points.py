@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum, auto
 from fractions import Fraction
 from functools import lru_cache
 from itertools import combinations, islice, product, starmap
@@ -19,15 +20,30 @@ from se_symbolic.numerics.vectorised import holds
 
 Values = Mapping[sp.Symbol, sp.Expr]
 _SIMPLE = ("1", "2", "1/2", "-1", "3", "0", "-2", "1/10", "10", "-1/2")
+_MOST_SIMPLE, _SIMPLE_CANDIDATES = 600, 5_000  # points kept, and those that they are chosen from
+_LARGE_MARKS = 6  # numbers of the claim that join the simple values
+_FEW = 4  # from this many variables on, each takes only this many simple values
 _DRAWS = 3_000
+_REACHES = (1, 1, 2, 8)  # of the draws in turn, in decades either side of 1; the last is extreme
+_NEAR_A_MARK, _POSITIVE = 0.25, 0.6  # shares of the draws
 _LARGEST_MARK = 10**150  # so that a float holds its square
 _LATE = 500  # later steps only if a number or a break points there: 2**t slows an integral
+
+
+class PointKind(IntEnum):
+    """The plainest counterexample first."""
+
+    SIMPLE = auto()  # small whole numbers and fractions
+    BESIDE = auto()  # a break
+    MODERATE = auto()
+    EXTREME = auto()  # so far out that a failure may be one of the numerics
+    DEGENERATE = auto()  # on a break
 
 
 @dataclass(frozen=True)
 class Sample:
     values: Values
-    kind: str  # simple, beside a break, moderate, extreme or degenerate
+    kind: PointKind
     near_break: bool = False  # so near that floats cannot tell whether it is degenerate
 
 
@@ -47,23 +63,27 @@ def _samples(
     tied = _tied(variables, domain)
     free = [variable for variable in variables if variable not in tied]
     rng, fractions = Random(0), [Fraction(n.p, n.q) for n in marks]
-    simple = [sp.Rational(text) for text in _SIMPLE] + [n for n in marks if abs(n) > 3][:6]
-    ranks = sorted(
-        islice(product(range(len(simple) if len(free) < 4 else 4), repeat=len(free)), 5_000),
-        key=sum,
-    )
-    rows = [([simple[i] for i in rank], "simple") for rank in ranks[:600]]
+    rows = [(row, PointKind.SIMPLE) for row in _simple_rows(len(free), marks)]
     for i in range(_DRAWS if free else 0):
-        reach = (1, 1, 2, 8)[i % 4]
+        reach = _REACHES[i % len(_REACHES)]
         drawn = [_draw(rng, variable, reach, fractions) for variable in free]
         row = [sp.Rational(n.numerator, n.denominator) for n in drawn]
-        rows.append((row, "moderate" if reach < 8 else "extreme"))
+        rows.append((row, PointKind.MODERATE if reach < _REACHES[-1] else PointKind.EXTREME))
     points = [Sample(_with_tied(dict(zip(free, row, strict=True)), tied), k) for row, k in rows]
     inside = _roughly_inside([point.values for point in points], variables, domain, bool(tied))
     return [point for point, kept in zip(points, inside, strict=True) if kept]
 
 
-def completed(
+def _simple_rows(count: int, marks: Sequence[sp.Rational]) -> list[list[sp.Rational]]:
+    """Values for that many variables, the simplest first."""
+    large = [n for n in marks if abs(n) > 3]
+    simple = [*map(sp.Rational, _SIMPLE), *large[:_LARGE_MARKS]]
+    choices = product(range(len(simple) if count < _FEW else _FEW), repeat=count)
+    ranks = sorted(islice(choices, _SIMPLE_CANDIDATES), key=sum)
+    return [[simple[i] for i in rank] for rank in ranks[:_MOST_SIMPLE]]
+
+
+def within_domain(
     points: Sequence[Values], variables: Sequence[sp.Symbol], domain: Sequence[sp.Basic]
 ) -> list[Values]:
     """Those within the domain, once its equalities are met."""
@@ -136,7 +156,7 @@ def _draw(rng: Random, variable: sp.Symbol, reach: int, marks: Sequence[Fraction
         late = min(max([_LATE, *[2 * int(abs(n)) for n in marks]]), limits.STEPS)
         return Fraction(rng.randrange(4 if reach == 1 else min(10**reach, late)))
     value = Fraction(rng.randrange(101, 1000) * 10 ** rng.randrange(2 * reach), 10 ** (reach + 2))
-    if marks and rng.random() < 0.25:
+    if marks and rng.random() < _NEAR_A_MARK:
         a, b = rng.choices(marks, k=2)
         near = (
             a + (b - a) * Fraction(rng.randrange(1, 97), 97)
@@ -144,7 +164,7 @@ def _draw(rng: Random, variable: sp.Symbol, reach: int, marks: Sequence[Fraction
             else a * (1 + value / 10 ** (reach + 1))
         )
         value = near ** rng.choice([1, 1, 2]) or value
-    return value if variable.is_positive or rng.random() < 0.6 else -value
+    return value if variable.is_positive or rng.random() < _POSITIVE else -value
 
 
 def spread(points: Sequence[Sample], signs: np.ndarray, count: int) -> list[int]:
@@ -162,5 +182,5 @@ def spread(points: Sequence[Sample], signs: np.ndarray, count: int) -> list[int]
         ]
         rank = min(seen.get(key, 0) + level / 3 for level, key in enumerate(keys))
         seen |= {key: seen.get(key, 0) + 1 for key in keys}
-        ranked.append((rank * (2 if point.kind == "simple" else 1), index))
+        ranked.append((rank * (2 if point.kind is PointKind.SIMPLE else 1), index))
     return sorted(index for _, index in sorted(ranked)[:count])

@@ -13,7 +13,9 @@ from se_symbolic.expressions.grouping import length
 from se_symbolic.expressions.normal_form import tidy
 from se_symbolic.expressions.switches import If, as_if
 
-_LONGEST = 2_500
+_LONGEST = 2_500  # parts of a difference with its quantities written out
+_LONGEST_OVER_ONE_BAR = 400  # and of one that is brought over one denominator
+_MOST_CASES = 200
 _MOST_STEPS = 12  # of Gamma's recurrence; each is a factor to multiply out
 
 
@@ -47,7 +49,7 @@ def _remainder(expr: sp.Expr, facts: Facts) -> sp.Expr:
         return sp.S.Zero if _vanishes(form, known) else form
 
     with suppress(ComputationError, ZeroDivisionError):
-        return joined(branches(in_one_case, facts.copy(), 200))
+        return joined(branches(in_one_case, facts.copy(), _MOST_CASES))
     return expr
 
 
@@ -55,7 +57,7 @@ def _vanishes(expr: sp.Expr, facts: Facts) -> bool:
     """Over one denominator, where sums stand under a fraction bar."""
     if expr == 0 or not any(p.base.is_Add and p.exp.is_negative for p in expr.atoms(sp.Pow)):
         return expr == 0
-    return length(expr) < 400 and tidy(sp.numer(sp.together(expr)), facts) == 0
+    return length(expr) < _LONGEST_OVER_ONE_BAR and tidy(sp.numer(sp.together(expr)), facts) == 0
 
 
 def unfolded(expr: sp.Expr, equations: dict[sp.Symbol, sp.Expr]) -> list[sp.Expr]:

@@ -125,8 +125,9 @@ class ClaimReader:
             name, _, value = line.partition(":=")
             return self.meanings.define(_defined_name(name), self.side(value, False))
         sides = list(_sides(line.rstrip(" ,;")))
-        is_labelled = EXPECTATION in self.vocabulary.quantities and len(sides) > 1
-        return self.chain([self.side(side, False) for side in sides[is_labelled:]])
+        if EXPECTATION in self.vocabulary.quantities and len(sides) > 1:
+            del sides[0]  # only a label
+        return self.chain([self.side(side, False) for side in sides])
 
     def side(self, given: Any, latex: bool) -> sp.Expr:
         if latex and isinstance(given, str):
@@ -143,7 +144,8 @@ class ClaimReader:
             may_be_complex=True,
         )
         known = sp.Tuple(t, *self.reader.names.values()).free_symbols
-        for name in sorted(expr.free_symbols - known, key=str):
+        if unknown := expr.free_symbols - known:
+            name = min(unknown, key=str)
             hint = suggestion(name.name, self.reader.names)
             raise InputError(
                 f"claim: {name.name} is not a quantity or a parameter of the problem. {hint}"

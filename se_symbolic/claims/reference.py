@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
+from typing import Protocol
 
 import sympy as sp
 
@@ -28,9 +29,15 @@ class NotReal(InputError):
     """A side of a claim, which leaves that claim undecided."""
 
 
+class Equations(Protocol):
+    def __call__(self, jumps: bool) -> dict[str, sp.Expr]:
+        """Without `jumps`, divergences lack their jump terms, as in the usual slip."""
+        ...
+
+
 @dataclass(frozen=True)
 class Reference:
-    equations: Callable[[bool], dict[str, sp.Expr]]  # given whether jumps are counted
+    equations: Equations
     facts: Facts
     variables: tuple[sp.Symbol, ...]  # all that a claim must hold for
     domain: tuple[sp.Basic, ...]
@@ -39,17 +46,17 @@ class Reference:
     anew: Callable[[Mapping[sp.Symbol, sp.Expr]], "Reference"]  # derived at values of variables
     system: System
     start: Callable[[], Mapping[sp.Symbol, sp.Expr]] = dict
-    meanings: Mapping[sp.Expr, sp.Expr] = field(default_factory=dict)  # integrand -> its quantity
+    named_means: Mapping[sp.Expr, sp.Expr] = field(default_factory=dict)  # integrand -> quantity
 
     @cached_property
     def scope(self) -> Scope:
         return Scope.of(self.system.lines)
 
-    def in_slots(self, expr: sp.Expr) -> sp.Expr:
+    def without_roots(self, expr: sp.Expr) -> sp.Expr:
         return self.system.without_roots(expr)
 
     def _quantities(self, jumps: bool) -> list[tuple[Quantity, sp.Expr]]:
-        found = self.equations(jumps)
+        found = self.equations(jumps=jumps)
         return [(q, found[q.name]) for q in self.system.equations if q.name in found]
 
     def substitutions(self) -> dict[sp.Symbol, sp.Expr]:
@@ -57,20 +64,20 @@ class Reference:
         return {q.root or q.symbol: sp.sqrt(e) if q.root else e for q, e in self._quantities(True)}
 
     def needed_for(self, exprs: Iterable[sp.Expr], jumps: bool = True) -> dict[sp.Symbol, sp.Expr]:
-        """The formulas of the quantities that these rest on, in order. All are in slots."""
+        """The formulas of the quantities that these rest on, in order. None holds a root."""
         needed, formulas = sp.Tuple(*exprs).free_symbols, {}
         for quantity, formula in reversed(self._quantities(jumps)):
             if quantity.symbol in needed:
-                formulas[quantity.symbol] = self.in_slots(formula)
+                formulas[quantity.symbol] = self.without_roots(formula)
                 needed |= formulas[quantity.symbol].free_symbols
         return dict(reversed(formulas.items()))
 
     def resolved(self, claim: sp.Expr) -> sp.Expr:
         """With the kept values, and each E(...) through the same rules as our own."""
         meant = [
-            n for n in claim.atoms(Expect) if n.integrand in self.meanings and not n.is_partial
+            n for n in claim.atoms(Expect) if n.integrand in self.named_means and not n.is_partial
         ]
-        claim = claim.xreplace({node: self.meanings[node.integrand] for node in meant})
+        claim = claim.xreplace({node: self.named_means[node.integrand] for node in meant})
         names = self.system.names  # what is known of a sign may differ with the values
         own = {
             s: names[s.name]
@@ -79,7 +86,9 @@ class Reference:
         }
         claim = substitute(claim.xreplace(own), self.kept)
         ours = {
-            n.shown.integrand: n for e in self.equations(True).values() for n in e.atoms(Expect)
+            n.shown.integrand: n
+            for e in self.equations(jumps=True).values()
+            for n in e.atoms(Expect)
         }
         same = {
             n: ours[n.integrand]
@@ -119,7 +128,7 @@ def model_reference(
     @cache
     def derived_at(values: frozenset[tuple[sp.Symbol, sp.Expr]]) -> Reference:
         there = model_reference(replace(freed, values={**freed.values, **dict(values)}), (), ())
-        there.equations(True)  # so that a failure shows here
+        there.equations(jumps=True)  # so that a failure shows here
         return there
 
     def anew(point: Mapping[sp.Symbol, sp.Expr]) -> Reference:
@@ -155,11 +164,11 @@ def model_reference(
         anew,
         system,
         start,
-        _meanings(model),
+        _named_means(model),
     )
 
 
-def _meanings(model: Model) -> dict[sp.Expr, sp.Expr]:
+def _named_means(model: Model) -> dict[sp.Expr, sp.Expr]:
     """The error of a posterior mean is a quantity by definition, and slow to integrate as such."""
     system = model.system()[0]
     scope, found = Scope.of(system.lines), {}

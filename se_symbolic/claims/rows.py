@@ -28,7 +28,7 @@ def with_rows(reference: Reference, steps: Steps, last: int) -> Reference:
 
     @cache
     def equations(jumps: bool) -> dict[str, sp.Expr]:
-        first = reference.equations(jumps)
+        first = reference.equations(jumps=jumps)
         return first | {
             row[q.symbol].name: first[q.name].xreplace(row) for q, row in later if q.name in first
         }
@@ -74,7 +74,7 @@ def _given(reference: Reference, values: Mapping[sp.Symbol, sp.Expr]) -> Referen
     @cache
     def equations(jumps: bool) -> dict[str, sp.Expr]:
         step = {t: values.get(t, t)}
-        return formulas | {n: e.xreplace(step) for n, e in reference.equations(jumps).items()}
+        return formulas | {n: e.xreplace(step) for n, e in reference.equations(jumps=jumps).items()}
 
     lines = [
         line.equal_to(formulas[line.name], role=Role.HELPER, next=None)

@@ -14,6 +14,7 @@ from se_symbolic.claims.comparing import Comparison, Evaluation
 from se_symbolic.claims.coverage import coverage
 from se_symbolic.claims.degenerate import at_degenerate
 from se_symbolic.claims.entries import Claim
+from se_symbolic.claims.points import PointKind
 from se_symbolic.claims.proving import reduced, remainders, unfolded
 from se_symbolic.claims.reference import Reference
 from se_symbolic.errors import ComputationError
@@ -26,20 +27,24 @@ from se_symbolic.expressions.symbols import delta
 
 Change = Callable[[sp.Expr], sp.Expr | None]  # of one node; None leaves it to its parts
 Show = Callable[[sp.Basic], str]
-_DIGITS = 12
+_DIGITS = 12  # at the probes, which turn most guesses away cheaply
+_PROBES = 3  # of each kind
+# A slip is only a hint, so its search is cut short:
+_MOST_MENDINGS = 80
+_MOST_PLACES = 6  # at which one change is made alone
+_MOST_SUMS = 4  # whose terms are varied
+_LONGEST_SHOWN = 40  # parts of a difference
 
 
 def diagnosis(
     reference: Reference, claim: Claim, trials: Sequence[Evaluation], digits: int, show: Show
 ) -> str | None:
     """The trials were made to `digits`. `show` writes a formula as the claim is written."""
-    claim, right = (
-        replace(claim, left=reference.resolved(claim.left)),
-        reference.resolved(claim.right),
-    )
+    claim = replace(claim, left=reference.resolved(claim.left))
+    right = reference.resolved(claim.right)
     wrong = [trial for trial in trials if not trial.matches]
-    if wrong[0].point.kind == "degenerate":
-        elsewhere = trials[0].point.kind != "degenerate"
+    if wrong[0].point.kind is PointKind.DEGENERATE:
+        elsewhere = trials[0].point.kind is not PointKind.DEGENERATE
         return (
             "This point is degenerate. The claim matches at the ordinary ones."
             if elsewhere
@@ -47,32 +52,7 @@ def diagnosis(
         )
     if any(trial.true is None for trial in wrong):
         return None
-    generic = [trial for trial in trials if trial.point.kind == "moderate"]
-    # The points where the two are farthest apart tell slips from one another best.
-    probes = (
-        sorted([t for t in wrong if t.point.kind != "extreme"] or wrong, key=_shared_digits)[:3]
-        + generic[:3]
-    )
-
-    def agree(truth: sp.Expr, other: sp.Expr, jumps: bool = True) -> bool:
-        if other.has(sp.nan, sp.zoo):
-            return False
-        comparison = Comparison(reference, truth, other, jumps)
-        if not set(comparison.variables) <= probes[0].point.values.keys():
-            return False
-        if not all((found := comparison.at(p.point, _DIGITS)) and found.matches for p in probes):
-            return False
-        # The mended claim has breaks of its own.
-        own = coverage(reference, comparison, 1)
-        points = [trial.point for trial in trials] + own.regular
-        everywhere = (comparison.at(point, digits) for point in points)
-        if own.unexplored or not all(found.matches for found in everywhere if found):
-            return False
-        mended = replace(claim, left=truth, right=other)
-        breaks = own.degenerate if jumps else []  # what is derived anew has its jumps
-        on_breaks = (at_degenerate(comparison, mended, point, digits) for point in breaks)
-        return all(found.matches for found in on_breaks if found)
-
+    agree = partial(_agree, reference, claim, trials, digits)
     shared, gap = min(map(_shared_digits, wrong)), wrong[0].gap
     constant = len({t.true and mpmath.nstr(t.true.value, digits - 2) for t in trials}) == 1
     if shared > 2 and gap and constant and not right.free_symbols:
@@ -85,7 +65,7 @@ def diagnosis(
     if shared > _DIGITS - 2:
         return f"At the points tested, the two agree to {shared} digits or more.{shown}"
     with suppress(ComputationError):
-        if reference.equations(False) != reference.equations(True) and agree(
+        if reference.equations(jumps=False) != reference.equations(jumps=True) and agree(
             claim.left, right, jumps=False
         ):
             return f"A jump term is dropped: each jump adds its height times the density.{shown}"
@@ -95,14 +75,55 @@ def diagnosis(
             if factor == -1
             else f"A constant factor is missing: multiply the claim by {show(factor)}."
         )
-    formula = reference.equations(True).get(claim.name, claim.left)
+    formula = reference.equations(jumps=True).get(claim.name, claim.left)
     for divergence in formula.free_symbols & {f.divergence for f in reference.system.functions}:
         if agree(formula.xreplace({divergence: 0}), right):
             return f"The divergence {show(divergence)} is not removed.{shown}"
-    for message, mended in islice(_mendings(right, show), 80):
+    for message, mended in islice(_mendings(right, show), _MOST_MENDINGS):
         if mended != right and agree(claim.left, mended):
             return message
     return _part_of_domain(reference, claim.left - right, trials, show) or shown.strip() or None
+
+
+def _agree(
+    reference: Reference,
+    claim: Claim,
+    trials: Sequence[Evaluation],
+    digits: int,
+    truth: sp.Expr,
+    other: sp.Expr,
+    jumps: bool = True,
+) -> bool:
+    """Whether two formulas match at a few probes, and then wherever the claim was tried."""
+    probes = _probes(trials)
+    if other.has(sp.nan, sp.zoo):
+        return False
+    comparison = Comparison(reference, truth, other, jumps)
+    if not set(comparison.variables) <= probes[0].point.values.keys():
+        return False
+    if not all((found := comparison.at(p.point, _DIGITS)) and found.matches for p in probes):
+        return False
+    # The mended claim has breaks of its own.
+    own = coverage(reference, comparison, 1)
+    points = [trial.point for trial in trials] + own.regular
+    everywhere = (comparison.at(point, digits) for point in points)
+    if own.unexplored or not all(found.matches for found in everywhere if found):
+        return False
+    mended = replace(claim, left=truth, right=other)
+    breaks = own.degenerate if jumps else []  # what is derived anew has its jumps
+    on_breaks = (at_degenerate(comparison, mended, point, digits) for point in breaks)
+    return all(found.matches for found in on_breaks if found)
+
+
+def _probes(trials: Sequence[Evaluation]) -> list[Evaluation]:
+    """The points where the two are farthest apart tell slips from one another best."""
+    wrong = [trial for trial in trials if not trial.matches]
+    near = [trial for trial in wrong if trial.point.kind is not PointKind.EXTREME]
+    return sorted(near or wrong, key=_shared_digits)[:_PROBES] + _generic(trials)[:_PROBES]
+
+
+def _generic(trials: Sequence[Evaluation]) -> list[Evaluation]:
+    return [trial for trial in trials if trial.point.kind is PointKind.MODERATE]
 
 
 def _decimals(number: sp.Rational) -> int:
@@ -116,6 +137,7 @@ def _shared_digits(trial: Evaluation) -> int:
 
 
 def _constant_ratio(trials: Sequence[Evaluation]) -> sp.Expr | None:
+    """If its square is a simple fraction times a power of pi."""
     pairs = [(t.true.value, t.claimed.value) for t in trials if t.true and t.claimed]
     if len(pairs) < len(trials) or not all(true and claimed for true, claimed in pairs):
         return None
@@ -139,14 +161,9 @@ def _each(expr: sp.Expr, change: Change) -> Iterator[sp.Expr]:
     """The expression with the change made everywhere, and then at each single place."""
 
     def everywhere(node: sp.Expr) -> sp.Expr:
-        changed = change(node)
-        return (
-            changed
-            if changed is not None
-            else node.func(*map(everywhere, node.args))
-            if node.args
-            else node
-        )
+        if (changed := change(node)) is not None:
+            return changed
+        return node.func(*map(everywhere, node.args)) if node.args else node
 
     def once(node: sp.Expr) -> Iterator[sp.Expr]:
         if (changed := change(node)) is not None:
@@ -155,7 +172,7 @@ def _each(expr: sp.Expr, change: Change) -> Iterator[sp.Expr]:
         for i, arg in enumerate(node.args):
             yield from (node.func(*node.args[:i], new, *node.args[i + 1 :]) for new in once(arg))
 
-    yield from dict.fromkeys([everywhere(expr), *islice(once(expr), 6)])
+    yield from dict.fromkeys([everywhere(expr), *islice(once(expr), _MOST_PLACES)])
 
 
 def _halved_power(name: sp.Symbol, node: sp.Expr) -> sp.Expr | None:
@@ -187,7 +204,7 @@ def _mendings(right: sp.Expr, show: Show) -> Iterator[tuple[str, sp.Expr]]:
         changes[f"{show(s)} stands where {show(s**2)} belongs."] = partial(_doubled_power, s)
     for message, change in changes.items():
         yield from ((message, mended) for mended in _each(right, change))
-    for total in [node for node in sp.preorder_traversal(right) if node.is_Add][:4]:
+    for total in [node for node in sp.preorder_traversal(right) if node.is_Add][:_MOST_SUMS]:
         for term in total.args:
             for scale, what in (
                 (-1, "has the wrong sign"),
@@ -212,14 +229,14 @@ def _difference(reference: Reference, claim: Claim, right: sp.Expr) -> sp.Expr |
         with suppress(ComputationError, ZeroDivisionError):
             if not form.has(claim.left):
                 forms.append(by_cases(partial(shortest, form), reference.facts.copy()))
-    return min((form for form in forms if length(form) < 40), key=length, default=None)
+    return min((form for form in forms if length(form) < _LONGEST_SHOWN), key=length, default=None)
 
 
 def _part_of_domain(
     reference: Reference, difference: sp.Expr, trials: Sequence[Evaluation], show: Show
 ) -> str | None:
     """A simple condition under which the claim is proved. A match may be a near miss."""
-    generic = [trial for trial in trials if trial.point.kind == "moderate"]
+    generic = _generic(trials)
     if sum(trial.matches for trial in generic) < 2 or all(trial.matches for trial in generic):
         return None
     names = list(generic[0].point.values)

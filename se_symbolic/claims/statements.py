@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 import sympy as sp
 
@@ -13,12 +12,7 @@ from se_symbolic.claims.sides import Head, Side, cause
 from se_symbolic.claims.steps import steps_in
 from se_symbolic.claims.vocabulary import EXPECTATION
 from se_symbolic.errors import InputError
-from se_symbolic.syntax.tex_means import (
-    IMPROPER,
-    INDEXED,
-    STARRED,
-    UNINDEXED,
-)
+from se_symbolic.syntax.tex_means import Trait
 from se_symbolic.syntax.tex_rows import EQUALS
 from se_symbolic.syntax.tex_symbols import NO_STEP, Counted
 from se_symbolic.syntax.tex_tokens import QUALIFIED
@@ -42,13 +36,12 @@ class StatementReader(Definitions):
             and {*map(meanings.steps.plain, left.free_symbols)} & meanings.parameters
         ):
             return None
-        if name := looks_claimed(side.tokens, meanings.quantity_names - meanings.guesses.keys()):
+        quantities = meanings.quantity_names - meanings.guesses.keys()
+        if name := looks_claimed(side.tokens, quantities):
             return name
         parameters = [n for n in meanings.vocabulary.names if meanings.is_fixed(n)]
         is_formula = left is None and head is None
-        related = is_formula and looks_related(
-            side.tokens, meanings.quantity_names - meanings.guesses.keys(), parameters
-        )
+        related = is_formula and looks_related(side.tokens, quantities, parameters)
         return RELATION if related else None
 
     def entries(self, partial: bool = False) -> Iterator[Entry]:
@@ -130,7 +123,7 @@ class StatementReader(Definitions):
             if name != MEAN and not meanings.claimed(about):
                 raise InputError(f"The left side is {about}, which is not a quantity.")
             sides = [meanings.certain(expr) for expr in (about, self.value(right))]
-            if STARRED in meanings.behind(self.used) and steps_in(sp.Tuple(*sides)):
+            if Trait.STARRED in meanings.behind(self.used) and steps_in(sp.Tuple(*sides)):
                 raise InputError("It has both a limit and a step. Give one kind of index.")
         except InputError as error:
             if self.strict:
@@ -146,8 +139,10 @@ class StatementReader(Definitions):
         if {QUALIFIED, "or"} & {token.text for token in self.statement.tokens}:
             doubts.append("It may be meant only in a special case.")
         steps = steps_in(sp.Tuple(*sides))
-        stepped = bool(steps) or INDEXED in self.used or sp.Tuple(*sides).has(*meanings.steps.next)
-        if UNINDEXED in used and any(
+        stepped = (
+            bool(steps) or Trait.INDEXED in self.used or sp.Tuple(*sides).has(*meanings.steps.next)
+        )
+        if Trait.UNINDEXED in used and any(
             step.number < 0 or step.counted is Counted.FROM_START for step in steps
         ):
             doubts.append("A quantity has no index, and may be meant at another step.")
@@ -156,8 +151,16 @@ class StatementReader(Definitions):
         if name == RELATION:
             doubts += self.other_readings(meanings.steps.at(about, NO_STEP))
         doubt, text = next(iter(doubts), None), self.excerpt(left, right)
-        claim = Claim(name, sides[0], sides[1], place, doubt=doubt, stepped=stepped, text=text)
-        return replace(claim, improper=IMPROPER in used)
+        return Claim(
+            name,
+            sides[0],
+            sides[1],
+            place,
+            doubt=doubt,
+            stepped=stepped,
+            text=text,
+            improper=Trait.IMPROPER in used,
+        )
 
     def excerpt(self, left: Side | None, right: Side) -> str:
         """One link of a chain, without what only aligns or labels it."""

@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.claims.comparing import Comparison, Evaluation
-from se_symbolic.claims.points import Sample, Values, completed, samples
+from se_symbolic.claims.points import PointKind, Sample, Values, samples, within_domain
 from se_symbolic.claims.reference import Reference
 from se_symbolic.dynamics.fixed_points import FixedPoint, fixed_points
 from se_symbolic.errors import Error
@@ -27,7 +27,7 @@ class AtPoint:
     on_edge: bool
 
 
-class FixedPoints:
+class FixedPointCache:
     """Those of one model, each found once."""
 
     def __init__(self, model: Model) -> None:
@@ -47,11 +47,11 @@ class FixedPoints:
 
 def digits_of(reference: Reference) -> int:
     step = sp.Add(*[q.next for q in reference.system.state])
-    return _DIGITS[min(Comparison(reference, step, sp.S.Zero).dimensions, 2)]
+    return _DIGITS[Comparison(reference, step, sp.S.Zero).dimensions]
 
 
 def at_fixed_points(
-    points: FixedPoints, reference: Reference, left: sp.Expr, right: sp.Expr
+    points: FixedPointCache, reference: Reference, left: sp.Expr, right: sp.Expr
 ) -> Iterator[list[AtPoint] | Error]:
     """The two sides at every fixed point, for the given values and then for others."""
     comparison, digits, inside = Comparison(reference, left, right), digits_of(reference), 0
@@ -92,7 +92,7 @@ def _values(model: Model, reference: Reference) -> list[Values]:
             {n: (v or sp.Rational(min(turn, 1), 97)) * factors[n] for n, v in base.items()}
         )
     whole = [values for values in drawn if len(values) == len(free)]
-    return list(islice(completed(whole, free, domain), _TRIED))
+    return list(islice(within_domain(whole, free, domain), _TRIED))
 
 
 def _trial(
@@ -102,7 +102,7 @@ def _trial(
 
     def at(moved: Mapping[sp.Symbol, sp.Expr]) -> Evaluation | None:
         with suppress(Error):
-            kind = "extreme" if on_edge else "moderate"
+            kind = PointKind.EXTREME if on_edge else PointKind.MODERATE
             return comparison.at(Sample({**state, **moved, **values}, kind), digits)
         return None
 

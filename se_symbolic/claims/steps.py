@@ -65,13 +65,8 @@ class Steps:
         expr, moved = self._without_next(expr), {}
         for symbol in expr.free_symbols:
             plain, own = self.moving.get(split_index(symbol.name)[0]), step_of(symbol)
-            if (
-                plain is None
-                or own
-                and own.counted is Counted.FROM_START
-                or not own
-                and symbol != plain
-            ):
+            moves = own.counted is Counted.FROM_T if own else symbol == plain
+            if plain is None or not moves:
                 continue
             number = step.number + (own.number if own else 0)
             if number < 0 and step.counted is Counted.FROM_START:

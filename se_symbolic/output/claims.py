@@ -9,8 +9,7 @@ import sympy as sp
 
 from se_symbolic.claims.checking import Check
 from se_symbolic.claims.entries import MEAN, RELATION, Definition
-from se_symbolic.claims.judging import Judgement
-from se_symbolic.claims.referee import STATIONARY
+from se_symbolic.claims.judging import Judgement, Verdict
 from se_symbolic.claims.vocabulary import EXPECTATION
 from se_symbolic.output.display import Line, as_text_lines, conditions_text
 from se_symbolic.output.layout import notes, paragraphs, wrapped
@@ -57,7 +56,7 @@ def _sentences(claim: Judgement, tex: Tex) -> list[str]:
     def name(symbol: sp.Symbol) -> str:
         return tex.plain(symbol) if claim.place else symbol.name
 
-    kind = "fixed point" if claim.verdict == STATIONARY else "point"
+    kind = "fixed point" if claim.verdict is Verdict.AT_FIXED_POINTS else "point"
     tested = f"{claim.points} {kind}{'s' * (claim.points != 1)} to {claim.digits} digits"
     found = _counterexample(claim, name)
     if found:
@@ -73,7 +72,8 @@ def _sentences(claim: Judgement, tex: Tex) -> list[str]:
             + f", and it matches at {tested}" * bool(claim.points)
             + ".",
             "agrees": f"agrees: it matches at {tested}. That is not a proof.",
-            STATIONARY: f"{STATIONARY}: it matches at {tested}, and not for a general state.",
+            "holds at fixed points": f"holds at fixed points: it matches at {tested}, "
+            "and not for a general state.",
             "undecided": "undecided: it was neither confirmed nor refuted.",
         }[claim.verdict]
     kept = ", ".join(f"{name(symbol)} = {text(value)}" for symbol, value in claim.kept.items())

@@ -10,9 +10,10 @@ import sympy as sp
 from se_symbolic.output.display import Line
 from se_symbolic.output.laws import listed
 from se_symbolic.output.layout import WIDTH
-from se_symbolic.syntax.tex import Tex, is_indicator
+from se_symbolic.syntax.tex import Tex
 from se_symbolic.syntax.tex_lines import exclusive, lines
 from se_symbolic.syntax.tex_sizes import is_tall, width
+from se_symbolic.syntax.text import is_indicator
 
 ARTICLE = 345.0  # the width of the text in that class, in points
 _NUMBER = 24.0  # of an equation, with the space before it

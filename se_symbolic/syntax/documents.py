@@ -10,6 +10,7 @@ from se_symbolic.syntax.markdown import as_tex
 from se_symbolic.syntax.tex_source import PARAGRAPH, Lexeme, Place, refusal
 from se_symbolic.syntax.tex_tokens import GREEK
 from se_symbolic.syntax.tex_walker import Walker
+from se_symbolic.syntax.tokens import BRACE_DEPTH
 
 _DISPLAY = re.compile(
     r"\\begin\{((?:equation|(?:fl)?align|x{0,2}alignat|gather|multline|(?:IEEE|sub)?eqnarray"
@@ -135,7 +136,7 @@ def _end(live: Sequence[Lexeme], start: int, closer: list[str], displayed: bool)
             return at
         if not displayed and (text == PARAGRAPH or text != "$" and _display_closer(live, at)):
             break
-        depth += {"{": 1, "}": -1}.get(text, 0)
+        depth += BRACE_DEPTH.get(text, 0)
     raise refusal(
         live[start].place,
         f"The formula that opens here lacks its {''.join(closer)}, or a closing brace.",

@@ -142,7 +142,8 @@ def read_letter(given: object, name: str, step: str = "") -> Letter:
     source = re.sub(r"[^\x00-\x7f]", _in_ascii, given.translate(_UNESCAPED)).strip(" $")
     source = re.sub(r"^[A-Za-z]{2,}", _as_word, source.replace("\\\\", "\\"))
     source = _OPEN_SWITCH.sub(r"\\math\1", source)
-    for command in set(re.findall(r"\\([A-Za-z]+|.?)", source)) - _COMMANDS:
+    if unknown := set(re.findall(r"\\([A-Za-z]+|.?)", source)) - _COMMANDS:
+        command = min(unknown)
         raise InputError(f"{usage}. \\{command} is no letter, accent or font. Write a macro out.")
     try:
         if not re.fullmatch(r"[\w\\{}^*',+\-() ]+", source, re.ASCII):

@@ -258,8 +258,9 @@ def _with_complete_cases(expr: sp.Basic) -> sp.Basic:
 
 def _real_functions(expr: sp.Basic) -> sp.Basic:
     """Refuse SymPy nodes that are not functions of real numbers."""
-    for node in atoms(expr, sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.DiracDelta, sp.Subs):
-        raise InputError(f"{type(node).__name__} is not supported. Write the function out.")
+    if found := atoms(expr, sp.Integral, sp.Sum, sp.Product, sp.Limit, sp.DiracDelta, sp.Subs):
+        name = min(type(node).__name__ for node in found)
+        raise InputError(f"{name} is not supported. Write the function out.")
     for call in atoms(expr, AppliedUndef):
         if not re.fullmatch(r"[A-Za-z]\w*'*", call.name, re.ASCII):
             raise InputError(f"Name the function {call.name!r} with letters, digits and _.")

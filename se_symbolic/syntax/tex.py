@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from enum import IntEnum, auto
 from typing import Any
 
 import sympy as sp
@@ -19,7 +20,7 @@ from se_symbolic.expressions.symbols import STANDARD
 from se_symbolic.syntax.notation import Notation, script
 from se_symbolic.syntax.ordering import ordered_terms, sort_key
 from se_symbolic.syntax.tex_sizes import is_tall, width, with_fitting_brackets
-from se_symbolic.syntax.text import Ordering, as_chain, varies
+from se_symbolic.syntax.text import Ordering, as_chain, is_indicator, varies
 
 _OPERATORS = {
     **{name: rf"\{name}" for name in ("exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh")},
@@ -42,19 +43,26 @@ _NO_CALLS = (
 )
 _WORD = re.compile(r"\\math(?:rm|it)\{[^{}]*\}")
 _SPACED_BY_TEX = re.compile(r"\\(?:operatorname|arc|sin|cos|tan|exp|log|max|min)")
-_ROOT, _CALL = 2, 5  # their places in a product
 _LONGEST_SLASH = 75.0  # points of a/b within a call or a fraction; a longer one is stacked
 _LONGEST_ABOVE = 70.0  # of the calls that stand on a fraction bar, and not after it
 
 
-def is_indicator(expr: sp.Basic) -> bool:
-    return expr.is_Piecewise and [value for value, _ in expr.args] == [1, 0]
+class _Rank(IntEnum):
+    """The order of factors in a product."""
+
+    NUMBER = auto()
+    SYMBOL = auto()
+    ROOT = auto()
+    BRACKET = auto()
+    VARIABLE = auto()
+    CALL = auto()
+    INDICATOR = auto()
 
 
 def fraction_parts(expr: sp.Expr) -> tuple[bool, list[sp.Expr], list[sp.Expr]]:
     """Whether it has a minus sign, and its factors above and below the bar."""
     number, above, below = sp.S.One, [], []
-    for part in sorted(_factors([expr]), key=_in_a_product):
+    for part in sorted(_factors([expr]), key=lambda part: (_rank_of(part), sort_key(part))):
         if part.is_Rational:
             number *= part
         elif part.is_Pow and part.exp.could_extract_minus_sign():
@@ -80,18 +88,21 @@ def _factors(parts: Iterable[sp.Expr]) -> Iterator[sp.Expr]:
         yield from _factors(part.args) if part.is_Mul else [part]
 
 
-def _in_a_product(part: sp.Expr) -> tuple[int, Any]:
-    """Numbers, symbols, roots, brackets, variables, calls, and then indicators."""
+def _rank_of(part: sp.Expr) -> _Rank:
     base = part.base if part.is_Pow else part
     if isinstance(base, Conj | Modulus) and base.args[0].is_Symbol:
-        rank = 4
-    elif isinstance(base, sp.Function | Binder):
-        rank = 6 if is_indicator(base) or isinstance(base, sp.Heaviside) else _CALL
-    elif part.is_number or _is_root(part):
-        rank = 0 if part.is_number else _ROOT
-    else:
-        rank = 3 if not base.is_Symbol else 4 if _is_variable(base) else 1
-    return rank, sort_key(part)
+        return _Rank.VARIABLE
+    if is_indicator(base) or isinstance(base, sp.Heaviside):
+        return _Rank.INDICATOR
+    if isinstance(base, sp.Function | Binder):
+        return _Rank.CALL
+    if part.is_number:
+        return _Rank.NUMBER
+    if _is_root(part):
+        return _Rank.ROOT
+    if base.is_Symbol:
+        return _Rank.VARIABLE if _is_variable(base) else _Rank.SYMBOL
+    return _Rank.BRACKET
 
 
 def _is_variable(expr: sp.Expr) -> bool:
@@ -121,7 +132,7 @@ def _between(last: str, text: str, part: sp.Expr) -> str:
     is_dirac = last == r"\delta" and text.startswith(("(", r"\left(")) and varies(part)
     if text[0].isdigit() or is_dirac or last.isdigit() and text.startswith(r"\mathbf{1}"):
         return r" \cdot "
-    is_call = _in_a_product(part)[0] >= _CALL and (not last.isdigit() or part.has(Expect))
+    is_call = _rank_of(part) >= _Rank.CALL and (not last.isdigit() or part.has(Expect))
     is_spaced = is_call or _WORD.search(last + text) or last.startswith(r"\sqrt")
     return r" \, " if is_spaced and not _SPACED_BY_TEX.match(text) else " "
 
@@ -237,7 +248,7 @@ class Tex(Ordering, LatexPrinter):
     def _rank(self, part: sp.Expr) -> tuple[int, bool]:
         """A constant stands before a symbol that has a step."""
         base = part.base if part.is_Pow else part
-        return _in_a_product(part)[0], bool(base.is_Symbol and self.notation.written(base.name)[1])
+        return _rank_of(part), bool(base.is_Symbol and self.notation.written(base.name)[1])
 
     def _with_one_root(
         self, above: list[sp.Expr], below: list[sp.Expr]
@@ -255,7 +266,7 @@ class Tex(Ordering, LatexPrinter):
         place = above if upper else below
         is_number = root.base.is_number and not (upper and lower)
         place.insert(
-            sum(p.is_number if is_number else _in_a_product(p)[0] <= _ROOT for p in place),
+            sum(p.is_number if is_number else _rank_of(p) <= _Rank.ROOT for p in place),
             root,
         )
         return above, below
@@ -302,9 +313,7 @@ class Tex(Ordering, LatexPrinter):
             )
             if power.is_Rational and not is_stacked:
                 return self.product([expr])
-        elif base.is_Symbol:
-            return self._raised(base, power)
-        elif power == sp.S.Half:
+        elif power == sp.S.Half and not base.is_Symbol:
             return rf"\sqrt{{{self._print(base)}}}"
         elif isinstance(base, sp.Function) and self.head(base) and power.is_Integer:
             return self._call(base, str(power))

@@ -1,5 +1,6 @@
 """The arithmetic of a small, strict grammar for LaTeX. It refuses what it would have to guess."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -45,22 +46,22 @@ _STOPS = {
 }
 
 
-class Grammar(SymbolCursor):
+class Grammar(SymbolCursor, ABC):
     """Numbers, brackets, conditions and cases. `TexParser` adds what symbols and operators mean."""
 
     def __init__(self, source: str, tokens: Sequence[Token], names: Names) -> None:
         super().__init__(source, tokens, names)
-        self.marks: dict[int, tuple[sp.Symbol, int]] = {}  # of each differential, and its end
+        self.differentials: dict[int, tuple[sp.Symbol, int]] = {}  # by place: its mark, its end
         self.in_bars = False
         self.is_sum = self.is_product = False  # of the last sum, as it was written
 
+    @abstractmethod
     def named(self) -> sp.Expr:
         """What begins with a letter or a command."""
-        raise NotImplementedError
 
+    @abstractmethod
     def alone(self, token: Token) -> sp.Expr:
         """A symbol that no script belongs to."""
-        raise NotImplementedError
 
     def missing(self, text: str) -> str:
         if self.next.text == ",":
@@ -73,7 +74,7 @@ class Grammar(SymbolCursor):
         self.expect("")
         return value
 
-    def made(self, token: Token, function: Callable[..., Any], *args: Any) -> sp.Expr:
+    def built(self, token: Token, function: Callable[..., Any], *args: Any) -> sp.Expr:
         try:
             return build(function, *args)
         except (TypeError, ValueError, ArithmeticError) as error:
@@ -98,7 +99,7 @@ class Grammar(SymbolCursor):
             return self.interval(token, left)
         while token := self.take(*_RELATIONS):
             right = self.sum()
-            links.append(self.made(token, _RELATIONS[token.text], left, right))
+            links.append(self.built(token, _RELATIONS[token.text], left, right))
             left = right
         if not links:
             raise self.error("A comparison is needed here.")
@@ -108,21 +109,21 @@ class Grammar(SymbolCursor):
         opener = self.take("(", "[")
         if not opener:
             raise self.error("An interval is needed here.")
-        low = self.end()
+        low = self.range_end()
         self.expect(",")
-        high, closer = self.end(), self.take(")", "]")
+        high, closer = self.range_end(), self.take(")", "]")
         if not closer:
             raise self.error(self.missing("]"))
-        above = self.made(token, sp.Gt if opener.text == "(" else sp.Ge, value, low)
-        return sp.And(above, self.made(token, sp.Lt if closer.text == ")" else sp.Le, value, high))
+        above = self.built(token, sp.Gt if opener.text == "(" else sp.Ge, value, low)
+        return sp.And(above, self.built(token, sp.Lt if closer.text == ")" else sp.Le, value, high))
 
-    def end(self) -> sp.Expr:
-        """Of a range, so perhaps infinite."""
-        signed = self.next.text in ("+", "-")
-        if self.peek(signed).text != r"\infty":
-            return self.sum()
-        sign, self.place = self.next.text, self.place + signed + 1
-        return -sp.oo if sign == "-" else sp.oo
+    def range_end(self) -> sp.Expr:
+        """It may be infinite."""
+        start, sign = self.place, self.take("+", "-")
+        if self.take(r"\infty"):
+            return -sp.oo if sign and sign.text == "-" else sp.oo
+        self.place = start
+        return self.sum()
 
     def sum(self) -> sp.Expr:
         terms: list[sp.Expr] = []
@@ -140,6 +141,10 @@ class Grammar(SymbolCursor):
             return token.text.startswith(r"\begin")
         return not self.in_bars if token.text == "|" else token.text not in _STOPS
 
+    def ordinary_factor_follows(self) -> bool:
+        """One that is no differential."""
+        return self.factor_follows() and self.place not in self.differentials
+
     def product(self) -> sp.Expr:
         value, divided, several = self.power(), False, False
         while True:
@@ -149,7 +154,7 @@ class Grammar(SymbolCursor):
             elif not self.factor_follows():
                 self.is_product = several
                 return value
-            elif self.place in self.marks:
+            elif self.place in self.differentials:
                 divided = False
             elif divided:
                 raise self.error(r"Ambiguous: a/bc may be (a/b)c or a/(bc). Use \frac or brackets.")
@@ -165,7 +170,7 @@ class Grammar(SymbolCursor):
                 raise self.error(
                     r"Ambiguous: a mixed number or a product. Put \cdot or + before \frac.", token
                 )
-            value = self.made(token, sp.Mul, value, 1 / factor if divided else factor)
+            value = self.built(token, sp.Mul, value, 1 / factor if divided else factor)
 
     def power(self) -> sp.Expr:
         bracketed = self.next.text in ("(", "[", r"\{")
@@ -177,7 +182,7 @@ class Grammar(SymbolCursor):
         if self.names.field is Field.COMPLEX and self.next.text == "^" and self.star_follows():
             base = conj(base)
         elif token := self.take("^"):
-            base = self.made(token, sp.Pow, base, self.argument())
+            base = self.built(token, sp.Pow, base, self.argument())
         if self.next.text in ("^", "_", "'", "!"):
             raise self.error(f"{self.next.text} cannot be read here.")
         return base
@@ -208,7 +213,7 @@ class Grammar(SymbolCursor):
         outer, self.in_bars = self.in_bars, in_bars
         items = [self.sum()]
         if closer == "}" and (token := self.take(r"\over")):
-            items = [self.made(token, sp.Mul, items[0], 1 / self.sum())]
+            items = [self.built(token, sp.Mul, items[0], 1 / self.sum())]
             self.is_sum = self.is_product = False
         while self.take(",", ";"):
             items.append(self.sum())
@@ -227,18 +232,15 @@ class Grammar(SymbolCursor):
         value = self.one_inside(token, "}")
         tied = self.factor_follows() or self.next.text in ("*", "/")
         free = before.text in ("", "+", ",", ";", "&", "|", *CLOSERS, *_ROUNDINGS, *_RELATIONS)
-        if (
-            self.is_sum
-            and (tied or not free)
-            or self.is_product
-            and (before.text == "/" or self.next.text == "^")
-        ):
+        groups_a_sum = self.is_sum and (tied or not free)
+        groups_a_product = self.is_product and (before.text == "/" or self.next.text == "^")
+        if groups_a_sum or groups_a_product:
             raise self.error("Ambiguous: braces do not print. Use brackets to group.", token)
         return value
 
     def atom(self) -> sp.Expr:
-        if self.place in self.marks:
-            mark, self.place = self.marks[self.place]
+        if self.place in self.differentials:
+            mark, self.place = self.differentials[self.place]
             return mark
         before, token = self.last, self.advance()
         text = token.text
@@ -250,12 +252,12 @@ class Grammar(SymbolCursor):
             return self.one_inside(token, CLOSERS[text])
         if text == "|" or text in _ROUNDINGS:
             closer, function = _ROUNDINGS.get(text, ("|", sp.Abs))
-            return self.made(token, function, self.one_inside(token, closer))
+            return self.built(token, function, self.one_inside(token, closer))
         if text == r"\frac":
             return self.argument() / self.argument()
         if text == r"\sqrt":
             index = self.one_inside(token, "]") if self.take("[") else sp.Integer(2)
-            return self.made(token, sp.Pow, self.argument(), 1 / index)
+            return self.built(token, sp.Pow, self.argument(), 1 / index)
         if text == r"\mathbb1":
             return self.indicator()
         if text == r"\begin{cases}":
@@ -308,7 +310,7 @@ class Grammar(SymbolCursor):
             self.take(".", ",")
             self.take(r"\\")
         self.advance()
-        return self.made(token, completed, *pairs)
+        return self.built(token, completed, *pairs)
 
     def arguments(self, token: Token, bare: bool = False) -> list[sp.Expr]:
         if self.next.text == "{" and self.peek(1).text in ("(", "["):  # as SymPy prints it
@@ -320,7 +322,6 @@ class Grammar(SymbolCursor):
             return self.inside(CLOSERS[opener.text])
         with self.nested():
             args = [self.power()] if bare else []
-        follows = self.factor_follows() and self.place not in self.marks
-        if not bare or follows or self.next.text in ("*", "/"):
+        if not bare or self.ordinary_factor_follows() or self.next.text in ("*", "/"):
             raise self.error("Ambiguous: put the argument in brackets.", token)
         return args

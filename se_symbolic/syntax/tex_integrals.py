@@ -1,17 +1,28 @@
 """An integral in LaTeX: its limits, the differentials that belong to it, and its integrand."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import sympy as sp
 
 from se_symbolic.syntax.tex_grammar import Grammar
 from se_symbolic.syntax.tex_tokens import DEPTH, is_letter
-from se_symbolic.syntax.tokens import Token
+from se_symbolic.syntax.tokens import BRACE_DEPTH, Token
 
-Measure = tuple[sp.Symbol, bool, sp.Expr, sp.Expr]  # a variable, whether it is normal, its limits
 LAWS = ("P", "p")  # with a subscript, the density of a random variable
 _WHOLE_LINE = (-sp.oo, sp.oo)
 _NORMAL_MEASURES = ("D", "D_cal")
+
+
+class Measure(NamedTuple):
+    variable: sp.Symbol
+    is_normal: bool  # Dz, and not dz
+    low: sp.Expr
+    high: sp.Expr
+
+    @property
+    def is_improper(self) -> bool:
+        return not self.is_normal and sp.Tuple(self.low, self.high).has(sp.oo, -sp.oo)
 
 
 def integral(parser: Grammar, token: Token) -> tuple[sp.Expr, list[Measure], sp.Expr]:
@@ -26,7 +37,7 @@ def integral(parser: Grammar, token: Token) -> tuple[sp.Expr, list[Measure], sp.
     if places[1:] and limits != _WHOLE_LINE:
         raise parser.error("Ambiguous: give each variable an integral sign with limits.", token)
     outer = dict(parser.bound)
-    measures = [(*_bind(parser, place), *limits) for place in places]
+    measures = [Measure(*_bind(parser, place), *limits) for place in places]
     terms: list[sp.Expr] = []
     with parser.nested():
         while not terms or parser.place <= places[-1]:
@@ -34,8 +45,8 @@ def integral(parser: Grammar, token: Token) -> tuple[sp.Expr, list[Measure], sp.
             if terms and not sign:
                 raise parser.error(parser.missing("its differential"))
             terms.append(-parser.product() if sign and sign.text == "-" else parser.product())
-    marks = [parser.marks[place][0] for place in places]
-    passed = {mark for mark, _ in parser.marks.values()} & terms[-1].free_symbols
+    marks = [parser.differentials[place][0] for place in places]
+    passed = {mark for mark, _ in parser.differentials.values()} & terms[-1].free_symbols
     integrand = sp.Add(*terms[:-1], terms[-1] / sp.Mul(*{*marks, *passed}))
     if integrand.has(*marks, *passed):
         raise parser.error("The differential must be a factor of the whole integrand.", token)
@@ -68,7 +79,7 @@ def _limits(parser: Grammar) -> tuple[sp.Expr, sp.Expr]:
         if parser.take(r"\infty"):
             found[script.text] = sp.oo
         elif parser.take("{"):
-            found[script.text] = parser.end()
+            found[script.text] = parser.range_end()
             parser.expect("}")
         else:
             found[script.text] = parser.argument()
@@ -85,7 +96,7 @@ def _bind(parser: Grammar, place: int) -> tuple[sp.Symbol, bool]:
         raise parser.error("Only dz and Dz can be read as a measure.", written.token)
     variable = sp.Dummy(written.name, real=True)
     parser.bound[(written.new or written).name] = variable
-    parser.marks[place], parser.place = (sp.Dummy(), parser.place), after
+    parser.differentials[place], parser.place = (sp.Dummy(), parser.place), after
     return variable, parser.tokens[place].text in _NORMAL_MEASURES
 
 
@@ -95,7 +106,7 @@ def _differentials(parser: Grammar) -> list[int]:
 
     def run(place: int) -> list[int]:
         found = []
-        while place not in parser.marks and _is_differential(parser, place):
+        while place not in parser.differentials and _is_differential(parser, place):
             found.append(place)
             place = _after_scripts(tokens, place + 2)
         return found
@@ -133,7 +144,7 @@ def _after_scripts(tokens: Sequence[Token], place: int) -> int:
         depth, is_prime = 0, tokens[place].text == "'"
         place += 1
         while not is_prime and tokens[place].kind != "end":
-            depth += {"{": 1, "}": -1}.get(tokens[place].text, 0)
+            depth += BRACE_DEPTH.get(tokens[place].text, 0)
             place += 1
             if depth <= 0:
                 break

@@ -12,8 +12,9 @@ from se_symbolic.expressions.facts import Facts, relation
 from se_symbolic.expressions.functions import Relu
 from se_symbolic.expressions.implicit import Root
 from se_symbolic.syntax.ordering import ordered_terms, sort_key
-from se_symbolic.syntax.tex import Tex, fraction_parts, is_indicator
+from se_symbolic.syntax.tex import Tex, fraction_parts
 from se_symbolic.syntax.tex_sizes import is_tall, width
+from se_symbolic.syntax.text import is_indicator
 
 _LEAST = 60.0  # points of room, in which one call still fits
 _LEAST_FOR_A_CASE = 110.0

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from se_symbolic.syntax.tex_source import Lexeme, Place, Source, lexemes, refusal, spelled
+from se_symbolic.syntax.tokens import BRACE_DEPTH
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def package_macros(text: str, file: str) -> Macros:
     found: dict[str, list[Macro]] = {}
     while source.stack:
         part = source.pop()
-        depth += {"{": 1, "}": -1}.get(part.text, 0)
+        depth += BRACE_DEPTH.get(part.text, 0)
         if part.text in DEFINERS and not depth:
             source.place = part.place
             for name, macro in DEFINERS[part.text](source).items():

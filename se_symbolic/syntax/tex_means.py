@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import StrEnum
 from typing import Protocol
 
 import sympy as sp
@@ -23,13 +24,20 @@ _NORMAL_LAWS = ("N_cal", "N_scr", "N_bb", "N", "Normal")
 _CIRCULAR_LAW = re.compile(
     r"(?:\\[a-z]+)?\{?C(?:_[a-z]+)?N(?:_[a-z]+)?\}?|N_[a-z]+_(?:C(?:_bb)?|c)"
 )
-# In `used`, beside the names. The last: one phi is the density, and its twin is not.
-INDEXED, STARRED, UNINDEXED, TWO_PHIS = "a step", "a star", "no step", "two phis"
-UNBRACKETED = "no brackets"  # as in tanh beta h
-IMPROPER = "an infinite range"  # of an integral over length
 
 
-class Scope(Protocol):
+class Trait(StrEnum):
+    """What a formula was seen to hold. A definition passes it on, as it does the names it uses."""
+
+    INDEXED = "a step"
+    STARRED = "a star"
+    UNINDEXED = "no step"
+    TWO_PHIS = "two phis"  # one is the density, and its twin is not
+    UNBRACKETED = "no brackets"  # as in tanh beta h
+    IMPROPER = "an infinite range"  # of an integral over length
+
+
+class Semantics(Protocol):
     """What symbols and operators mean."""
 
     names: Names
@@ -56,11 +64,11 @@ class Scope(Protocol):
 
 
 class Means(Grammar):
-    """`used` collects the names that were read, and the kinds of index on them."""
+    """`used` collects the names that were read, and the traits that were seen."""
 
-    def __init__(self, source: str, tokens: Sequence[Token], scope: Scope) -> None:
-        super().__init__(source, with_densities(tokens), scope.names)
-        self.scope, self.used, self.in_mean = scope, set[str](), False
+    def __init__(self, source: str, tokens: Sequence[Token], semantics: Semantics) -> None:
+        super().__init__(source, with_densities(tokens), semantics.names)
+        self.semantics, self.used, self.in_mean = semantics, set[str](), False
 
     def value(self, written: Written) -> sp.Expr:
         name = written.name
@@ -71,20 +79,20 @@ class Means(Grammar):
                 self.tokens[written.power].text,
                 self.tokens[min(written.power + 1, self.place)].text,
             )
-            unknown = self.scope.unknown(written, is_square, self.next.text == "(")
+            unknown = self.semantics.unknown(written, is_square, self.next.text == "(")
             raise self.error(self.names.lost.get(name, unknown), written.token)
         self.note(written)
         value = self.names.values[name]
         if step := written.step:
-            return self.made(written.token, lambda v: self.scope.at(v, step), value)
-        if self.scope.lacks_step(value):
-            self.used.add(UNINDEXED)
+            return self.built(written.token, lambda v: self.semantics.at(v, step), value)
+        if self.semantics.lacks_step(value):
+            self.used.add(Trait.UNINDEXED)
         return value
 
     def note(self, written: Written) -> None:
         self.used.add(written.name)
         if written.step:
-            self.used.add(STARRED if written.step == NO_STEP else INDEXED)
+            self.used.add(Trait.STARRED if written.step == NO_STEP else Trait.INDEXED)
 
     def operand(self, token: Token, of: str) -> sp.Expr:
         args = self.arguments(token)
@@ -114,13 +122,13 @@ class Means(Grammar):
         if (bar := self.conditioning_bar()) is not None:
             value = self.conditional(token, bar)
         elif self.next.text in CLOSERS and (self.next.text != "{" or self.is_bracket_in_braces()):
-            value = self.made(token, self.scope.mean, self.operand(token, "mean"), *variables)
+            value = self.built(token, self.semantics.mean, self.operand(token, "mean"), *variables)
         else:
             with self.nested():
                 integrand = self.product()
             if (is_inner or is_divisor) and self.is_product:
                 raise self.error("Ambiguous: put what this mean is of in brackets.", token)
-            value = self.made(token, self.scope.mean, integrand, *variables)
+            value = self.built(token, self.semantics.mean, integrand, *variables)
         self.bound, self.in_mean = outer, is_inner
         return value
 
@@ -132,10 +140,10 @@ class Means(Grammar):
         variables = self.averaged() if self.take("_") else []
         end, self.place, self.in_mean = self.place, start, True
         h, *others = self.inside(r"\rangle")
-        if others or not self.scope.random(h) or is_inner and not variables:
+        if others or not self.semantics.random(h) or is_inner and not variables:
             raise self.error("Ambiguous: these angle brackets may be another average.", token)
         self.bound, self.in_mean, self.place = outer, is_inner, end
-        return self.made(token, self.scope.mean, h, *variables)
+        return self.built(token, self.semantics.mean, h, *variables)
 
     def is_bracket_in_braces(self) -> bool:
         return self.peek(1).text in ("(", "[")
@@ -144,11 +152,9 @@ class Means(Grammar):
         is_inner, self.in_mean = self.in_mean, True
         integrand, measures, outer = integral(self, token)
         self.in_mean = is_inner
-        if any(
-            not is_normal and sp.Tuple(a, b).has(sp.oo, -sp.oo) for _, is_normal, a, b in measures
-        ):
-            self.used.add(IMPROPER)
-        return outer * self.made(token, lambda h: self.scope.integral(h, measures), integrand)
+        if any(measure.is_improper for measure in measures):
+            self.used.add(Trait.IMPROPER)
+        return outer * self.built(token, lambda h: self.semantics.integral(h, measures), integrand)
 
     def conditioning_bar(self) -> int | None:
         bars = [at for at in self.enclosed() if self.tokens[at].text in ("|", "given")]
@@ -161,12 +167,12 @@ class Means(Grammar):
         self.expect("given")
         seen, at = self.sum(), self.sum() if self.take("=") else None
         self.expect(closer)
-        return self.made(token, self.scope.conditional, signal, seen, at)
+        return self.built(token, self.semantics.conditional, signal, seen, at)
 
     def probability(self, token: Token) -> sp.Expr:
         outer = dict(self.bound)
         variables = self.averaged() if not self.has_subscripted_event() and self.take("_") else []
-        value = self.made(token, self.scope.mean, self.indicator(), *variables)
+        value = self.built(token, self.semantics.mean, self.indicator(), *variables)
         self.bound = outer
         return value
 
@@ -192,7 +198,7 @@ class Means(Grammar):
             self.symbol()
             return written
         new = written.new or written
-        self.bound[new.name] = self.scope.normal(written.name, *self.normal_law())
+        self.bound[new.name] = self.semantics.normal(written.name, *self.normal_law())
         return new
 
     def normal_law_follows(self) -> bool:

@@ -28,7 +28,7 @@ def finite_sum(parser: Grammar, token: Token) -> sp.Expr:
         term = parser.product()
     parser.bound, total = outer, sp.S.Zero
     for value in values:
-        total += parser.made(token, lambda at: substitute(term, {index: at}), value)
+        total += parser.built(token, lambda at: substitute(term, {index: at}), value)
         check_size(total)
     return total
 
@@ -81,11 +81,7 @@ def derivative(parser: Grammar, token: Token) -> sp.Expr:
     parser.expect("}")
     with parser.nested():
         h = parser.power()
-    if (
-        parser.next.text in ("*", "/")
-        or parser.factor_follows()
-        and parser.place not in parser.marks
-    ):
+    if parser.next.text in ("*", "/") or parser.ordinary_factor_follows():
         raise parser.error("Ambiguous: put what this derivative is of in brackets.", token)
     u = private("u")
-    return parser.made(token, lambda body: Slope(body, u, variable), h.xreplace({variable: u}))
+    return parser.built(token, lambda body: Slope(body, u, variable), h.xreplace({variable: u}))

@@ -14,11 +14,9 @@ from se_symbolic.expressions.symbols import private
 from se_symbolic.expressions.vocabulary import FUNCTIONS
 from se_symbolic.syntax.aliases import OWN
 from se_symbolic.syntax.tex_grammar import CLOSERS
-from se_symbolic.syntax.tex_means import TWO_PHIS, UNBRACKETED, Means
+from se_symbolic.syntax.tex_means import Means, Trait
 from se_symbolic.syntax.tex_operators import derivative, finite_sum, is_derivative
-from se_symbolic.syntax.tex_symbols import (
-    Written,
-)
+from se_symbolic.syntax.tex_symbols import Written
 from se_symbolic.syntax.tex_tokens import is_letter
 from se_symbolic.syntax.tokens import Token
 
@@ -55,7 +53,7 @@ def standard_function(name: str) -> Callable[..., sp.Expr] | None:
 
 class TexParser(Means):
     def alone(self, token: Token) -> sp.Expr:
-        parser = TexParser(self.source, [token], self.scope)
+        parser = TexParser(self.source, [token], self.semantics)
         parser.bound, parser.used = self.bound, self.used
         return parser.formula()
 
@@ -87,7 +85,7 @@ class TexParser(Means):
                 r"use \cdot.",
                 written.token,
             )
-        return self.made(written.token, sp.Pow, value, self.exponent(written))
+        return self.built(written.token, sp.Pow, value, self.exponent(written))
 
     def density(self, written: Written) -> sp.Expr | None:
         """P_X(x) at a variable of integration."""
@@ -97,8 +95,9 @@ class TexParser(Means):
             return None
         if (opener, closer) != ("(", ")") or variable not in self.bound or not self.in_mean:
             return None
-        value = self.scope.density(written.name, self.bound[variable])
-        self.place += 0 if value is None else 3
+        value = self.semantics.density(written.name, self.bound[variable])
+        if value is not None:
+            self.place += 3
         return value
 
     def normal_density(self, token: Token) -> sp.Expr:
@@ -141,7 +140,7 @@ class TexParser(Means):
             raise self.error(
                 r"Ambiguous: the prime may be on either argument. Write \partial_2.", written.token
             )
-        return lambda *args: self.scope.applied(written.name, written.step, *args)
+        return lambda *args: self.semantics.applied(written.name, written.step, *args)
 
     def command(self, token: Token) -> sp.Expr:
         operators = {
@@ -182,11 +181,13 @@ class TexParser(Means):
             return self.implicit(token, name)
         if name in ("Var", "var"):
             h = self.operand(token, "variance")
-            return self.made(token, self.scope.mean, square(h)) - square(self.scope.mean(h))
+            return self.built(token, self.semantics.mean, square(h)) - square(
+                self.semantics.mean(h)
+            )
         if name == "e" and self.take("^"):
-            return self.made(token, sp.exp, self.argument())
+            return self.built(token, sp.exp, self.argument())
         if name in ("phi", "varphi") and {"phi", "varphi"} & set(self.names):
-            self.used.add(TWO_PHIS)
+            self.used.add(Trait.TWO_PHIS)
         function = standard_function(name)
         return function and self.standard_call(token, name, function)
 
@@ -196,7 +197,7 @@ class TexParser(Means):
         if self.take("_"):
             subscript = "".join(part.text for part in self.script())
             if name == "log" and subscript.isdigit():
-                return self.call(token, sp.log, bare=True) / self.made(
+                return self.call(token, sp.log, bare=True) / self.built(
                     token, sp.log, int(subscript)
                 )
             if (name, subscript) != ("Phi", "2"):
@@ -210,10 +211,12 @@ class TexParser(Means):
             function, power = FUNCTIONS[f"a{name}"], sp.S.One
         is_plain = not primes and power.is_Integer and power != -1
         if name in _HYPERBOLIC and self.next.text == r"\beta" and is_plain:
-            return self.made(token, sp.Pow, self.made(token, function, self.field(token)), power)
+            return self.built(
+                token, sp.Pow, self.built(token, function, self.beta_times_field(token)), power
+            )
         return self.call(token, function, power, primes, bare=name not in LETTER_FUNCTIONS)
 
-    def field(self, token: Token) -> sp.Expr:
+    def beta_times_field(self, token: Token) -> sp.Expr:
         """Physicists put no brackets round beta times a field. It ends with its first bracket."""
         with self.nested():
             value = self.power() if self.peek(1).text != "(" else self.alone(self.advance())
@@ -222,13 +225,14 @@ class TexParser(Means):
                     self.next.text.lstrip("\\")
                 )
                 is_factor = is_symbol or self.next.text in ("(", "[", r"\sqrt")
-                if not is_factor or self.place in self.marks:
+                if not is_factor or self.place in self.differentials:
                     break
-                self.used.add(UNBRACKETED)
+                self.used.add(Trait.UNBRACKETED)
                 value *= self.power()
-        if self.next.text == "/" or self.factor_follows() and self.place not in self.marks:
+        if self.next.text == "/" or self.ordinary_factor_follows():
             raise self.error("Ambiguous: put the argument in brackets.", token)
-        self.used |= {UNBRACKETED} if self.next.text == "*" else set()
+        if self.next.text == "*":
+            self.used.add(Trait.UNBRACKETED)
         return value
 
     def is_applied(self, written: Written) -> bool:
@@ -267,7 +271,7 @@ class TexParser(Means):
             function = FUNCTIONS["uppergamma"]
         for _ in range(primes):
             function = _slope(function, 0)
-        return self.made(token, sp.Pow, self.made(token, function, *args), power)
+        return self.built(token, sp.Pow, self.built(token, function, *args), power)
 
     def partial(self, token: Token) -> sp.Expr:
         r"""\partial_1 or \partial_P before a function is in that argument, and else total."""
@@ -279,24 +283,24 @@ class TexParser(Means):
             args, function = self.arguments(written.token), self.function(written)
             places = [i for i, arg in enumerate(args) if variable in (arg, i + 1)]
             if len(places) == 1 and not written.primes and self.next.text != "^":
-                return self.made(token, _slope(function, places[0]), *args)
+                return self.built(token, _slope(function, places[0]), *args)
         self.place = callee
         is_name = variable.is_Symbol or variable.is_Pow and variable.base.is_Symbol
         if not is_name or self.next.text not in ("(", "["):
             raise self.error("Ambiguous: write the derivative with a prime, or a bracket.", token)
-        return self.made(token, Diff, self.operand(token, "derivative"), variable)
+        return self.built(token, Diff, self.operand(token, "derivative"), variable)
 
     def implicit(self, token: Token, name: str) -> sp.Expr:
         r"""As we print them: prox_{u \mapsto h}(x) and root_{low < u < high}[h]."""
         self.expect("{")
-        low = self.end() if name == "root" else None
+        low = self.range_end() if name == "root" else None
         if low is not None:
             self.expect("<")
         written, outer = self.symbol(), dict(self.bound)
         u = sp.Dummy((written.new or written).name, real=True)
         self.expect(r"\mapsto" if low is None else "<")
         self.bound[u.name] = u
-        inside = self.end()
+        inside = self.range_end()
         self.expect("}")
         if low is None:
             self.bound = outer
@@ -304,8 +308,8 @@ class TexParser(Means):
         if others:
             raise self.error(f"{name} has one argument.", token)
         if low is None:
-            return self.made(token, Prox, inside, u, argument)
-        return self.made(token, lambda h: Root(h, u, low, inside), argument)
+            return self.built(token, Prox, inside, u, argument)
+        return self.built(token, lambda h: Root(h, u, low, inside), argument)
 
 
 def _slope(function: Callable[..., sp.Expr], place: int) -> Callable[..., sp.Expr]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from se_symbolic.errors import InputError
+from se_symbolic.syntax.tokens import BRACE_DEPTH
 
 _LEXEME = re.compile(
     r"""(?P<dead>%[^\n]*(?:\n[ \t]*(?=\S))?
@@ -93,7 +94,7 @@ class Source:
         depth = 0
         while depth or tuple(p.text for p in self.stack[: -len(closer) - 1 : -1]) != closer:
             parts.append(self.pop(f"A closing {''.join(closer)}"))
-            depth += {"{": 1, "}": -1}.get(parts[-1].text, 0)
+            depth += BRACE_DEPTH.get(parts[-1].text, 0)
         del self.stack[-len(closer) :]
         return parts
 

@@ -13,7 +13,7 @@ from se_symbolic.expressions.complex import Field, is_complex
 from se_symbolic.expressions.vocabulary import FUNCTIONS
 from se_symbolic.syntax.cursor import Cursor
 from se_symbolic.syntax.tex_tokens import ACCENTS, VARIANTS, is_letter
-from se_symbolic.syntax.tokens import Token
+from se_symbolic.syntax.tokens import BRACE_DEPTH, Token
 
 FIRST_DIGIT = "Ambiguous: TeX takes only the first digit. Put the number in braces."
 _TWINS = {**VARIANTS, **{plain: variant for variant, plain in VARIANTS.items()}}
@@ -57,18 +57,14 @@ class Names:
 
     values: dict[str, sp.Expr] = dataclasses.field(default_factory=dict)
     calls: dict[str, Callable[..., sp.Expr]] = dataclasses.field(default_factory=dict)
-    timed: set[str] = dataclasses.field(
-        default_factory=set
-    )  # the values that may have a step as a subscript
-    moving: set[str] = dataclasses.field(
-        default_factory=set
-    )  # those that any form of a step may index
-    lost: dict[str, str] = dataclasses.field(
-        default_factory=dict
-    )  # why a name has no meaning any more
-    of_two: set[str] = dataclasses.field(
-        default_factory=set
-    )  # functions whose input is not the first argument
+    # The values that may have a step as a subscript:
+    timed: set[str] = dataclasses.field(default_factory=set)
+    # Those that any form of a step may index:
+    moving: set[str] = dataclasses.field(default_factory=set)
+    # Why a name has no meaning any more:
+    lost: dict[str, str] = dataclasses.field(default_factory=dict)
+    # Functions whose input is not the first argument:
+    of_two: set[str] = dataclasses.field(default_factory=set)
     step: str = "t"
     field: Field = Field.REAL
 
@@ -133,7 +129,7 @@ class SymbolCursor(Cursor):
                 raise self.error(FIRST_DIGIT)
             return [self.advance()]
         tokens, depth = [], 1
-        while depth := depth + {"{": 1, "}": -1}.get(self.next.text, 0):
+        while depth := depth + BRACE_DEPTH.get(self.next.text, 0):
             if (token := self.advance()).kind == "end":
                 raise self.error("A closing } is missing.")
             if token.text not in ("{", "}"):

@@ -21,7 +21,7 @@ class Ordering:
 
 
 def varies(expr: sp.Basic) -> bool:
-    """Whether it is a function of a random variable, so that single points do not matter."""
+    """Whether it looks like a function of a variable. That decides only how it is set."""
     return any(s in RANDOM or s.name in ("x", "y", "z", "w") for s in expr.free_symbols)
 
 
@@ -30,7 +30,7 @@ def as_chain(condition: sp.Basic) -> list[Any] | None:
     if (
         condition.func is sp.And
         and len(condition.args) == 2
-        and all(hasattr(c, "lts") for c in condition.args)
+        and all(isinstance(c, sp.Lt | sp.Le | sp.Gt | sp.Ge) for c in condition.args)
     ):
         for first, second in (condition.args, condition.args[::-1]):
             if first.gts == second.lts:
@@ -39,8 +39,8 @@ def as_chain(condition: sp.Basic) -> list[Any] | None:
     return None
 
 
-def is_indicator(expr: sp.Piecewise) -> bool:
-    return [value for value, _ in expr.args] == [1, 0] and varies(expr)
+def is_indicator(expr: sp.Basic) -> bool:
+    return expr.is_Piecewise and [value for value, _ in expr.args] == [1, 0]
 
 
 class _Printer(Ordering, StrPrinter):
@@ -79,7 +79,7 @@ class _Printer(Ordering, StrPrinter):
         return self.call(expr.func.__name__.lower(), sorted(expr.args, key=sort_key)[::-1])
 
     def _print_Piecewise(self, expr: sp.Piecewise) -> str:
-        if is_indicator(expr):
+        if is_indicator(expr) and varies(expr):
             return f"({self._print(expr.args[0].cond)})"
         return f"Piecewise({', '.join(self.call('', pair) for pair in expr.args)})"
 

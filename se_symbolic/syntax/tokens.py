@@ -30,13 +30,9 @@ _TOKEN = re.compile(
           |[-+*/%^()\[\],:;@<>&|=~'′’−–‐‑·⋅×∗∙÷≤≥≠])""",
     re.VERBOSE,
 )
-_MATLAB_MARKS = (
-    ".*",
-    "./",
-    ".^",
-    ".**",
-    "~=",
-)  # in 2./3, which is Python too, the point is the 2's
+# In 2./3, which is Python too, the point is the 2's.
+_MATLAB_MARKS = (".*", "./", ".^", ".**", "~=")
+BRACE_DEPTH = {"{": 1, "}": -1}  # how each changes the depth of TeX's groups
 
 
 @dataclass(frozen=True)
