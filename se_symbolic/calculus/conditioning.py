@@ -8,6 +8,7 @@ import sympy as sp
 
 from se_symbolic.calculus.closing import close
 from se_symbolic.calculus.gaussian import Gaussian
+from se_symbolic.calculus.integrability import has_a_mean, keeps_its_sign, may_average
 from se_symbolic.calculus.moments import Moments
 from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.errors import ComputationError
@@ -18,14 +19,13 @@ from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.facts import Undecided
 from se_symbolic.expressions.growth import linear_forms, with_forms
 from se_symbolic.expressions.normal_form import polished, root, tidy
+from se_symbolic.expressions.symbols import unused_normals
 
 Symbols = Sequence[sp.Symbol]
-_SIMPLE_ZEROS = (sp.Abs, sp.tanh, sp.sinh, sp.sin, sp.atan, sp.erf)  # at 0
 
 
 def conditioned(expr: sp.Expr, law: Gaussian, normals: Symbols, context: Context) -> sp.Expr:
     """An integrand with the same mean, in as few of the standard normals as can be."""
-    _check_integrable(expr, law, context)
     factors = sorted(sp.Mul.make_args(expr), key=lambda part: part.func is not sp.Heaviside)
     # A root or an inner mean is dear, so it goes to the outer variable, which has the fewest nodes.
     curved = [*sorted(expr.atoms(Binder), key=sp.default_sort_key)]
@@ -37,38 +37,6 @@ def conditioned(expr: sp.Expr, law: Gaussian, normals: Symbols, context: Context
                 context.note("conditioning", law, partial(_sides, expr, integrand))
                 return integrand
     raise ComputationError(f"E[{expr}] needs more than three dimensions. Use fewer variables.")
-
-
-def _check_integrable(expr: sp.Expr, law: Gaussian, context: Context) -> None:
-    """An inner mean may cancel what the outer one could not hold, as in cos(x*y)*exp(x**2)."""
-    if _has_bare_pole(expr, law.variables) and not law.free_part(context.facts)[1]:
-        raise ComputationError("The mean diverges: it is not integrable at a pole.")
-    for term in sp.Add.make_args(expr):
-        factors = sp.Mul.make_args(term)
-        exponent = sp.Add(*[part.args[0] for part in factors if part.func is sp.exp])
-        powers = monomials(exponent, law.variables, 2) or {}
-        may_cancel = any(len(context.facts.possible(part) - {0}) > 1 for part in factors)
-        is_quadratic = any(sum(k) == 2 for k in powers)
-        if is_quadratic and may_cancel and law.tilted(exponent, context.facts) is None:
-            raise ComputationError(
-                "The mean cannot be shown to exist: an exponential outgrows the density, and "
-                "another factor changes its sign."
-            )
-
-
-def _has_bare_pole(product: sp.Expr, variables: Symbols) -> bool:
-    """One on a line where the other factors do not vanish, as in y*cos(x)/x."""
-    for part in sp.Mul.make_args(product):
-        base, power = part.as_base_exp()
-        while base.func in _SIMPLE_ZEROS:
-            base = base.args[0]
-        own = [variable for variable in variables if base.has(variable)]
-        line = affine(base, own) if own and power.is_Rational and power <= -1 else None
-        if line and (slope := line[0][0]).is_nonzero and not product.has(Binder, sp.Piecewise):
-            there = (product / part).xreplace({own[0]: sp.expand(own[0] - base / slope)})
-            if not there.has(sp.nan, sp.zoo) and sp.expand(there) != 0:
-                return True
-    return False
 
 
 def _sides(before: sp.Expr, after: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
@@ -83,7 +51,7 @@ def _given(
     context: Context,
 ) -> sp.Expr | None:
     """The mean of the product given the directions, if it closes."""
-    facts = context.facts
+    facts, joint = context.facts, law
     for direction, normal in zip(directions, normals, strict=False):
         if facts.vanishes(law.variance(direction)):
             return None
@@ -94,20 +62,34 @@ def _given(
 
     product = sp.Mul(*[with_forms(part, law.variables, settled) for part in factors])
     outer, inner = product.as_independent(*law.variables, as_Add=False)
-    try:
-        free, fixed = law.free_part(facts)
-        closed, left, wild = (
-            close(substitute(inner, fixed), free, context.quietly())
-            if free.variables
-            else (substitute(inner, fixed), {}, 0)
+    free, fixed = law.free_part(facts)
+    inner, average = substitute(inner, fixed), partial(_closed_mean, free, normals, context)
+    if (closed := average(inner)) is None:
+        return None
+    stated = sp.Mul(*factors)
+    is_plain = keeps_its_sign(inner, facts) or has_a_mean(stated, joint, facts)
+    if not (is_plain or may_average(outer * inner, normals, free.variables, average, facts)):
+        raise ComputationError(
+            f"The mean of {stated} diverges, or cannot be shown to exist: one factor changes its "
+            "sign, and another may have a pole, or a tail that outgrows the density. Check the "
+            "function, or give each parameter a value."
         )
+    return outer * polished(closed, facts)
+
+
+def _closed_mean(
+    law: Gaussian, normals: Symbols, context: Context, expr: sp.Expr
+) -> sp.Expr | None:
+    """For all values of the normals at once. None if it would be an integral at every node."""
+    if not expr.has(*law.variables):
+        return expr
+    try:
+        closed, left, wild = close(expr, law, context.quietly())
     except Undecided as question:
         if question.expr.free_symbols.isdisjoint(normals):
             raise
         return None
-    if left or wild != 0 or closed.has(Phi2, owens_t):  # each would be an integral at every node
-        return None
-    return outer * polished(closed, facts)
+    return None if left or wild != 0 or closed.has(Phi2, owens_t) else closed
 
 
 def _collected(form: sp.Expr, normals: Symbols, context: Context) -> sp.Expr:
@@ -128,11 +110,21 @@ def in_one_variable(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
         return expr
     level, others = sp.Dummy(real=True), [v for v in present if v not in curved]
     polynomial = monomials(expr, others)
-    if polynomial is None:
+    if polynomial is None or not _may_regress(expr, curved[0], law.marginal(present), context):
         return expr
-    _check_integrable(expr, law, context)
     moments = Moments(law.given(curved[0] - level).marginal(others), (), context.quietly())
     terms = [c * moments(powers) for powers, c in polynomial.items()]
     given = sp.Add(*terms).xreplace({level: curved[0]})
     context.note("regression", law.marginal(present), lambda: (Mean(expr), Mean(given)))
     return given
+
+
+def _may_regress(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, context: Context) -> bool:
+    facts = context.facts
+    if keeps_its_sign(expr, facts) or has_a_mean(expr, law, facts):
+        return True
+    normal = next(unused_normals(expr.free_symbols | law.symbols))
+    excess = root(law.variance(variable), facts) * normal
+    free, fixed = law.given(variable, excess).free_part(facts)
+    average = partial(_closed_mean, free, [normal], context)
+    return may_average(substitute(expr, fixed), [normal], free.variables, average, facts)

@@ -21,6 +21,7 @@ from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.growth import is_regular, parity
 from se_symbolic.expressions.normal_form import polished, tidy
+from se_symbolic.expressions.poles import has_pole_on_a_line
 from se_symbolic.expressions.symbols import unused_normals
 
 _MOST_DIMENSIONS = 3  # of an integral that is written down
@@ -133,6 +134,10 @@ def _by_regression(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, context: C
     law = law.marginal(list(expr.free_symbols))
     if law.free_part(context.facts)[1]:
         raise ComputationError(f"The slope of {expr} needs a covariance that is not singular.")
+    if has_pole_on_a_line(expr, law.variables, context.facts):  # the score could cancel it
+        raise ComputationError(
+            f"The slope of {expr} diverges, or cannot be shown to exist at a pole."
+        )
     score = law.score(variable)
     context.note(
         "Stein's lemma", law, lambda: (Mean(sp.Derivative(expr, variable)), Mean(score * expr))

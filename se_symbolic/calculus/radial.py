@@ -25,8 +25,9 @@ from se_symbolic.calculus.circular import (
     simplified,
     slopes_of,
 )
+from se_symbolic.calculus.integrability import is_plainly_integrable
 from se_symbolic.calculus.laurent import Terms, added, multiplied, scaled, tidied
-from se_symbolic.calculus.terms import expanded, is_tame
+from se_symbolic.calculus.terms import expanded
 from se_symbolic.expressions.algebra import coefficients, dot, factor
 from se_symbolic.expressions.bessel import ScaledI
 from se_symbolic.expressions.binders import Binder
@@ -44,8 +45,9 @@ from se_symbolic.expressions.complex import (
 )
 from se_symbolic.expressions.expectation import NORMAL, Binding, Expect
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.growth import grows_slowly
+from se_symbolic.expressions.growth import grows_slowly, varying_parts
 from se_symbolic.expressions.implicit import Slope
+from se_symbolic.expressions.poles import divisors, has_pole_on_a_line
 from se_symbolic.expressions.symbols import ordered, private, unused
 
 
@@ -261,10 +263,6 @@ class _Polar:
             known = dot([row[k] for row in rates], [c.innovation[j] for c in self.circles])
             return simplified(int(k == j) - known)
 
-        radii = [circle.radius for circle in self.circles]
-        if not all(grows_slowly(c, radii, Facts()) for k, c in terms.items() if any(k[m:])):
-            raise NotRadial  # a moment of 0 would hide that its factor has no mean
-
         @cache
         def moment(powers: tuple[int, ...]) -> Terms:
             if not any(powers):
@@ -278,9 +276,13 @@ class _Polar:
             ]
             return added(multiplied(means[k], moment(rest)), *paired)
 
-        return added(
+        found = added(
             *[multiplied({k[:m] + self.constant[m:]: c}, moment(k[m:])) for k, c in terms.items()]
         )
+        radii, left = [circle.radius for circle in self.circles], sp.Tuple(*found.values())
+        if any(_may_be_hidden(c, radii, left) for k, c in terms.items() if any(k[m:])):
+            raise NotRadial
+        return found
 
     def distance(self, at: int) -> sp.Expr:
         return self._of_one(Modulus, self.means[at])[self.constant]
@@ -292,9 +294,11 @@ class _Polar:
         for powers, c in terms.items():
             k, rest = powers[at], (*powers[:at], 0, *powers[at + 1 :])
             if k and distance == 0:
-                if not _is_integrable(r * c, r):  # symmetry would hide that
+                if not _is_integrable(c, [r]):  # symmetry would hide that
                     raise NotRadial
                 continue
+            if k and _has_pole(c, [r]):  # the weight vanishes at 0 as r**k does
+                raise NotRadial
             for term, scale in expanded(c, [r]).items() if distance != 0 else [(c, 1)]:
                 power = coefficients(term, r) if may_close and distance != 0 else None
                 closed = power and rice.moment(len(power) - 1, abs(k), distance, circle.variance)
@@ -309,9 +313,30 @@ class _Polar:
         return added(*found)
 
 
-def _is_integrable(c: sp.Expr, radius: sp.Symbol) -> bool:
-    r = sp.Dummy(real=True)
-    return all(is_tame(part.xreplace({radius: r}), [r], Facts()) for part in parts(c))
+def _may_be_hidden(c: sp.Expr, radii: Sequence[sp.Symbol], left: sp.Basic) -> bool:
+    """Whether a factor may have no mean, though what is left once a moment multiplies it has."""
+    if not grows_slowly(c, radii, Facts()) or _has_pole(c, radii):
+        return True
+    wild = [
+        part for part in varying_parts(c, radii) if part.is_Function or isinstance(part, Binder)
+    ]
+    stays = all(map(left.has, (*wild, *divisors(c, radii))))  # then the quadrature judges it
+    return not (stays or _is_integrable(c, radii))
+
+
+def _is_integrable(c: sp.Expr, radii: Sequence[sp.Symbol]) -> bool:
+    return all(is_plainly_integrable(*pair, Facts()) for pair in _along_lines(c, radii))
+
+
+def _has_pole(c: sp.Expr, radii: Sequence[sp.Symbol]) -> bool:
+    return any(has_pole_on_a_line(*pair, Facts()) for pair in _along_lines(c, radii))
+
+
+def _along_lines(c: sp.Expr, radii: Sequence[sp.Symbol]) -> list[tuple[sp.Expr, list[sp.Symbol]]]:
+    """Its two parts times the area element, where each radius is the size of a real variable."""
+    lines = [sp.Dummy(real=True) for _ in radii]
+    sizes = dict(zip(radii, map(sp.Abs, lines), strict=True))
+    return [((part * sp.Mul(*radii)).xreplace(sizes), lines) for part in parts(c)]
 
 
 def _lowered(powers: tuple[int, ...], at: int) -> tuple[int, ...]:

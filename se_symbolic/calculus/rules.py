@@ -108,6 +108,11 @@ def real_power(product: Product, gates: Gates, law: Gaussian, context: Context) 
         scale, power = scale * multiple**exponent, power + exponent
     if start.has(*law.variables) or facts.sign(start) < 0:
         raise NoRule
+    # Only a variable that is a multiple of u softens its pole. A mean that is one does not.
+    pairs = zip(law.variables, product.powers, strict=True)
+    zeros = sum(k for x, k in pairs if not factor(x / u).has(*law.variables))
+    if not facts.sign(start) and not facts.positive(power + zeros + 1):
+        raise NoRule
     level = sp.Dummy(real=True)
     polynomial = coefficients(
         Moments(law.given(u - level), (), context.quietly())(product.powers), level
@@ -126,14 +131,12 @@ def real_power(product: Product, gates: Gates, law: Gaussian, context: Context) 
 def _tail_moment(
     a: sp.Expr, start: sp.Expr, mean: sp.Expr, spread: sp.Expr, context: Context
 ) -> sp.Expr:
-    """E[u**a 1{u > start}] for a normal u and start >= 0."""
+    """E[u**a 1{u > start}] for a normal u and start >= 0, where that converges."""
     scale = spread**a * 2 ** (a / 2) / (2 * sp.sqrt(sp.pi))
     if context.facts.sign(start):
         if mean != 0:
             raise NoRule
         return scale * _upper_gamma((a + 1) / 2, start / spread)
-    if not context.facts.positive(a + 1):
-        raise NoRule
     z = -((mean / spread) ** 2) / 2
     even = sp.gamma((a + 1) / 2) * Kummer(-a / 2, sp.S.Half, z)
     odd = sp.gamma(a / 2 + 1) * Kummer((1 - a) / 2, 3 * sp.S.Half, z)

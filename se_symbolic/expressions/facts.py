@@ -156,6 +156,10 @@ class Facts:
         self.conditions.append(relation(expr, frozenset(signs)))
         self._learn(expr, frozenset(signs))
 
+    def require_positive(self, expr: sp.Expr) -> None:
+        """Make it a condition of the result, where the other case has none."""
+        self._record(expr, {1})
+
     def _sign_at_values(self, expr: sp.Expr) -> int:
         return sign_of(substitute(expr, self.values))
 

@@ -16,6 +16,7 @@ from se_symbolic.expressions.switches import SWITCHES, If, as_if, is_smooth
 from se_symbolic.expressions.symbols import symbols_of
 
 _SWITCH_PARITY = {sp.sign: -1, sp.Abs: 1}
+_WITH_ZEROS = (sp.tanh, sp.atan, sp.erf, sp.sin, sp.log)
 _STAIRS = (sp.floor, sp.ceiling, sp.frac)
 
 
@@ -128,6 +129,12 @@ def _order(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> tuple[float, float
     if expr.is_Mul:
         return sum(d for d, _ in orders), rate
     if expr.is_Pow:
+        if not expr.exp.is_positive:  # 1/tanh(u) grows as 1/u does, though tanh is bounded
+            inner = [_order(call.args[0], variables) for call in expr.base.atoms(*_WITH_ZEROS)]
+            degree, rate = (
+                max([degree, *[d for d, _ in inner]]),
+                max([rate, *[e for _, e in inner]]),
+            )
         if expr.exp.is_Number:
             return degree * abs(float(expr.exp)), rate
         return inf, rate if symbols_of(expr.exp).isdisjoint(variables) else inf

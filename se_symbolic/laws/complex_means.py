@@ -9,9 +9,11 @@ import sympy as sp
 
 from se_symbolic import limits
 from se_symbolic.calculus.circular import NotRadial
+from se_symbolic.calculus.integrability import is_plainly_integrable, keeps_its_sign
 from se_symbolic.calculus.radial import radial_mean
 from se_symbolic.calculus.steps import Context
 from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.algebra import separated
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.building import check_written_out, substitute
 from se_symbolic.expressions.cartesian import check_ordered, parts, real_form, with_its_parts
@@ -21,6 +23,7 @@ from se_symbolic.expressions.expectation import CIRCULAR, COMPLEX, NORMAL, POINT
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.implicit import Slope
 from se_symbolic.expressions.normal_form import polished
+from se_symbolic.expressions.poles import has_pole_on_a_line
 from se_symbolic.expressions.symbols import complex_twin, private, unused
 from se_symbolic.laws.complex_priors import Separable
 from se_symbolic.laws.means import taken
@@ -47,7 +50,8 @@ def complex_mean(h: sp.Expr, bindings: tuple[Binding, ...]) -> sp.Expr:
     whole = sp.Tuple(h, *[law for _, law in bindings if law.name != COMPLEX])
     is_even = all(law.is_real_on_average for law in laws) and _mirrored(whole) == whole
     has_others = any(map(is_complex, whole.free_symbols - dict(bindings).keys()))
-    is_real = imaginary == 0 or is_even and not has_others or _vanishes(imaginary)
+    is_odd = is_even and not has_others and not any(map(_has_pole, imaginary.atoms(Expect)))
+    is_real = imaginary == 0 or is_odd or _vanishes(imaginary)
     return real if is_real else real + sp.I * imaginary
 
 
@@ -71,6 +75,12 @@ def _mirrored(expr: sp.Basic) -> sp.Basic:
         return expr.map(_mirrored)
     found = expr.func(*map(_mirrored, expr.args))
     return -found if isinstance(expr, Im) else found
+
+
+def _has_pole(mean: Expect) -> bool:
+    """Symmetry would hide it."""
+    normals = [name for name, law in mean.bindings if law == NORMAL]
+    return has_pole_on_a_line(mean.integrand, normals, Facts())
 
 
 def _vanishes(means: sp.Expr) -> bool:
@@ -163,12 +173,27 @@ def _factored(
     first = dict(bindings).keys() - second
     is_apart = not any(law.has(*first) for name, law in bindings if name in second)
     products = _products(h, first, second) if is_apart else None
-    if products is None or not second:
+    if (
+        products is None
+        or not second
+        or any(_may_hide(*pair, bindings) for pair in products.items())
+    ):
         return mean(h, bindings)
     # Under the same names, equal means of the two parts meet.
     renamed = [(pairs.get(n, n), law.xreplace(pairs)) for n, law in bindings if n in second]
     return sp.Add(
         *[mean(a, bindings) * mean(b.xreplace(pairs), renamed) for b, a in products.items()]
+    )
+
+
+def _may_hide(a: sp.Expr, b: sp.Expr, bindings: Sequence[Binding]) -> bool:
+    """Whether one may have the mean 0, and the other no mean."""
+    variables, facts = list(dict(bindings)), Facts()
+    return any(
+        odd.has(*variables)
+        and not keeps_its_sign(separated(odd, variables)[1], facts)
+        and not is_plainly_integrable(other, variables, facts)
+        for odd, other in ((a, b), (b, a))
     )
 
 

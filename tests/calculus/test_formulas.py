@@ -176,14 +176,3 @@ def test_many_break_points_that_change_order_still_close():
 def test_the_links_of_a_chain_keep_one_order():
     found = se.expect("a*b*c*d*x**2", assume="0 < a < b < c < d")
     assert found.to_json()["conditions"] == ["0 < a", "a < b", "b < c", "c < d"]
-
-
-@pytest.mark.parametrize("mean", ["y/x", "y/(x - 1)**2", "sin(y)/abs(x)", "y*cos(x)/tanh(x)"])
-def test_a_pole_is_not_hidden_by_an_odd_factor(mean):
-    with pytest.raises(se.ComputationError, match="diverges"):
-        se.expect(mean, over="y,x")
-
-
-def test_a_pole_that_cancels_leaves_a_mean():
-    assert se.expect("y*sin(x)/x", over="y,x").value == 0
-    assert se.expect("y/x", over="y,x", variance="[[4, 2], [2, 1]]").value == 2

@@ -1,0 +1,151 @@
+"""Whether variables may be averaged out one at a time.
+
+Fubini's theorem asks that the integrand's size have a mean. Otherwise an inner mean of 0 hides a
+factor that has none, as in y*tan(x), and no later quadrature can refuse it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import islice, product
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from se_symbolic.calculus.gaussian import Gaussian
+from se_symbolic.calculus.terms import Terms, expanded, is_tame
+from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.algebra import monomials, separated
+from se_symbolic.expressions.binders import atoms
+from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.expectation import NORMAL, Expect
+from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.functions import Phi, phi
+from se_symbolic.expressions.growth import grows_slowly
+from se_symbolic.expressions.normal_form import tidy
+from se_symbolic.expressions.poles import has_only_mild_poles, has_pole_on_a_line
+
+Symbols = Sequence[sp.Symbol]
+Average = Callable[[sp.Expr], sp.Expr | None]  # over the inner variables, if that closes
+_MOST_BOUNDS = 64  # that are tried for one term of a ratio
+_DIGITS = 3  # of an integral that is taken only to see that it converges
+
+
+def keeps_its_sign(expr: sp.Expr, facts: Facts) -> bool:
+    return not any({-1, 1} <= facts.possible(part) for part in sp.Mul.make_args(expr))
+
+
+def has_a_mean(expr: sp.Expr, law: Gaussian, facts: Facts) -> bool:
+    """Whether its form shows that. An exponential of a quadratic is weighed against the law."""
+    if is_plainly_integrable(expr, law.variables, facts):
+        return True
+    parts = sp.Mul.make_args(expr)
+    bells = [p for p in parts if p.func is sp.exp and monomials(p.exp, law.variables, 2)]
+    rest = sp.Mul(*[part for part in parts if part not in bells])
+    if not bells or not is_plainly_integrable(rest, law.variables, facts):
+        return False
+    return law.tilted(sp.Add(*[bell.exp for bell in bells]), facts) is not None
+
+
+def is_plainly_integrable(expr: sp.Expr, variables: Symbols, facts: Facts) -> bool:
+    """Under every Gaussian law that is not singular."""
+    if is_tame(expr, variables, facts):
+        return True
+    # By Jensen's inequality a factor that is an inner mean is no worse than its integrand.
+    for part in sp.Mul.make_args(expr):
+        if isinstance(part, Expect) and set(part.parts[1]) == {NORMAL} and part.has(*variables):
+            node = part.avoiding({*expr.free_symbols, *variables})
+            every = [*variables, *node.variables]
+            return is_plainly_integrable(expr / part * node.integrand, every, facts)
+    return _has_light_tails(expr, variables, facts) and has_only_mild_poles(expr, variables, facts)
+
+
+def _has_light_tails(expr: sp.Expr, variables: Symbols, facts: Facts) -> bool:
+    """As `grows_slowly`, and also for a ratio of likelihoods, such as a posterior mean."""
+    if grows_slowly(expr, variables, facts):
+        return True
+    if expr.is_Add:
+        return all(_has_light_tails(term, variables, facts) for term in expr.args)
+    top, choices = sp.S.One, []
+    for part in sp.Mul.make_args(expr):
+        base, power = part.args if part.is_Pow else (part, sp.S.One)
+        terms = sp.Add.make_args(base)
+        if power.is_negative and all(facts.possible(term) == {1} for term in terms):
+            choices.append([_below(term) ** power for term in terms])  # a sum exceeds each term
+        elif not grows_slowly(part, variables, facts) or part.has(sp.exp, phi):
+            top *= part
+    bounds = [sp.Mul(*chosen) for chosen in islice(product(*choices), _MOST_BOUNDS)]
+    return all(
+        any(_is_light(term * bound, variables, facts) for bound in bounds)
+        for term in expanded(top, variables)
+    )
+
+
+def _below(term: sp.Expr) -> sp.Expr:
+    """A lower bound, but for a power: Phi(u) > phi(u)/(2 + |u|)."""
+    return sp.Mul(*[phi(*p.args) if p.func is Phi else p for p in sp.Mul.make_args(term)])
+
+
+def _is_light(term: sp.Expr, variables: Symbols, facts: Facts) -> bool:
+    """With its exponentials as one, so that they cancel."""
+    parts = sp.Mul.make_args(term.replace(phi, phi.definition))
+    bell = sp.exp(sp.expand(sp.Add(*[part.exp for part in parts if part.func is sp.exp])))
+    return all(
+        grows_slowly(part, [v for v in variables if part.has(v)], facts)
+        for part in (bell, *[part for part in parts if part.func is not sp.exp])
+    )
+
+
+def may_average(
+    expr: sp.Expr, normals: Symbols, inner: Symbols, average: Average, facts: Facts
+) -> bool:
+    """Whether the mean over the inner variables hides no divergence. Given the standard normals,
+    their law must not be singular."""
+    if keeps_its_sign(separated(expr, inner)[1], facts):  # by Tonelli's theorem
+        return True
+    variables = [*normals, *inner]
+    doubtful = {
+        term: c
+        for term, c in expanded(expr, inner).items()
+        if not is_plainly_integrable(c * term, variables, facts)
+    }
+    if doubtful.keys() <= {1}:
+        return True
+    has_parameters = not expr.free_symbols <= set(variables)
+    if has_parameters and _stay_in_sight(doubtful, variables, average, facts):
+        return True
+
+    def converges(term: sp.Expr, c: sp.Expr) -> bool:
+        square = sp.S.One if is_tame(term, variables, facts) else average(term**2)
+        return square is not None and _converges(c * sp.sqrt(square), normals, facts)
+
+    return all(converges(term, c) for term, c in doubtful.items() if term != 1)
+
+
+def _stay_in_sight(terms: Terms, variables: Symbols, average: Average, facts: Facts) -> bool:
+    """Whether each wild factor stays in the integral that is left, beside nothing that cancels
+    its poles or its growth. The quadrature of that integral then judges it."""
+    partners = defaultdict[sp.Expr, sp.Expr](int)
+    for term, c in terms.items():
+        # The mean of a wave has zeros without end, or falls as a Gaussian does.
+        if term.has(sp.sin, sp.cos) or has_pole_on_a_line(c * term, variables, facts):
+            return False
+        for summand in sp.Add.make_args(c):
+            parts = sp.Mul.make_args(summand)
+            tame = [part for part in parts if is_tame(part, variables, facts)]
+            partners[sp.Mul(*[part for part in parts if part not in tame])] += sp.Mul(term, *tame)
+    means = (average(partner) for wild, partner in partners.items() if wild != 1)
+    return all(mean is not None and tidy(mean, facts) != 0 for mean in means)
+
+
+def _converges(expr: sp.Expr, normals: Symbols, facts: Facts) -> bool:
+    """By quadrature. The values of the parameters become conditions."""
+    parameters = expr.free_symbols - set(normals)
+    if not parameters <= facts.values.keys() or atoms(expr, AppliedUndef):
+        return False
+    for name in sorted(parameters, key=str):
+        facts.sign(name - facts.values[name])
+    try:  # the shift spares a search for the digits of a 0
+        Expect.settled(substitute(expr, facts.values) + sp.pi, *normals).evalf(_DIGITS)
+    except ComputationError:
+        return False
+    return True

@@ -1,0 +1,109 @@
+"""A mean exists only if the integrand's size has one, whatever an inner average cancels."""
+
+import mpmath as mp
+import pytest
+
+import se_symbolic as se
+
+CORRELATED, SYMBOLIC = "[[1, 1/2], [1/2, 1]]", "[[1, r], [r, 1]]"
+SCALED = "[[s**2, 0], [0, t**2]]"
+
+
+@pytest.mark.parametrize(
+    ("mean", "variance"),
+    [
+        *[
+            (mean, 1)
+            for mean in (
+                "y/x",
+                "y/(x - 1)**2",
+                "sin(y)/abs(x)",
+                "y*cos(x)/tanh(x)",
+                "y/(x**2 - 1)",
+                "y*tan(x)",
+                "y/(x - y)",
+                "(y**2 - 1)/x**2",
+                "y/x + tanh(x)**2",
+                "y*Piecewise((1/x, x > 0), (0, True))",
+                "sin(x*y)/x**2",
+                "y*sqrt(x)",
+                "y*exp(x**4)",
+                "y/Phi(x)",
+                "cos(x*y)*exp(x**2)",
+                "y**2*sinh(x**4) - cosh(x**4)",
+                "diff(1/x, x)",
+            )
+        ],
+        ("y/x", CORRELATED),
+        ("y/(x + sin(x))", CORRELATED),
+        ("y/(x + sin(x))", SYMBOLIC),
+        ("sign(y)/x", SYMBOLIC),
+        ("y/(abs(x) + x**2)", SYMBOLIC),
+        ("y/(exp(x) - 2)", SCALED),
+        ("y/tanh(exp(-x**4))", SCALED),
+        ("y*E(1/(x**2 + W2**2), W2)", SCALED),
+    ],
+)
+def test_an_inner_mean_hides_no_divergence(mean, variance):
+    with pytest.raises(se.ComputationError, match="diverges"):
+        se.expect(mean, over="y,x", variance=variance)
+
+
+@pytest.mark.parametrize(
+    "mean", ["y/(abs(x) - 1)", "y*exp(abs(x)**4)", "im(x)/re(x)", "1j/im(x)", "re(1/(x + 1)**2)"]
+)
+def test_a_phase_hides_no_divergence(mean):
+    with pytest.raises(se.Error, match="diverges|cannot be shown"):
+        se.expect(mean, over="y,x", field="complex")
+
+
+@pytest.mark.parametrize(
+    "mean",
+    [
+        "y*sin(x)/x",
+        "y*(coth(x) - 1/x)",
+        "y/(x**2 + x + 1)",
+        "y/(2 + sin(x))",
+        "y*log(abs(x))",
+        "y/sqrt(abs(x))",
+        "y*garrote(x, 1)",
+        "y*phi(x)/Phi(x)",
+        "y*phi(x - 1)/(phi(x - 1) + phi(x + 1))",
+        "y*E(tanh(x + W2), W2)",
+        "sin(x*y)/x",
+    ],
+)
+def test_an_odd_integrand_whose_form_shows_a_mean_has_the_mean_0(mean):
+    assert se.expect(mean, over="y,x", variance=SCALED).expr == 0
+
+
+@pytest.mark.parametrize("mean", ["y/x", "x*log(abs(x))"])
+def test_a_pole_that_is_mild_in_the_plane_leaves_a_mean(mean):
+    assert se.expect(mean, over="y,x", field="complex").expr == 0
+
+
+def test_quadrature_shows_a_mean_only_at_the_values_given():
+    found = se.expect("y/(a + sin(x))", over="y,x", parameters={"a": 2})
+    assert found.value == 0 and [str(c) for c in found.conditions] == ["Eq(a, 2)"]
+
+
+def test_a_symbolic_power_has_a_mean_only_above_minus_1():
+    (condition,) = se.expect("y*abs(x)**a*tanh(x + 1)", over="y,x").conditions
+    (a,) = condition.free_symbols
+    assert condition.subs(a, -0.9) and not condition.subs(a, -1)
+
+
+def test_a_divisor_that_is_0_only_on_its_own_jump_is_no_pole():
+    assert se.expect("diff(x/(Phi(sign(y)) - 1/2)**2, x)", over="y,x").value == pytest.approx(
+        float(1 / (mp.ncdf(1) - 0.5) ** 2), rel=1e-14
+    )
+
+
+def test_a_singular_covariance_cancels_a_pole():
+    assert se.expect("y/x", over="y,x", variance="[[4, 2], [2, 1]]").value == 2
+
+
+def test_a_divisor_with_no_known_zeros_is_left_to_the_quadrature():
+    found = se.expect("y/(exp(x) - x)", over="y,x", variance=SYMBOLIC, parameters={"r": "1/2"})
+    right = mp.quad(lambda x: x / 2 * mp.npdf(x) / (mp.exp(x) - x), [-12, 0, 12])
+    assert abs(found.value - right) < 1e-13
