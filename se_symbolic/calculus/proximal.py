@@ -58,9 +58,7 @@ class Stretch:
         return factor(value)
 
     def facts(self, facts: Facts) -> Facts:
-        for side in (u - self.low, self.high - u):
-            facts = facts if side.has(sp.oo) else facts.given(side, frozenset({1}))
-        return facts
+        return facts.within(u, self.low, self.high)
 
 
 Block = list[Stretch]

@@ -16,6 +16,7 @@ Signs = frozenset[int]
 Row = tuple[int, ...]  # a constant, and the coefficient of each term
 Inequality = tuple[Row, bool]  # that their sum is > 0, or >= 0 if False
 ANY: Signs = frozenset({-1, 0, 1})
+POSITIVE: Signs = frozenset({1})
 _OPERATORS = {frozenset(signs): operator for operator, signs in ALLOWED.items()}
 # A coupled chain has a fact for each link, and reasoning with all at once is cubic in its length.
 _MANY_FACTS, _NEAR_FACTS = 16, 4
@@ -109,8 +110,11 @@ class Facts:
             return _number_signs(expr)
         if expr.is_Add:
             return ANY
-        if expr.is_Pow:  # a real power that is not whole
-            return frozenset({1} if self.possible(expr.base) == {1} else {0, 1})
+        if expr.is_Pow:  # a symbolic exponent may be odd, and any other needs a base >= 0
+            base = self.possible(expr.base)
+            if base == POSITIVE:
+                return POSITIVE
+            return ANY if -1 in base and not expr.exp.is_number else frozenset({0, 1})
         if isinstance(expr, sp.Abs):
             return frozenset(abs(s) for s in self.possible(expr.args[0]))
         if isinstance(expr, sp.tanh | sp.sinh | sp.erf | sp.atan | sp.asin):
@@ -222,13 +226,21 @@ class Facts:
                 return True
             if power % 2 == 0 and not (valued and self._use_values(base)):
                 self._record(base, self.possible(base) - {0})
-        self._learn(variance, frozenset({1}))
+        self._learn(variance, POSITIVE)
         return sign == 0
 
     def given(self, expr: sp.Expr, signs: Signs) -> "Facts":
         """These facts, and that the sign of expr is one of `signs`."""
         other = self.copy()
         other._learn(expr, signs)
+        return other
+
+    def within(self, expr: sp.Expr, low: sp.Expr | None, high: sp.Expr | None) -> "Facts":
+        """These facts, and that low < expr < high. An open end is None or infinite."""
+        other = self.copy()
+        for end, side in ((low, 1), (high, -1)):
+            if end is not None and not end.has(sp.oo, -sp.oo):
+                other._learn(side * (expr - end), POSITIVE)
         return other
 
     def about(self, symbols: Iterable[sp.Symbol]) -> "Facts":
@@ -264,7 +276,7 @@ def relation(expr: sp.Expr, signs: Signs) -> sp.Basic:
 @lru_cache(maxsize=10_000)
 def _number_signs(number: sp.Expr) -> Signs:
     if takes_integral(number):
-        return frozenset({1}) if number.is_positive else ANY
+        return POSITIVE if number.is_positive else ANY
     try:
         return frozenset({sign_of(number)})
     except UnknownSign:

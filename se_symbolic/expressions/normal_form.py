@@ -8,7 +8,7 @@ from math import prod
 import sympy as sp
 
 from se_symbolic.expressions.algebra import factor, factors, is_rational
-from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.facts import POSITIVE, Facts
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.grouping import length, plainest, regrouped
 from se_symbolic.expressions.rebuilding import applied
@@ -98,7 +98,7 @@ class _Collector:
         density = self.densities.get(bell)
         if density is None:
             number, found = factors(-2 * bell.args[0])
-            signs = [self.facts.possible(b) if n % 2 else frozenset({1}) for b, n in found]
+            signs = [self.facts.possible(b) if n % 2 else POSITIVE for b, n in found]
             if any(len(s) > 1 for s in signs) or number * prod(map(min, signs)) < 0:
                 return product
             roots = [

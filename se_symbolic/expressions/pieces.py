@@ -125,7 +125,8 @@ class _Splitter:
         stairs = [inner for inner in rough_nodes(guard) if self.varies(inner)]
         if stairs:
             guard = self.without_floor(guard, stairs[0])
-        product = None if guard is None else solve(guard, self.variables, self.facts)
+        is_solvable = guard is not None and not self.has_signed_power(guard, cell)
+        product = solve(guard, self.variables, self.facts) if is_solvable else None
         if product is None:
             return None
         if len(product) == 1 and not self.varies(product[0]):
@@ -134,6 +135,16 @@ class _Splitter:
         for form in product:
             signed = [(part, s * t) for whole, s in signed for part, t in self.cut(whole, form)]
         return [(part, yes if sign > 0 else no) for part, sign in signed]
+
+    def has_signed_power(self, guard: sp.Expr, cell: Cell) -> bool:
+        """Of a base that may be negative. Its sign then depends on whether the exponent is odd."""
+        powers = [p for p in guard.atoms(sp.Pow) if not p.exp.is_number and self.varies(p.base)]
+        if not powers:
+            return False
+        inside = self.facts
+        for strip in cell:
+            inside = inside.within(strip.form, strip.low, strip.high)
+        return any(-1 in inside.possible(power.base) for power in powers)
 
     def without_floor(self, guard: sp.Expr, stair: sp.Expr) -> sp.Expr | None:
         """a*floor(u) + b > 0 as a condition on u."""

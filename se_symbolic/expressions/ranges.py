@@ -4,11 +4,9 @@ import sympy as sp
 
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.expectation import Expect
-from se_symbolic.expressions.facts import Facts, Signs
+from se_symbolic.expressions.facts import POSITIVE, Facts, Signs
 from se_symbolic.expressions.normal_form import tidy
 from se_symbolic.expressions.records import record
-
-_POSITIVE = frozenset({1})
 
 
 def signs(expr: sp.Expr, facts: Facts) -> Signs:
@@ -17,10 +15,10 @@ def signs(expr: sp.Expr, facts: Facts) -> Signs:
     facts.values = {}
     for call in sorted(expr.atoms(sp.Function, Binder), key=sp.count_ops):
         if record(call).range[1] == 1:
-            facts = facts.given(1 - call, _POSITIVE).given(1 + call, _POSITIVE)
+            facts = facts.given(1 - call, POSITIVE).given(1 + call, POSITIVE)
         elif isinstance(call, sp.sinh):
             above = sp.cosh(call.args[0])
-            facts = facts.given(above - call, _POSITIVE).given(above + call, _POSITIVE)
+            facts = facts.given(above - call, POSITIVE).given(above + call, POSITIVE)
         elif isinstance(call, Expect) and not {-1, 1} <= (inner := signs(call.integrand, facts)):
             facts = facts.given(call, inner)
     if expr.is_Piecewise:

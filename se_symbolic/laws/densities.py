@@ -111,9 +111,11 @@ def _is_numeric(*parts: End) -> bool:
 def _is_verified(h: sp.Expr, low: End, high: End, facts: Facts) -> bool:
     """Whether `_not_negative` settles it for any values of the parameters, or it is evident."""
     is_bounded_line = coefficients(h, X, 1) is not None and None not in (low, high)
-    for end, side in ((low, 1), (high, -1)):
-        facts = facts if end is None else facts.given(side * (X - end), frozenset({1}))
-    return _is_numeric(h, low, high) or is_bounded_line or -1 not in signs(h, facts)
+    return (
+        _is_numeric(h, low, high)
+        or is_bounded_line
+        or -1 not in signs(h, facts.within(X, low, high))
+    )
 
 
 def _not_negative(h: sp.Expr, low: End, high: End) -> list[Requirement]:

@@ -20,6 +20,20 @@ def test_the_soft_thresholds_risk_is_the_textbooks():
     assert len(found.to_json()["expr"]) < 40
 
 
+@pytest.mark.parametrize(
+    ("mean", "values", "expected"),
+    [
+        ("Heaviside(x**n)", {"n": 3}, 0.5),
+        ("Heaviside(x**n - 1)", {"n": 2}, 2 * mp.ncdf(-1)),
+        ("abs(a**n*x)", {"a": -2, "n": 3}, 8 * mp.sqrt(2 / mp.pi)),
+    ],
+)
+def test_a_formula_holds_where_a_symbolic_exponent_is_whole(mean, values, expected):
+    formula = se.expect(mean, parameters=values).expr
+    there = formula.subs({name: values[name.name] for name in formula.free_symbols})
+    assert float(there) == pytest.approx(float(expected), rel=1e-12)
+
+
 def test_the_score_is_a_row_of_the_inverse_covariance():
     variables, means = sp.symbols("x y z", real=True), sp.Tuple(m, 0, 1)
     covariance = sp.Matrix([[s**2, r, 0], [r, 2, a], [0, a, 3]])
