@@ -32,7 +32,7 @@ def has_only_mild_poles(expr: sp.Expr, variables: Symbols, facts: Facts) -> bool
     expr = _written_out(expr, variables)
     if not all(_is_real(node, variables, facts) for node in varying_parts(expr, variables)):
         return False
-    lines = [line for u in divisors(expr, variables) for line in _zeros(u, variables, facts)]
+    lines = poles(expr, variables, facts)
     if not all(affine(line, variables) for line in lines):
         return False
     # Where lines cross, poles that are mild on each may not be.
@@ -44,13 +44,19 @@ def has_only_mild_poles(expr: sp.Expr, variables: Symbols, facts: Facts) -> bool
 def has_pole_on_a_line(expr: sp.Expr, variables: Symbols, facts: Facts) -> bool:
     """Whether it may not be integrable where one of its linear parts, or a variable, is 0."""
     expr = _written_out(expr, variables)
-    zeros = [u for base in divisors(expr, variables) for u in _zeros(base, variables, facts)]
+    zeros = poles(expr, variables, facts)
     lines = linear_forms(sp.Tuple(*zeros, expr, *variables), variables) if zeros else []
     return any(
         any(_Near(line, variables, facts).vanishes(u) for u in zeros)
         and not _is_mild(expr, line, variables, facts)
         for line in lines
     )
+
+
+def poles(expr: sp.Expr, variables: Symbols, facts: Facts) -> list[sp.Expr]:
+    """Formulas, as plain as can be, of which one is 0 wherever it is infinite."""
+    found = divisors(_written_out(expr, variables), variables)
+    return [u for divisor in found for u in _zeros(divisor, variables, facts)]
 
 
 def divisors(expr: sp.Expr, variables: Symbols) -> Iterator[sp.Expr]:

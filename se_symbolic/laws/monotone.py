@@ -10,6 +10,7 @@ from se_symbolic.expressions.algebra import coefficients, factor
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.implicit import Root
 from se_symbolic.expressions.pieces import ordered_pieces
+from se_symbolic.expressions.poles import poles
 from se_symbolic.expressions.ranges import signs
 from se_symbolic.expressions.records import record
 from se_symbolic.expressions.switches import is_smooth
@@ -107,22 +108,42 @@ def branches_of(expr: sp.Expr, low: sp.Expr, high: sp.Expr, facts: Facts) -> lis
         return [Branch(expr, low, high, 0)]
     slope, cuts, unknown = factor(expr.diff(z)), [low, high], sp.S.One
     for part in sp.Mul.make_args(slope):
-        base = part.base if part.is_Pow and part.exp.is_Integer else part
-        terms = coefficients(base, z, 2)
-        if terms is None:
+        zeros = _zeros(part.base if part.is_Pow and part.exp.is_Integer else part, facts)
+        if zeros is None:
             unknown *= part
-        elif len(terms) == 2:
-            cuts.append(-terms[0] / terms[1])
-        elif len(terms) == 3 and facts.sign(square := terms[1] ** 2 - 4 * terms[0] * terms[2]) >= 0:
-            cuts += [(side * sp.sqrt(square) - terms[1]) / (2 * terms[2]) for side in (1, -1)]
+        cuts += zeros or []
+    # Across a pole the slope may keep its sign, though the function takes its values again.
+    inside = facts.within(z, low, high)
+    for pole in poles(expr, [z], inside):
+        if (zeros := _zeros(pole, facts)) is not None:
+            cuts += zeros
+        elif 0 in signs(pole.xreplace(facts.values), inside):
+            raise NoScore(f"it cannot be shown where {expr} has its poles")
     cuts = [c for c in cuts if compare(c, low, facts) >= 0 and compare(c, high, facts) <= 0]
     found: list[Branch] = []
     for a, b in pairwise(in_order(cuts, facts)):
         direction = facts.sign((slope / unknown).xreplace({z: _within(a, b, sp.S.One)}))
         direction *= _sign_between(unknown, a, b, expr, facts)
-        is_joined = found and found[-1].direction == direction and expr.subs(z, a).is_finite
+        is_joined = found and found[-1].direction == direction and _has_a_value(expr, a)
         found.append(Branch(expr, found.pop().low if is_joined else a, b, direction))
     return found
+
+
+def _has_a_value(expr: sp.Expr, at: sp.Expr) -> bool:
+    value = expr.subs(z, at)
+    return bool(value.is_finite) and not value.has(sp.AccumBounds)  # as atan(1/0) is
+
+
+def _zeros(expr: sp.Expr, facts: Facts) -> list[sp.Expr] | None:
+    """The real ones. None unless it is a polynomial of degree 2 at most."""
+    match coefficients(expr, z, 2):
+        case None:
+            return None
+        case [c, b]:
+            return [-c / b]
+        case [c, b, a] if facts.sign(square := b**2 - 4 * a * c) >= 0:
+            return [(side * sp.sqrt(square) - b) / (2 * a) for side in (1, -1)]
+    return []
 
 
 def _within(low: sp.Expr, high: sp.Expr, positive: sp.Expr) -> sp.Expr:

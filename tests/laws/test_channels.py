@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 import sympy as sp
+from scipy.optimize import brentq
 from scipy.special import expit, ndtr
 from scipy.stats import laplace, norm, poisson
 
 import se_symbolic as se
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.symbols import overlap, sigma, var_z
+from se_symbolic.expressions.symbols import overlap, sigma, var_z, x, y, z
 from se_symbolic.laws.channels import score
 from se_symbolic.numerics.vectorised import VALUE, Vectorised, quick_function
 from se_symbolic.output.problem_files import problem_file
@@ -105,6 +106,15 @@ def test_the_entropy_grows_by_half_the_information(channel, noise, is_exact):
     assert found.is_exact == is_exact
 
 
+def test_a_channel_that_rises_on_both_sides_of_a_pole_has_two_inputs_for_each_output():
+    inputs = np.array(
+        [brentq(lambda u: u - 1 / np.tanh(u) - 0.3, *ends) for ends in ((-9, -1e-9), (1e-9, 9))]
+    )
+    weights = norm.pdf(inputs, 0.5, VARIANCE**0.5) / (1 + np.sinh(inputs) ** -2)
+    g = score(z - 1 / sp.tanh(z), Facts()).g.subs({y: sp.Rational(3, 10), x: sp.S.Half})
+    assert in_floats(g) == pytest.approx(weights @ (inputs - 0.5) / weights.sum() / VARIANCE)
+
+
 def test_logistic_regression_has_the_gain_of_its_likelihood():
     gain = se.evolve(model("bernoulli(sigmoid(z))"), steps=0)["gain"][0]
     assert float(gain) == pytest.approx(information(logistic, BITS), rel=1e-12)
@@ -174,6 +184,8 @@ def test_a_simulation_draws_from_the_channel(channel, noise, g):
         ("sign(z + w) + w", "the same noise"),
         ("z + laplace(1)", "declare N ~ laplace"),
         ("sin(z)", "where it falls"),
+        ("z + tan(z)", "its poles"),
+        ("z + atan(1/(1 - z))", "cannot be"),
         ("uniform(z, z + 1)", "moves with z"),
     ],
 )
