@@ -8,7 +8,8 @@ from typing import Any
 import sympy as sp
 
 from se_symbolic.errors import InputError
-from se_symbolic.expressions.vocabulary import ALIASES, CALLS, FUNCTIONS, Refused
+from se_symbolic.expressions.libraries import ALIASES, Refused
+from se_symbolic.expressions.vocabulary import CALLS, FUNCTIONS
 
 # Letter case is free, except where it tells two things apart.
 OWN = {**FUNCTIONS, **CALLS}

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from enum import Enum
 
-from se_symbolic.expressions.vocabulary import ARRAY_LIBRARIES, LIBRARIES
+from se_symbolic.expressions.libraries import ARRAY_LIBRARIES, LIBRARIES
 from se_symbolic.syntax.tokens import Token, marks_matlab
 
 _ENDS_A_SIDE = (*"<>,&", "<=", ">=", "==", "!=", "and", "or", "if", "else", "")

@@ -12,9 +12,10 @@ from se_symbolic.expressions.building import build, check_size
 from se_symbolic.expressions.complex import variable_for
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.implicit import Diff, PosteriorMean, Prox, Root, Slope
+from se_symbolic.expressions.libraries import LIBRARIES, LIBRARY_CONSTANTS
 from se_symbolic.expressions.numbers import exact_decimal
 from se_symbolic.expressions.symbols import private, symbol
-from se_symbolic.expressions.vocabulary import FUNCTIONS, LIBRARIES, LIBRARY_CONSTANTS
+from se_symbolic.expressions.vocabulary import FUNCTIONS
 from se_symbolic.syntax.aliases import OWN, Alias, aliases, choose, known_names, own_function
 from se_symbolic.syntax.anonymous import read_head
 from se_symbolic.syntax.arguments import literal

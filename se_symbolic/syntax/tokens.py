@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from se_symbolic import limits
 from se_symbolic.errors import InputError
-from se_symbolic.expressions.vocabulary import LIBRARIES
+from se_symbolic.expressions.libraries import LIBRARIES
 
 _SPELLINGS = {
     **dict.fromkeys("−–‐‑", "-"),

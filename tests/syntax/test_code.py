@@ -13,8 +13,8 @@ from scipy import special, stats
 from scipy.stats import norm
 
 import se_symbolic as se
+from se_symbolic.expressions.libraries import ALIASES, Refused
 from se_symbolic.expressions.symbols import symbol, x, y
-from se_symbolic.expressions.vocabulary import ALIASES, Refused
 from se_symbolic.syntax.reader import Reader
 
 # Halves and 0 are where conventions differ.
