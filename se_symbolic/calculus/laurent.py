@@ -1,32 +1,25 @@
 """Polynomials with whole powers of either sign, whose coefficients are never multiplied out."""
 
-from collections.abc import Mapping
-
 import sympy as sp
 
 from se_symbolic.calculus.circular import NotRadial, simplified
+from se_symbolic.expressions.algebra import MOST_TERMS, Powers, gathered, monomial_products
 
-Terms = dict[tuple[int, ...], sp.Expr]
-_MOST_TERMS = 2_000
+Terms = dict[Powers, sp.Expr]
 
 
-def added(*summands: Mapping[tuple[int, ...], sp.Expr]) -> Terms:
-    lists: dict[tuple[int, ...], list[sp.Expr]] = {}
-    for terms in summands:
-        for powers, c in terms.items():
-            lists.setdefault(powers, []).append(c)
-    if len(lists) > _MOST_TERMS:
-        raise NotRadial
-    return {powers: c for powers, each in lists.items() if (c := sp.Add(*each)) != 0}
+def added(*summands: Terms) -> Terms:
+    return _within_the_limit(gathered(pair for terms in summands for pair in terms.items()))
 
 
 def multiplied(first: Terms, second: Terms) -> Terms:
-    return added(
-        *[
-            {tuple(map(sum, zip(k, j, strict=True))): a * b for j, b in second.items()}
-            for k, a in first.items()
-        ]
-    )
+    return _within_the_limit(gathered(monomial_products(first, second)))
+
+
+def _within_the_limit(terms: Terms) -> Terms:
+    if len(terms) > MOST_TERMS:
+        raise NotRadial
+    return terms
 
 
 def scaled(terms: Terms, scale: sp.Expr | int) -> Terms:

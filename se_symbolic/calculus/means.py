@@ -12,8 +12,9 @@ from se_symbolic.calculus.conditioning import conditioned
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.remainder import integral, reduced
 from se_symbolic.calculus.steps import Context, Mean
-from se_symbolic.calculus.terms import expanded, gathered, is_tame
+from se_symbolic.calculus.terms import expanded, is_tame
 from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.algebra import gathered
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.cases import TooManyCases, by_cases
 from se_symbolic.expressions.derivatives import derivative, distributional

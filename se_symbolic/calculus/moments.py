@@ -7,12 +7,11 @@ import sympy as sp
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import Gates
-from se_symbolic.expressions.algebra import factor
+from se_symbolic.expressions.algebra import Powers, factor, lowered
 from se_symbolic.expressions.bivariate import Phi2, owens_t
 from se_symbolic.expressions.functions import Phi
 from se_symbolic.expressions.normal_form import root, tidy
 
-Powers = tuple[int, ...]
 PROBIT = "the normal of a Phi"  # its name, which an explanation leaves out
 
 
@@ -50,9 +49,9 @@ class Moments:
     def by_parts(self, powers: Powers) -> sp.Expr:
         """E[x h] = E[x] E[h] + sum of Cov(x, y) E[dh/dy], where each gate adds a jump to dh/dy."""
         law, first = self.law, next(i for i, power in enumerate(powers) if power)
-        lower = _lowered(powers, first)
+        lower = lowered(powers, first)
         smooth = [(law.means[first], lower)] + [
-            (covariance * lower[i], _lowered(lower, i))
+            (covariance * lower[i], lowered(lower, i))
             for i, covariance in enumerate(law.covariance[first])
         ]
         smooth = [(weight, rest) for weight, rest in smooth if weight != 0]
@@ -122,7 +121,3 @@ class Moments:
                 tidy(value, self.context.facts),
             ),
         )
-
-
-def _lowered(powers: Powers, index: int) -> Powers:
-    return tuple(power - (i == index) for i, power in enumerate(powers))

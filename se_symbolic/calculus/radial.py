@@ -28,7 +28,7 @@ from se_symbolic.calculus.circular import (
 from se_symbolic.calculus.integrability import is_plainly_integrable
 from se_symbolic.calculus.laurent import Terms, added, multiplied, scaled, tidied
 from se_symbolic.calculus.terms import expanded
-from se_symbolic.expressions.algebra import coefficients, dot, factor
+from se_symbolic.expressions.algebra import coefficients, dot, factor, lowered
 from se_symbolic.expressions.bessel import ScaledI
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.cartesian import in_plainer_nodes, parts, real_form
@@ -143,9 +143,8 @@ class _Polar:
         self, normals: Sequence[sp.Symbol], forms: Sequence[sp.Expr], taken: set[sp.Symbol]
     ) -> None:
         self.normals, self.circles = normals, list[_Circle]()
-        self.multiples: dict[
-            sp.Expr, tuple[int, sp.Expr]
-        ] = {}  # of which circle's form, and by what
+        # Of which circle's form each form is a multiple, and by what.
+        self.multiples: dict[sp.Expr, tuple[int, sp.Expr]] = {}
         for form in sorted(ordered(set(forms)), key=lambda f: len(f.free_symbols & {*normals})):
             self._add(form, taken)
         self.constant = (0,) * (len(self.circles) + 2 * len(normals))
@@ -268,9 +267,9 @@ class _Polar:
             if not any(powers):
                 return {self.constant: sp.S.One}
             k = next(i for i, power in enumerate(powers) if power)
-            rest = _lowered(powers, k)
+            rest = lowered(powers, k)
             paired = [
-                scaled(moment(_lowered(rest, n + j)), rest[n + j] * covariance(k, j))
+                scaled(moment(lowered(rest, n + j)), rest[n + j] * covariance(k, j))
                 for j in range(n)
                 if k < n and rest[n + j]
             ]
@@ -337,7 +336,3 @@ def _along_lines(c: sp.Expr, radii: Sequence[sp.Symbol]) -> list[tuple[sp.Expr, 
     lines = [sp.Dummy(real=True) for _ in radii]
     sizes = dict(zip(radii, map(sp.Abs, lines), strict=True))
     return [((part * sp.Mul(*radii)).xreplace(sizes), lines) for part in parts(c)]
-
-
-def _lowered(powers: tuple[int, ...], at: int) -> tuple[int, ...]:
-    return (*powers[:at], powers[at] - 1, *powers[at + 1 :])

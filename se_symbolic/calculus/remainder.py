@@ -7,8 +7,8 @@ import sympy as sp
 from se_symbolic.calculus.closing import close
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.steps import Context, Mean
-from se_symbolic.calculus.terms import Terms, expanded, gathered, is_tame, total
-from se_symbolic.expressions.algebra import coefficients, dot, factor, separated
+from se_symbolic.calculus.terms import Terms, expanded, is_tame, total
+from se_symbolic.expressions.algebra import coefficients, dot, factor, gathered, separated
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.expectation import Expect
@@ -19,13 +19,15 @@ from se_symbolic.expressions.rebuilding import applied, replaced
 from se_symbolic.expressions.switches import is_smooth
 from se_symbolic.expressions.symbols import unused_normals
 
+_MOST_ROUNDS = 4  # of Stein's lemma, each of which lowers the degree by one
+
 
 def reduced(terms: Terms, law: Gaussian, context: Context) -> sp.Expr:
     """The mean of tame terms in one variable, none of which the rules close."""
     if not terms:
         return sp.S.Zero
     closed, terms = _by_symmetry(terms, law, context)
-    for _ in range(4):
+    for _ in range(_MOST_ROUNDS):
         trial = replace(context, steps=None if context.steps is None else [])
         lowered = sp.Add(*[c * _by_parts(product, law, trial) for product, c in terms.items()])
         if lowered == total(terms):

@@ -13,8 +13,8 @@ import sympy as sp
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.moments import PROBIT, Moments, NoRule
 from se_symbolic.calculus.steps import Context, Mean
-from se_symbolic.calculus.terms import Gates, Product, gathered
-from se_symbolic.expressions.algebra import coefficients, factor
+from se_symbolic.calculus.terms import Gates, Product
+from se_symbolic.expressions.algebra import coefficients, factor, gathered
 from se_symbolic.expressions.functions import Kummer, Phi, UpperGamma
 from se_symbolic.expressions.normal_form import root, tidy
 
@@ -72,12 +72,8 @@ def waves(product: Product, gates: Gates, law: Gaussian, context: Context) -> sp
             product.powers
         )
         phase = law.mean(form)
-        parts = (
-            sp.cos(phase),
-            -sp.sin(phase),
-            -sp.cos(phase),
-            sp.sin(phase),
-        )  # Re i**k e**(i*phase)
+        # The real part of i**k * exp(i*phase), for each k.
+        parts = (sp.cos(phase), -sp.sin(phase), -sp.cos(phase), sp.sin(phase))
         real = sp.Add(*[c * parts[k % 4] for k, c in enumerate(coefficients(moment, i) or [])])
         value += sp.exp(-law.variance(form) / 2) * real
     context.note(

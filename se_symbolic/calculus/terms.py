@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import sympy as sp
 
-from se_symbolic.expressions.algebra import affine, factor, monomials, separated
+from se_symbolic.expressions.algebra import affine, factor, gathered, monomials, separated
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Defined, Phi, phi, sigmoid, softplus
 from se_symbolic.expressions.growth import grows_slowly, is_regular
@@ -18,18 +18,12 @@ from se_symbolic.expressions.symbols import symbols_of
 Terms = dict[sp.Expr, sp.Expr]  # a product of factors that vary -> its coefficient
 Gates = tuple[sp.Expr, ...]  # linear forms that must all be positive
 _MOST_TERMS = 3_000
+_HIGHEST_POWER = 40  # of a sum that is multiplied out
 
 
 def is_tame(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> bool:
     """Whether its expectation plainly exists, so that it may be taken apart."""
     return is_regular(expr, variables, facts) and grows_slowly(expr, variables, facts)
-
-
-def gathered(pairs: Iterable[tuple[sp.Expr, sp.Expr]]) -> Terms:
-    lists = defaultdict(list)
-    for product, coefficient in pairs:
-        lists[product].append(coefficient)
-    return {product: c for product, parts in lists.items() if (c := sp.Add(*parts)) != 0}
 
 
 def total(terms: Terms) -> sp.Expr:
@@ -53,7 +47,7 @@ def _expanded(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> Terms:
     terms, sums = {sp.S.One: constant}, []
     for part in sp.Mul.make_args(varying):
         base, power = part.args if part.is_Pow else (part, sp.S.One)
-        if base.is_Add and power.is_Integer and 0 < power <= 40:
+        if base.is_Add and power.is_Integer and 0 < power <= _HIGHEST_POWER:
             sums += [expanded(base, variables)] * int(power)
         else:
             sums.append({part: sp.S.One})

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import sympy as sp
 from flint import fmpz_mpoly_ctx
@@ -12,6 +12,10 @@ from se_symbolic.expressions.symbols import ordered, symbols_of
 
 Polynomial = Any  # flint.fmpz_mpoly
 Factors = tuple[tuple[sp.Expr, int], ...]
+Powers = tuple[int, ...]  # of each variable in a monomial
+Key = TypeVar("Key")
+MOST_TERMS = 2_000  # of a sum that is multiplied out
+_HIGHEST_DEGREE = 200  # past which a polynomial is treated as any other function
 _FACTORABLE = 400  # terms; a longer polynomial costs more to factor than it gains in print
 
 
@@ -127,9 +131,21 @@ def factor(expr: sp.Expr) -> sp.Expr:
     return sp.Mul(number, *[base**power for base, power in found])
 
 
+def gathered(pairs: Iterable[tuple[Key, sp.Expr]]) -> dict[Key, sp.Expr]:
+    """The sum of the coefficients of each key, where that is not 0."""
+    lists: dict[Key, list[sp.Expr]] = {}
+    for key, coefficient in pairs:
+        lists.setdefault(key, []).append(coefficient)
+    return {key: c for key, parts in lists.items() if (c := sp.Add(*parts)) != 0}
+
+
+def lowered(powers: Powers, index: int) -> Powers:
+    return (*powers[:index], powers[index] - 1, *powers[index + 1 :])
+
+
 def monomials(
-    expr: sp.Expr, variables: Iterable[sp.Symbol], degree: int = 200
-) -> dict[tuple[int, ...], sp.Expr] | None:
+    expr: sp.Expr, variables: Iterable[sp.Symbol], degree: int = _HIGHEST_DEGREE
+) -> dict[Powers, sp.Expr] | None:
     """The coefficients of a polynomial in the variables, unexpanded. None if it is not one."""
     names = tuple(variables)
     return _monomials(expr, names, degree)
@@ -138,7 +154,7 @@ def monomials(
 @lru_cache(maxsize=50_000)
 def _monomials(
     expr: sp.Expr, variables: tuple[sp.Symbol, ...], degree: int
-) -> dict[tuple[int, ...], sp.Expr] | None:
+) -> dict[Powers, sp.Expr] | None:
     constant = (0,) * len(variables)
     if symbols_of(expr).isdisjoint(variables):
         return {constant: expr} if expr != 0 else {}
@@ -155,19 +171,16 @@ def _monomials(
         part = _monomials(arg, variables, degree)
         if part is None:
             return None
-        pairs = [*total.items(), *part.items()] if expr.is_Add else _products(total, part)
-        sums: dict[tuple[int, ...], list[sp.Expr]] = {}
-        for powers, coefficient in pairs:
-            sums.setdefault(powers, []).append(coefficient)
-        total = {powers: c for powers, terms in sums.items() if (c := sp.Add(*terms)) != 0}
-        if len(total) > 2_000 or any(sum(powers) > degree for powers in total):
+        pairs = [*total.items(), *part.items()] if expr.is_Add else monomial_products(total, part)
+        total = gathered(pairs)
+        if len(total) > MOST_TERMS or any(sum(powers) > degree for powers in total):
             return None
     return total
 
 
-def _products(
-    left: dict[tuple[int, ...], sp.Expr], right: dict[tuple[int, ...], sp.Expr]
-) -> list[tuple[tuple[int, ...], sp.Expr]]:
+def monomial_products(
+    left: dict[Powers, sp.Expr], right: dict[Powers, sp.Expr]
+) -> list[tuple[Powers, sp.Expr]]:
     return [
         (tuple(i + j for i, j in zip(first, second, strict=True)), a * b)
         for first, a in left.items()
@@ -175,7 +188,9 @@ def _products(
     ]
 
 
-def coefficients(expr: sp.Expr, variable: sp.Symbol, degree: int = 200) -> list[sp.Expr] | None:
+def coefficients(
+    expr: sp.Expr, variable: sp.Symbol, degree: int = _HIGHEST_DEGREE
+) -> list[sp.Expr] | None:
     """Of a polynomial in one variable, lowest first."""
     found = monomials(expr, [variable], degree)
     if found is None:

@@ -9,8 +9,9 @@ from se_symbolic import limits
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.binders import Binder, Template
 from se_symbolic.expressions.complex import complex_call
-from se_symbolic.expressions.constants import STAIRS, decided, steadied, takes_integral
+from se_symbolic.expressions.constants import decided, steadied, takes_integral
 from se_symbolic.expressions.rebuilding import NOT_REAL, applied
+from se_symbolic.expressions.switches import STAIRS
 
 _BITS = limits.NUMBER_DIGITS * 10 // 3
 _EXPLOSIVE = (sp.exp, sp.sinh, sp.cosh, sp.sech, sp.gamma)

@@ -11,6 +11,7 @@ from se_symbolic.expressions.facts import Facts, Signs, Undecided, relation
 
 T = TypeVar("T")
 Path = list[tuple[sp.Expr, Signs]]
+_MOST_RUNS = 32  # of one derivation, counting those that end in a question
 
 
 class TooManyCases(ComputationError):
@@ -18,7 +19,7 @@ class TooManyCases(ComputationError):
 
 
 def branches(
-    compute: Callable[[Facts], T], facts: Facts, most: int = 32
+    compute: Callable[[Facts], T], facts: Facts, most: int = _MOST_RUNS
 ) -> list[tuple[sp.Basic, T]]:
     """Disjoint conditions that cover everything, each with its result."""
     runs = count()

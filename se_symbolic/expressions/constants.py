@@ -12,9 +12,8 @@ from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.enclosures import NotReal, enclosure
 from se_symbolic.expressions.functions import Defined, Integrated, Phi
-from se_symbolic.expressions.switches import SWITCHES, If, as_floor, as_if
+from se_symbolic.expressions.switches import STAIRS, SWITCHES, If, as_floor, as_if
 
-STAIRS = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
 _FIRST_BITS = 128  # tell nearly every sign; SymPy's own evaluation goes further than that
 _MORE_BITS = (512, 2_048, 4 * limits.NUMBER_DIGITS)  # the last holds any number that can be typed
 _MOST_ROOTS = 8  # each may double the degree of a minimal polynomial

@@ -16,6 +16,8 @@ from se_symbolic.expressions.normal_form import tidy
 from se_symbolic.expressions.pieces import Piece, ordered_pieces
 from se_symbolic.expressions.switches import If, with_ifs, without_ifs
 
+MOST_SHOWN_CASES = 6  # with more, the function reads better as it was written
+
 
 class Jump(NamedTuple):
     """The derivative gains height * DiracDelta(along - place)."""
@@ -46,7 +48,7 @@ def described(expr: sp.Expr, variable: sp.Symbol, facts: Facts) -> Description:
         return ((sp.true, Shape(expr, derivative(expr, variable), ())),)
     with suppress(TooManyCases):
         found = branches(lambda known: shape_of(expr, variable, known), facts)
-        if len(found) <= 6:
+        if len(found) <= MOST_SHOWN_CASES:
             return tuple(found)
     return ((sp.true, Shape(expr, derivative(expr, variable), (), unlocated([expr], variable))),)
 

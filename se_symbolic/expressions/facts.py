@@ -20,6 +20,7 @@ POSITIVE: Signs = frozenset({1})
 _OPERATORS = {frozenset(signs): operator for operator, signs in ALLOWED.items()}
 # A coupled chain has a fact for each link, and reasoning with all at once is cubic in its length.
 _MANY_FACTS, _NEAR_FACTS = 16, 4
+_MOST_ROWS = 500  # of an elimination, each step of which may square their number
 
 
 class Undecided(Exception):
@@ -311,7 +312,7 @@ def _feasible(rows: frozenset[Inequality]) -> bool:
         # A term that is bounded on one side only can meet all of its rows.
         if loose := [i for i, column in columns if i in uses and not min(column) < 0 < max(column)]:
             rows = frozenset(pair for pair in rows if not any(pair[0][i] for i in loose))
-        elif len(rows) > 500:
+        elif len(rows) > _MOST_ROWS:
             return True
         else:
             rows = frozenset(_eliminated(rows, min(uses, key=uses.__getitem__)))

@@ -8,6 +8,8 @@ import sympy as sp
 from se_symbolic.expressions.algebra import coefficients, factor
 from se_symbolic.expressions.binders import Binder
 
+_MOST_TERMS = 60  # a longer polynomial reads no better for being grouped
+
 
 def length(expr: sp.Expr) -> int:
     """About the room that it takes in print."""
@@ -19,7 +21,7 @@ def length(expr: sp.Expr) -> int:
 @lru_cache(maxsize=5_000)
 def regrouped(polynomial: sp.Expr) -> sp.Expr:
     """a**2 - 2*a*m + m**2 + s**2 as (a - m)**2 + s**2."""
-    if not 3 < len(sp.Add.make_args(polynomial)) <= 60:
+    if not 3 < len(sp.Add.make_args(polynomial)) <= _MOST_TERMS:
         return polynomial
     options = [polynomial]
     for name in sorted(polynomial.free_symbols, key=str):
@@ -46,8 +48,8 @@ def plainest(product: sp.Expr) -> sp.Expr:
         (first, power), (second, other) = a.as_base_exp(), b.as_base_exp()
         if power == other and len((both := _multiplied_out(first, second)).args) == 2:
             return plainest(sp.Mul(both**power, *[part for part in parts if part not in (a, b)]))
-    for part in parts if product.is_Mul else ():
-        is_difference = part.is_Add and any(term.could_extract_minus_sign() for term in part.args)
-        if is_difference and product.could_extract_minus_sign():
-            return sp.Mul(-1, -part, *[other for other in parts if other != part])
+    if product.is_Mul and product.could_extract_minus_sign():
+        for part in parts:
+            if part.is_Add and any(term.could_extract_minus_sign() for term in part.args):
+                return sp.Mul(-1, -part, *[other for other in parts if other != part])
     return product

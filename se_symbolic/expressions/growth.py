@@ -12,12 +12,11 @@ from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Defined, clip
 from se_symbolic.expressions.records import Growth, record
-from se_symbolic.expressions.switches import SWITCHES, If, as_if, is_smooth
+from se_symbolic.expressions.switches import STAIRS, SWITCHES, If, as_if, is_smooth
 from se_symbolic.expressions.symbols import symbols_of
 
 _SWITCH_PARITY = {sp.sign: -1, sp.Abs: 1}
 _WITH_ZEROS = (sp.tanh, sp.atan, sp.erf, sp.sin, sp.log)
-_STAIRS = (sp.floor, sp.ceiling, sp.frac)
 
 
 def _is_bounded(expr: sp.Basic) -> bool:
@@ -54,7 +53,7 @@ def _parity(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> int | None:
     if expr.is_Pow:
         return (-1) ** int(expr.exp % 2) if expr.exp.is_Integer else None
     symmetric_clip = expr.func is clip and expr.args[1] == -expr.args[2]
-    if getattr(expr, "odd", False) or symmetric_clip:
+    if isinstance(expr, Defined) and expr.odd or symmetric_clip:
         return -1
     return _SWITCH_PARITY.get(expr.func, record(expr).parity)
 
@@ -107,7 +106,7 @@ def is_regular(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> b
         elif isinstance(node, Binder):
             fine = False
         else:
-            known = record(node).growth or isinstance(node, (*_STAIRS, *SWITCHES, AppliedUndef))
+            known = record(node).growth or isinstance(node, (*STAIRS, *SWITCHES, AppliedUndef))
             fine = bool(known) or not isinstance(node, sp.Function)
         if not fine:
             return False

@@ -7,7 +7,7 @@ from math import prod
 
 import sympy as sp
 
-from se_symbolic.expressions.algebra import factor, factors, is_rational
+from se_symbolic.expressions.algebra import MOST_TERMS, factor, factors, is_rational
 from se_symbolic.expressions.facts import POSITIVE, Facts
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.grouping import length, plainest, regrouped
@@ -18,7 +18,7 @@ Sum = dict[sp.Expr, sp.Expr]  # a product of irrational parts -> its rational co
 ONE = sp.S.One
 # Gaussian moments of a symbolic order bring these to symbolic powers.
 _POWERS_OF_TWO = {sp.sqrt(2) ** k: sp.Rational(k, 2) for k in (-2, -1, 1, 2)}
-_MOST_TERMS = 2_000
+_HIGHEST_POWER = 12  # of a sum that is multiplied out
 
 
 def tidy(expr: sp.Expr, facts: Facts) -> sp.Expr:
@@ -152,7 +152,7 @@ class _Collector:
         return {Phi(u): ONE} if self.sides[u] else {ONE: ONE, Phi(opposite): -ONE}
 
     def power(self, base: sp.Expr, power: sp.Expr) -> Sum | None:
-        if power.is_Integer and 0 < power <= 12:
+        if power.is_Integer and 0 < power <= _HIGHEST_POWER:
             return self.product([self.sum(base)] * int(power))
         if not power.is_Rational:
             return self.split(self.tidy(base) ** self.tidy(power))
@@ -169,7 +169,7 @@ class _Collector:
     def product(self, sums: Iterable[Sum]) -> Sum | None:
         total = {ONE: ONE}
         for other in sums:
-            if len(total) * len(other) > _MOST_TERMS:
+            if len(total) * len(other) > MOST_TERMS:
                 return None
             total = _added(
                 (product, a * b * c)

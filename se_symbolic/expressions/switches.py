@@ -24,6 +24,7 @@ class If(sp.Function):
 
 
 SWITCHES = (If, sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Piecewise)
+STAIRS = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
 
 
 def _when(condition: sp.Basic, yes: sp.Expr, no: sp.Expr) -> sp.Expr:
@@ -75,7 +76,7 @@ def as_floor(node: sp.Expr) -> sp.Expr:
 @lru_cache(maxsize=20_000)
 def is_smooth(expr: sp.Basic) -> bool:
     """Whether it is free of switches and staircases."""
-    if isinstance(expr, (*SWITCHES, sp.floor, sp.ceiling, sp.frac, sp.Mod)):
+    if isinstance(expr, (*SWITCHES, *STAIRS)):
         return False
     if isinstance(expr, Defined) and not record(expr).steepness:
         return is_smooth(expr.unfold())

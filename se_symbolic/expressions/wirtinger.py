@@ -14,11 +14,16 @@ from se_symbolic.expressions.cartesian import in_plainer_nodes
 from se_symbolic.expressions.cases import TooManyCases, branches
 from se_symbolic.expressions.complex import Conj, Im, Modulus, Phase, Re, conj, is_complex
 from se_symbolic.expressions.derivatives import derivative
-from se_symbolic.expressions.description import Description, Jump, Shape, shape_of, unlocated
+from se_symbolic.expressions.description import (
+    MOST_SHOWN_CASES,
+    Description,
+    Jump,
+    Shape,
+    shape_of,
+    unlocated,
+)
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Defined
-
-_MOST_CASES = 6
 
 
 def wirtinger(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
@@ -110,7 +115,7 @@ def complex_description(expr: sp.Expr, x: sp.Symbol, facts: Facts) -> Descriptio
     )
     with suppress(TooManyCases):
         cases = [] if inner or is_shared else branches(shape, facts)
-        if 0 < len(cases) <= _MOST_CASES:
+        if 0 < len(cases) <= MOST_SHOWN_CASES:
             return tuple(cases)
     return ((sp.true, whole),)
 

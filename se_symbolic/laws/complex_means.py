@@ -25,7 +25,7 @@ from se_symbolic.expressions.implicit import Slope
 from se_symbolic.expressions.normal_form import polished
 from se_symbolic.expressions.poles import has_pole_on_a_line
 from se_symbolic.expressions.symbols import complex_twin, private, unused
-from se_symbolic.laws.complex_priors import Separable
+from se_symbolic.laws.complex_priors import CircularMixture, Separable
 from se_symbolic.laws.means import taken
 from se_symbolic.laws.named import distribution
 
@@ -37,7 +37,7 @@ _MOST_PRODUCTS = 200
 def complex_mean(h: sp.Expr, bindings: tuple[Binding, ...]) -> sp.Expr:
     """E[h] as real means, with the factor 1j on an imaginary part that is not shown to be 0."""
     laws = [distribution(law) for _, law in bindings if law.name == COMPLEX]
-    count = prod(len(getattr(law, "components", "1")) for law in laws)
+    count = prod(len(law.components) for law in laws if isinstance(law, CircularMixture))
     limits.whole_number("The number of components in one mean", count, 1, limits.PRODUCTS)
     h, bindings = _without_names(h, bindings)
     declared = sp.Tuple(*[law for _, law in bindings])

@@ -22,6 +22,7 @@ from se_symbolic.laws.priors import PRIORS, pam
 from se_symbolic.laws.protocol import Distribution, Observation, Requirement, Table, shares
 
 _CIRCULAR = ("gaussian", "bernoulli_gaussian", "gaussian_mixture")
+_COLUMN_OF_THE_MEAN = {"discrete": 0, "gaussian_mixture": 1, "mixture": 1}
 _PART = private("part")
 _PHASE_BITS = 26  # a level's later bits are uniform too, and give the phase
 
@@ -273,13 +274,16 @@ def _listed(constellation: Law) -> Law:
 
 def _real_arguments(law: Law) -> list[sp.Basic]:
     """All but its means and its atoms."""
-    if law.name not in ("discrete", "gaussian_mixture", "mixture"):
-        return list(law.arguments[law.name == "gaussian" :])
+    if law.name not in _COLUMN_OF_THE_MEAN:
+        return list(law.arguments[1:] if law.name == "gaussian" else law.arguments)
     found = list[sp.Basic]()
-    for row in law.arguments[0]:
-        for at, cell in enumerate(row if isinstance(row, sp.Tuple) else ()):
-            is_mean = at == (law.name != "discrete")
-            found += _real_arguments(cell) if isinstance(cell, Law) else [] if is_mean else [cell]
+    rows = [row for row in law.arguments[0] if isinstance(row, sp.Tuple)]
+    for row in rows:
+        for column, cell in enumerate(row):
+            if isinstance(cell, Law):
+                found += _real_arguments(cell)
+            elif column != _COLUMN_OF_THE_MEAN[law.name]:
+                found.append(cell)
     return found
 
 

@@ -25,7 +25,14 @@ from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.symbols import U, ordered, unused, unused_normals
 from se_symbolic.expressions.symbols import X as SIGNAL
 from se_symbolic.laws.mixture import Component
-from se_symbolic.laws.protocol import NOISE, Distribution, Observation, Requirement, drawn
+from se_symbolic.laws.protocol import (
+    NOISE,
+    Distribution,
+    Observation,
+    Requirement,
+    drawn,
+    still_open,
+)
 from se_symbolic.laws.slabs import Elementary, Slab, as_bell, exponential_form
 
 _STRETCH = 4  # units over which a heavy tail is stretched by a factor e
@@ -101,8 +108,7 @@ class Continuous(Distribution):
 
     @cached_property
     def rho(self) -> sp.Expr:
-        if any(condition == sp.false for condition, _ in self.finite_power):
-            raise InputError(INFINITE_POWER)
+        still_open(self.finite_power)
         normals = sp.Add(*[c.weight * (c.mean**2 + c.variance) for c in self.components])
         closed = [slab.integral(X**2) for slab in self.slabs]
         if None in closed:

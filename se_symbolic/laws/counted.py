@@ -28,7 +28,14 @@ from se_symbolic.expressions.symbols import U, X, unused, unused_normals
 from se_symbolic.laws.combs import Comb, Katz, summed
 from se_symbolic.laws.continuous import INFINITE_POWER, Continuous, part_masses
 from se_symbolic.laws.mixture import Component
-from se_symbolic.laws.protocol import NOISE, Distribution, Observation, Requirement, drawn
+from se_symbolic.laws.protocol import (
+    NOISE,
+    Distribution,
+    Observation,
+    Requirement,
+    drawn,
+    still_open,
+)
 from se_symbolic.laws.slabs import Slab
 
 _R = sp.Dummy(real=True)
@@ -61,8 +68,7 @@ class Counted(Distribution):
 
     @cached_property
     def rho(self) -> sp.Expr:
-        if any(condition == sp.false for condition, _ in self.finite_power):
-            raise InputError(INFINITE_POWER)
+        still_open(self.finite_power)
         found = self.mean(X**2, X, Context(Facts()))
         return factor(found) if is_closed(found) else found
 

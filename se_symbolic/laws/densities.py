@@ -17,7 +17,7 @@ from se_symbolic.expressions.pieces import ordered_pieces
 from se_symbolic.expressions.ranges import signs
 from se_symbolic.expressions.switches import without_ifs
 from se_symbolic.laws.continuous import Continuous, total_mass
-from se_symbolic.laws.protocol import Requirement
+from se_symbolic.laws.protocol import Requirement, still_open
 from se_symbolic.laws.slabs import (
     Elementary,
     End,
@@ -50,14 +50,12 @@ def from_density(h: sp.Expr, low: End, high: End) -> Continuous:
         )
     if not slabs:
         raise InputError("The density cannot be normalised: it is 0 everywhere.")
-    for condition, why in needs:
-        if condition == sp.false:
-            raise InputError(why)
+    requirements = still_open(needs)
     rates = [slab.shape.diff(X) / slab.shape for slab in slabs if isinstance(slab, Elementary)]
     mass = total_mass(slabs)
     return Continuous(
         tuple(slab.weighted(1 / mass) for slab in slabs),
-        requirements=tuple(need for need in needs if need[0] != sp.true),
+        requirements=requirements,
         is_verified=all(_is_verified(*piece, facts) for piece in found),
         generic=tuple(sp.Ne(rate, 0) for rate in rates if rate.free_symbols and not rate.has(X)),
     )
@@ -155,9 +153,7 @@ def _elementary(
         return exponential_slab(height * sp.exp(level), rate, low, high, scale)
     if not (is_open or facts.possible(bend) == {-1}):
         return None
-    needs.append((bend < 0, f"{_INFINITE}."))
-    if (bend < 0) == sp.false:
-        raise InputError(f"{_INFINITE}.")
+    needs += still_open([(bend < 0, f"{_INFINITE}.")])
     height, centre, spread = as_bell(*form, facts)
     return bell_slab(height, centre, spread, low, high)
 
@@ -182,9 +178,7 @@ def _other(h: sp.Expr, low: End, high: End, needs: list[Requirement]) -> Slab:
             order = falling(h.xreplace({X: end - side / FAR}), sp.log(FAR))
             if order is not None:
                 needs.append((order > -1, f"{_INFINITE}, or converges too slowly, at x = {end}."))
-    for condition, why in needs:
-        if condition == sp.false:
-            raise InputError(why)
+    still_open(needs)  # an infinite mass cannot be located
     decay = sp.Min(*[decay for decay in decays if decay is not None])
     return Slab(sp.S.One, h, low, high, *_located(h, low, high), decay, is_heavy, is_singular)
 

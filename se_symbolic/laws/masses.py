@@ -13,7 +13,7 @@ from se_symbolic.expressions.ranges import signs
 from se_symbolic.laws.combs import Comb, Formulated, NegativeBinomial, Poisson, summed
 from se_symbolic.laws.counted import Counted
 from se_symbolic.laws.densities import FAR, falling
-from se_symbolic.laws.protocol import Requirement
+from se_symbolic.laws.protocol import Requirement, still_open
 from se_symbolic.laws.slabs import End
 from se_symbolic.laws.tabulating import faulty_counts
 
@@ -36,14 +36,12 @@ def from_masses(h: sp.Expr, low: End, high: End) -> Counted:
             is_verified &= is_plain or -1 not in signs(shape, Facts([X >= 0]))
     if not combs:
         raise InputError("The mass function cannot be normalised: it is 0 everywhere.")
-    for condition, why in needs:
-        if condition == sp.false:
-            raise InputError(why)
+    requirements = still_open(needs)
     closed = [comb.closed_sum(sp.S.One, X) for comb in combs]
     mass = summed(tuple(combs), sp.S.One, X) if None in closed else sp.Add(*closed)
     return Counted(
         tuple(comb.weighted(1 / mass) for comb in combs),
-        requirements=tuple(need for need in needs if need[0] != sp.true),
+        requirements=requirements,
         is_verified=is_verified,
     )
 

@@ -9,6 +9,8 @@ from se_symbolic.expressions.expectation import ARGUMENT, Expect
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.symbols import private
+from se_symbolic.laws.continuous import Continuous
+from se_symbolic.laws.counted import Counted
 from se_symbolic.laws.mixture import Component
 from se_symbolic.laws.protocol import Distribution
 from se_symbolic.laws.slabs import Elementary, Exponential, Slab
@@ -49,7 +51,7 @@ class Noise:
     @property
     def slabs(self) -> tuple[Slab, ...]:
         """Of N."""
-        return getattr(self.law, "slabs", ())
+        return self.law.slabs if isinstance(self.law, Continuous | Counted) else ()
 
     @property
     def is_heavy(self) -> bool:

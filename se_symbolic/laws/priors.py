@@ -19,7 +19,7 @@ from se_symbolic.laws.counted import Counted
 from se_symbolic.laws.densities import from_density
 from se_symbolic.laws.masses import from_masses
 from se_symbolic.laws.mixture import Component, Mixture
-from se_symbolic.laws.protocol import Requirement, Table, weighted_rows
+from se_symbolic.laws.protocol import Requirement, Table, still_open, weighted_rows
 from se_symbolic.laws.slabs import Slab, bell_slab, exponential_slab
 
 Prior = Mixture | Continuous | Counted
@@ -115,20 +115,20 @@ def laplace(b: sp.Expr) -> Prior:
 
 
 def exponential(rate: sp.Expr) -> Prior:
-    needs = _checked(rate > 0, "exponential(rate) needs rate > 0.")
+    needs = still_open([(rate > 0, "exponential(rate) needs rate > 0.")])
     return Continuous((exponential_slab(rate, -rate, ZERO, None, 1 / rate),), requirements=needs)
 
 
 def half_normal(variance: sp.Expr) -> Prior:
     if variance == 0:
         return gaussian(ZERO, ZERO)
-    needs = _checked(variance >= 0, "half_normal(variance) needs variance >= 0.")
+    needs = still_open([(variance >= 0, "half_normal(variance) needs variance >= 0.")])
     slab = bell_slab(2 / sp.sqrt(variance), ZERO, sp.sqrt(variance), ZERO, None)
     return Continuous((slab,), requirements=needs, generic=(variance > 0,))
 
 
 def student_t(nu: sp.Expr) -> Prior:
-    needs = _checked(nu > 0, "student_t(nu) needs nu > 0.")
+    needs = still_open([(nu > 0, "student_t(nu) needs nu > 0.")])
     shape = (1 + ARGUMENT**2 / nu) ** (-(nu + 1) / 2)
     slab = Slab(ONE, shape, None, None, ZERO, ONE, decay=nu + 1, is_heavy=True)
     if nu.is_Rational and nu <= _MOST_FREEDOM:
@@ -139,17 +139,9 @@ def student_t(nu: sp.Expr) -> Prior:
     return Continuous((slab,), requirements=needs)
 
 
-def _checked(condition: sp.Basic, why: str) -> tuple[Requirement]:
-    """For a law whose formulas cannot even be written without it."""
-    if condition == sp.false:
-        raise InputError(why)
-    return ((condition, why),)
-
-
 def density(h: Formula, low: Bound = -sp.oo, high: Bound = sp.oo) -> Prior:
-    _checked(
-        sp.S(low != OPEN_ENDS[sp.oo] and high != OPEN_ENDS[-sp.oo]), "density needs low < high."
-    )
+    if low == OPEN_ENDS[sp.oo] or high == OPEN_ENDS[-sp.oo]:
+        raise InputError("density needs low < high.")
     return from_density(h, *[None if isinstance(end, Str) else end for end in (low, high)])
 
 
@@ -185,8 +177,10 @@ def mixture(parts: Laws) -> Prior:
         if factor(weight) != 0:
             generic += [weight > 0, *law.generic]
             normals += [c._replace(weight=weight * c.weight) for c in law.components]
-            slabs += [slab.weighted(weight) for slab in getattr(law, "slabs", ())]
-            combs += [comb.weighted(weight) for comb in getattr(law, "combs", ())]
+            if isinstance(law, Continuous | Counted):
+                slabs += [slab.weighted(weight) for slab in law.slabs]
+            if isinstance(law, Counted):
+                combs += [comb.weighted(weight) for comb in law.combs]
     merged = _merged(normals)
     found: Prior = Continuous(tuple(slabs), merged) if slabs else Mixture(merged)
     if combs:

@@ -1,6 +1,6 @@
 """What every law has, and what their makers share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -89,6 +89,15 @@ class Observation:
 
     gain: sp.Expr
     spread: sp.Expr
+
+
+def still_open(requirements: Iterable[Requirement]) -> tuple[Requirement, ...]:
+    """Those that depend on parameters. One that already fails is refused."""
+    found = tuple(need for need in requirements if need[0] != sp.true)
+    for condition, why in found:
+        if condition == sp.false:
+            raise InputError(why)
+    return found
 
 
 def weighted_rows(table: Table, columns: tuple[str, ...]) -> tuple[Table, list[Requirement]]:

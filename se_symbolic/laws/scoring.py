@@ -27,6 +27,7 @@ from se_symbolic.laws.likelihood import MEAN, ZERO, Chance, Likelihood
 from se_symbolic.laws.monotone import Branch, compare, in_order
 from se_symbolic.laws.noise import indicator, moved
 from se_symbolic.laws.slabs import bell_slab
+from se_symbolic.laws.tabulating import in_exponentials
 
 P, Y, Z, K = map(private, "PYZK")
 _OFFSET = sp.Dummy(real=True)  # u - m
@@ -205,8 +206,7 @@ def _truncated_mean(h: sp.Expr, low: sp.Expr, high: sp.Expr) -> sp.Expr | None:
     """Over W2 between two ends, if h is a polynomial once the logarithm of phi is written out."""
     if len(h.atoms(phi)) > 1:
         return None
-    written = h.replace(phi, lambda u: sp.exp(-(u**2) / 2) / sp.sqrt(2 * sp.pi))
-    written = sp.expand_log(written, force=True).xreplace({W2: ARGUMENT})
+    written = sp.expand_log(in_exponentials(h), force=True).xreplace({W2: ARGUMENT})
     if coefficients(written, ARGUMENT) is None:
         return None
     ends = [None if end.is_infinite else end for end in (low, high)]

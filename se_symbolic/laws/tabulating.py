@@ -29,7 +29,7 @@ def on_arrays(expr: sp.Expr) -> Callable[[np.ndarray], np.ndarray]:
 
 
 def in_exponentials(expr: sp.Expr) -> sp.Expr:
-    return expr.replace(phi, lambda u: sp.exp(-(u**2) / 2) / sp.sqrt(2 * sp.pi))
+    return expr.replace(phi, phi.definition)
 
 
 def _log_size(expr: sp.Expr) -> Callable[[np.ndarray], np.ndarray]:
