@@ -63,18 +63,21 @@ def read_setting(family: Family, key: str, given: Any, reader: Reader) -> Any:
         elif setting.name == COMPLEX:
             raise InputError("An eigenvalue must not be negative, or complex.")
     elif key == "f" and isinstance(given, str) and (assumed := _MISMATCHED.fullmatch(given)):
-        if "prior" not in family.defaults:
-            raise InputError('f = "mmse(LAW)" needs a model with a prior. Give a formula.')
-        setting = Law("mmse", _as_prior(read_law(assumed[1], key, PRIORS, reader), reader))
-        reserved = reader.names.keys() - KEYS_WITH_VALUES.keys()
-        for word in sorted({name.name for name in setting.free_symbols} & reserved):
-            raise InputError(f"f: the prior in mmse(LAW) is fixed, so it cannot use {word}.")
+        setting = _mismatched(family, assumed[1], reader)
     elif key == "channel" and is_law(given):
         setting = law_channel(given, reader)
     else:
         if key == "channel":
             refuse_inner_laws(given, reader)
         setting = _formula(family, key, given, reader)
+    _check_names(family, key, setting, reader)
+    return setting
+
+
+def _check_names(family: Family, key: str, setting: sp.Basic, reader: Reader) -> None:
+    """Of the reserved names, a key may use those that have a value before it."""
+    if (own := KEYS_WITH_VALUES.get(key)) in setting.free_symbols and setting != own:
+        raise InputError(f"{key} = {setting} uses itself. Give the parameter another name.")
     before = set(family.order[: family.order.index(key) + 1]) - {"c_f", "c_g"}
     allowed = {reader.names[name] for name in before & reader.names.keys()}
     allowed |= {*_variables(family, key, reader), *([s.t] if key in _OF_A_STEP else [])}
@@ -85,7 +88,17 @@ def read_setting(family: Family, key: str, given: Any, reader: Reader) -> Any:
                 f"{key} cannot use {name.name}: the name is reserved, and has no value there. "
                 f"It may use {usable + ' and ' if usable else ''}parameters with other names."
             )
-    return setting
+
+
+def _mismatched(family: Family, assumed: str, reader: Reader) -> Law:
+    """The posterior mean under an assumed prior."""
+    if "prior" not in family.defaults:
+        raise InputError('f = "mmse(LAW)" needs a model with a prior. Give a formula.')
+    law = _as_prior(read_law(assumed, "f", PRIORS, reader), reader)
+    reserved = reader.names.keys() - KEYS_WITH_VALUES.keys()
+    if used := {name.name for name in law.free_symbols} & reserved:
+        raise InputError(f"f: the prior in mmse(LAW) is fixed, so it cannot use {min(used)}.")
+    return Law("mmse", law)
 
 
 def _as_prior(law: Law, reader: Reader) -> Law:

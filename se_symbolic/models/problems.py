@@ -118,14 +118,12 @@ def _built_in(family: Family, keys: Mapping[str, Any], reader: Reader) -> Model:
     }
     if "channel" in settings:
         settings["channel"] = with_noises(settings["channel"], keys, reader)
-    values = {}
-    for key in settings.keys() & KEYS_WITH_VALUES.keys():
-        if settings[key].is_number:  # formulas keep the symbol
-            values[KEYS_WITH_VALUES[key]], settings[key] = settings[key], KEYS_WITH_VALUES[key]
+    values = {name: value for name, value in _named(settings).items() if value.is_number}
+    settings |= {name.name: name for name in values}  # formulas keep the symbol
+    for key in family.order:  # each uses only those before it
+        if isinstance(settings.get(key), sp.Basic):
+            settings[key] = settings[key].xreplace(_named(settings))
     named = _named(settings)
-    settings = {
-        k: s.xreplace(named) if isinstance(s, sp.Expr | Channel) else s for k, s in settings.items()
-    }
     used = sp.Tuple(*[s for s in settings.values() if isinstance(s, sp.Basic)]).free_symbols
     parameters = tuple(s for s in used if s.name not in reader.names or s in named)
     given = as_table(keys.get("parameters") or {}, "parameters")
@@ -151,6 +149,7 @@ def _column(given: Any, system: System) -> str | None:
 
 
 def _named(settings: Mapping[str, Any]) -> dict[sp.Symbol, sp.Expr]:
+    """What delta, noise and snr stand for in other keys and lines."""
     return {name: settings[key] for key, name in KEYS_WITH_VALUES.items() if key in settings}
 
 

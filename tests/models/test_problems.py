@@ -20,6 +20,8 @@ CHANNEL = {"f": "x", "g": "y", "channel": "z", "prior": "gaussian"}
         ("recursion", TANH | {"g": "soft(x, tau)"}, "g cannot use tau"),
         ("recursion", TANH | {"f": "soft(x, tua)"}, "Did you mean tau"),
         ("recursion", TANH | {"f": "mmse"}, "prior"),
+        ("amp", SPARSE | {"delta": "1/delta"}, "uses itself"),
+        ("amp", SPARSE | {"noise": "noise**2"}, "uses itself"),
         ("recursion", TANH | {"f": "a*x", "parameters": {"aa": 1}}, "Did you mean a"),
         (
             "recursion",
@@ -140,3 +142,16 @@ def test_any_file_gives_a_model_or_our_error(tmp_path_factory, start, keys, tail
         assert isinstance(se.load(path), se.Model)
     except se.InputError as error:
         assert len(str(error)) > 10
+
+
+@pytest.mark.parametrize(
+    ("keys", "column", "expected"),
+    [
+        ({"f": "noise*x", "prior": "gaussian"}, "div_f", 0.2),
+        ({"f": "x", "prior": "gaussian(0, noise)"}, "v", 0.2),
+        ({"f": "mmse(gaussian(0, noise))", "prior": "gaussian"}, "div_f", 0.2 / (0.2 + 0.7)),
+    ],
+)
+def test_a_key_stands_for_its_formula_in_later_keys(keys, column, expected):
+    model = se.amp(**keys, delta="2*a", noise="delta/10", parameters={"a": 1})
+    assert float(se.evolve(model, steps=0)[column][0]) == pytest.approx(expected, rel=1e-14)
