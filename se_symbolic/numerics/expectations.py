@@ -30,10 +30,12 @@ from se_symbolic.results import Numerical
 from se_symbolic.shortening.formulas import shortest
 from se_symbolic.shortening.trees import evaluated
 from se_symbolic.systems.derivation import Derived, derived
+from se_symbolic.systems.parameters import holds_at
 from se_symbolic.systems.scope import Scope
 from se_symbolic.systems.system import Variable
 
 Formula = Callable[[GaussianProblem, Context], sp.Expr]
+_WITH_EQUALITY = {sp.Gt: sp.Ge, sp.Lt: sp.Le, sp.Ne: lambda *sides: sp.true}
 
 
 @dataclass(frozen=True, repr=False)
@@ -162,7 +164,7 @@ def expectation(
         with suppress(*[Divergent] if may_diverge else []):  # a claim about it is then judged
             exact = derived(partial(formula, numeric), numeric.facts()).shown_in(problem.field)
             value = value_of(exact.expr, digits)
-            found = _widest(problem, formula, explain, found, value)
+            found = _widest(problem, formula, explain, found)
     return Expectation(problem, found.shown_in(problem.field), value, digits)
 
 
@@ -181,22 +183,43 @@ def _general(problem: GaussianProblem, formula: Formula, explain: bool) -> Deriv
     return replace(found, conditions=tuple(dict.fromkeys(conditions)))
 
 
-def _widest(
-    problem: GaussianProblem, formula: Formula, explain: bool, found: Derived, value: Estimate
-) -> Derived:
+def _widest(problem: GaussianProblem, formula: Formula, explain: bool, found: Derived) -> Derived:
     """At special values, such as a correlation of 1, the general formula if it still holds."""
     special = {s for c in found.conditions if isinstance(c, sp.Eq) for s in c.free_symbols}
-    if special:
-        with suppress(Error, ZeroDivisionError):
-            values = {name: v for name, v in problem.values.items() if name not in special}
-            general = _general(replace(problem, values=values), formula, explain)
-            there = value_of(substitute(general.expr, problem.values), 12).value
-            if abs(there - value.value) <= abs(there) * 1e-10 + value.error:
-                weakened = {sp.Gt: sp.Ge, sp.Lt: sp.Le}
-                conditions = [
-                    c if substitute(c, problem.values) else weakened[c.func](*c.args)
-                    for c in general.conditions
-                    if c.func in weakened or substitute(c, problem.values)
-                ]
-                return replace(general, conditions=tuple(conditions))
+    if not special:
+        return found
+    others = {name: value for name, value in problem.values.items() if name not in special}
+    with suppress(Error, ZeroDivisionError):
+        general = _general(replace(problem, values=others), formula, explain)
+        broken = [c for c in general.conditions if not substitute(c, problem.values)]
+        if not broken:
+            return general
+        if len(broken) == 1 and (wider := _with_ends(problem, formula, general, broken[0])):
+            return wider
     return found
+
+
+def _with_ends(
+    problem: GaussianProblem, formula: Formula, general: Derived, strict: sp.Basic
+) -> Derived | None:
+    """With equality allowed in a strict condition on one parameter, if the formula is proved at
+    every value that this adds. A mean may jump there, as that of sign(x)**2 does at variance 0."""
+    if strict.func not in _WITH_EQUALITY or len(strict.free_symbols) != 1:
+        return None
+    (name,) = strict.free_symbols
+    polynomial = (strict.lhs - strict.rhs).as_poly(name, domain=sp.QQ)
+    weak = _WITH_EQUALITY[strict.func](*strict.args)
+    conditions = [weak if c == strict else c for c in general.conditions]
+    if polynomial is None or not all(substitute(c, problem.values) for c in conditions):
+        return None
+    for end in [{name: root} for root in dict.fromkeys(polynomial.real_roots())]:
+        if not all(holds_at(c, end) for c in conditions):
+            continue
+        at_end = replace(problem, values={**problem.values, **end})
+        there = _general(at_end, formula, explain=False)
+        difference = substitute(general.expr, end) - substitute(there.expr, end)
+        proof = derived(partial(taken, difference), at_end.facts())
+        if proof.expr != 0:
+            return None
+        conditions += [substitute(c, end) for c in (*there.conditions, *proof.conditions)]
+    return replace(general, conditions=tuple(c for c in dict.fromkeys(conditions) if c != sp.true))

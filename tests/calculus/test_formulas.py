@@ -190,3 +190,23 @@ def test_many_break_points_that_change_order_still_close():
 def test_the_links_of_a_chain_keep_one_order():
     found = se.expect("a*b*c*d*x**2", assume="0 < a < b < c < d")
     assert found.to_json()["conditions"] == ["0 < a", "a < b", "b < c", "c < d"]
+
+
+@pytest.mark.parametrize(
+    ("mean", "law", "values", "elsewhere", "true"),
+    [
+        ("b*sign(x)**2", {"variance": "v"}, {"v": 0, "b": 0}, {"v": 0, "b": 1}, 0),
+        ("1 + sign(x)**2/10**12", {"variance": "v"}, {"v": 0}, {"v": 0}, 1),
+        ("sign(x)**2", {"mean": "m", "variance": "v"}, {"v": 0, "m": 1}, {"v": 0, "m": 0}, 0),
+        ("sign(x - y)**2 + sign(x)*sign(y)", CORRELATED, {"r": -1}, {"r": 1}, 1),
+    ],
+)
+def test_a_mean_may_jump_where_its_law_degenerates(mean, law, values, elsewhere, true):
+    found = se.expect(mean, **law, parameters=values)
+    at = {s: elsewhere[s.name] for s in sp.Tuple(found.expr, *found.conditions).free_symbols}
+    assert found.expr.subs(at) == true or not all(c.subs(at) for c in found.conditions)
+
+
+def test_a_formula_that_holds_at_full_correlation_stays_general():
+    found = se.expect("sign(x)*sign(y)", **CORRELATED, parameters={"r": 1})
+    assert (str(found.expr), str(found.conditions)) == ("2*asin(r)/pi", "(r**2 <= 1,)")
