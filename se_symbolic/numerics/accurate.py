@@ -36,7 +36,7 @@ class AccurateFunction:
         return _evaluator(self.expr)
 
     def __call__(self, inputs: Arrays) -> np.ndarray:
-        arrays = {name: _real_array(name, given) for name, given in inputs.items()}
+        arrays = {name: real_array(name, given) for name, given in inputs.items()}
         radii = {name: _distance_to_meant(array) for name, array in arrays.items()}
         values, errors = self.floats.bounded(arrays, [VALUE], radii)
         good = np.isfinite(values) & (errors <= _RELATIVE * np.abs(values))
@@ -68,7 +68,7 @@ def accurate_function(expr: sp.Expr) -> Callable[[Arrays], np.ndarray]:
     return AccurateFunction(expr)
 
 
-def _real_array(name: sp.Expr, given: object) -> np.ndarray:
+def real_array(name: sp.Expr | str, given: object) -> np.ndarray:
     try:
         if not np.iscomplexobj(np.asarray(given)):
             return np.asarray(given, float)

@@ -9,17 +9,19 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from se_symbolic import limits
 from se_symbolic.errors import InputError, suggestion
 from se_symbolic.expressions.symbols import t
 from se_symbolic.models.derivation import forms_of
 from se_symbolic.models.model import Model
-from se_symbolic.numerics.accurate import accurate_function
+from se_symbolic.numerics.accurate import accurate_function, real_array
 from se_symbolic.numerics.complex_arrays import in_either_field
 from se_symbolic.numerics.formulas import Known
 from se_symbolic.numerics.precision import Accuracy
 from se_symbolic.numerics.step import Step
 from se_symbolic.numerics.trajectory import rows_of
 from se_symbolic.systems.derivation import derived_functions
+from se_symbolic.systems.system import Quantity
 from se_symbolic.threads import exclusive
 
 
@@ -75,21 +77,15 @@ def _call(
     variables: Sequence[sp.Symbol],
     /,
     *arrays: Any,
-    **named: float,
+    **named: Any,
 ) -> np.ndarray:
     if len(arrays) != len(variables):
         raise InputError(f"Give the arrays ({', '.join(v.name for v in variables)}).")
     expr, quantities = step.system.without_roots(form()), step.system.quantities
-    symbols = {name.name: name for name in (t, *quantities)}
-    roots = {q.root.name: name for name, q in quantities.items() if q.root}
-    row: dict[sp.Symbol, float] = {t: 0}
-    for name, value in named.items():
-        if name not in symbols | roots:
-            raise InputError(f"{name} is not a quantity of the row. {suggestion(name, symbols)}")
-        row |= {roots[name]: value**2} if name in roots else {symbols[name]: value}
+    row: dict[sp.Symbol, Any] = {t: np.zeros(())} | _given_row(quantities, named)
     missing = expr.free_symbols - {*variables, *row}
-    for name in missing - {*quantities, *step.formulas}:
-        raise InputError(f"The function uses {name.name}, which is random. It has no single value.")
+    if random := sorted(name.name for name in missing - {*quantities, *step.formulas}):
+        raise InputError(f"The function uses {random[0]}, which is random. It has no single value.")
     if missing:
         row |= _predicted(step, row, missing)
     return in_either_field(accurate_function, expr)(
@@ -97,9 +93,37 @@ def _call(
     )[()]
 
 
+def _given_row(
+    quantities: Mapping[sp.Symbol, Quantity], named: Mapping[str, Any]
+) -> dict[sp.Symbol, Any]:
+    """A root, such as tau, gives its square."""
+    symbols = {name.name: name for name in (t, *quantities)}
+    squares = {q.root.name: name for name, q in quantities.items() if q.root}
+    row = {}
+    for name, given in named.items():
+        if name not in symbols | squares:
+            raise InputError(f"{name} is not a quantity of the row. {suggestion(name, symbols)}")
+        value = real_array(name, given)
+        if name not in squares:
+            row[symbols[name]] = value
+        elif squares[name].name in named:
+            raise InputError(f"Give {name} or {squares[name].name}, not both.")
+        elif (value < 0).any():
+            raise InputError(f"{name} must not be negative.")
+        else:
+            row[squares[name]] = value**2
+    return row
+
+
 def _predicted(
-    step: Step, given: Mapping[sp.Symbol, float], wanted: set[sp.Symbol]
+    step: Step, row: Mapping[sp.Symbol, Any], wanted: set[sp.Symbol]
 ) -> dict[sp.Symbol, float]:
+    if any(value.ndim for value in row.values()):
+        names = ", ".join(sorted(name.name for name in wanted))
+        raise InputError(f"To predict {names}, each keyword must be a single number.")
+    given = {name: float(value) for name, value in row.items()}
+    if not (given[t].is_integer() and 0 <= given[t] <= limits.STEPS):
+        raise InputError(f"t must be a whole number from 0 to {limits.STEPS}.")
     k, accuracy = step.k, Accuracy(64)
     *_, (last, _) = rows_of(step, int(given[t]), accuracy)
 

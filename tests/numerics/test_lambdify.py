@@ -117,3 +117,12 @@ def test_a_stretch_that_float64_loses_is_not_left_out(formula, wanted, spread):
     with mp.workdps(20):
         expected = mp.quad(lambda u: wanted(u) * mp.npdf(u, 0, spread), cuts)
     assert close(se.lambdify(se.expect(formula, variance="s**2"))(spread), expected)
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"tau": -1}, {"tau": 1, "tau2": 4}, {"t": 1.5}, {"t": -1}, {"v": [1, 2]}], ids=str
+)
+def test_keywords_that_make_no_row_are_refused(keywords):
+    functions = se.lambdify(se.amp("soft(x, tau)", prior="rademacher", delta=2, noise=0.1))
+    with pytest.raises(se.InputError):
+        functions.f_hat(3.0, **keywords)
