@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import prod
+from itertools import pairwise
+from math import inf, prod
 from typing import Any, cast
 
 import numpy as np
@@ -43,7 +44,12 @@ class _Grid:
             return tuple(low + (high - low) * i / steps for i in range(self.count))
         # Short decimals, so that what is printed is exactly what was used.
         ratio = float(high / low) ** (1 / steps)
-        return (low, *[sp.Rational(f"{float(low) * ratio**i:.5e}") for i in range(1, steps)], high)
+        if not 0 < float(low) * ratio < inf:
+            raise InputError("vary: a logarithmic grid cannot span so many decades.")
+        inner = [sp.Rational(f"{float(low) * ratio**i:.5e}") for i in range(1, steps)]
+        if any(a >= b for a, b in pairwise((low, *inner, high))):
+            raise InputError("vary: a logarithmic grid has 6 digits, too few here. Leave out :log.")
+        return (low, *inner, high)
 
 
 def read_axes(model: Model, vary: Any) -> dict[sp.Symbol, tuple[sp.Expr, ...]]:

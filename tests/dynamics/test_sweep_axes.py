@@ -55,3 +55,9 @@ def test_cells_of_a_diagram_meet_halfway_between_uneven_values():
     (mesh,) = found.figure().axes[0].collections
     assert list(mesh.get_coordinates()[0, :, 0]) == pytest.approx([-0.05, 0.05, 0.3, 0.7])
     assert list(mesh.get_array().ravel()) == pytest.approx([1, 0.83 / 0.99, 1])
+
+
+@pytest.mark.parametrize("grid", ["0.10000004:0.10000006:4", "1e-400:0.5:3"])
+def test_a_logarithmic_grid_that_short_decimals_cannot_hold_is_refused(grid):
+    with pytest.raises(se.InputError, match="logarithmic"):
+        se.sweep(linear(), vary=f"a={grid}:log")
