@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any
 
 Place = tuple[Any, ...]
+_TIE = 1e-6  # relative; an uninformative branch has the same error everywhere
 
 
 def phases(
@@ -15,15 +16,19 @@ def phases(
 ) -> dict[Place, str]:
     """It is hard where the point reached is not the optimal one. Elsewhere the nearest change along
     a line of the grid decides: it is easy on the better side of a change of branch, and impossible
-    on the worse side, or on a branch that turns hard. With no change in sight there is no phase."""
+    on the worse side of that or of a hard place. With no change in sight there is no phase."""
     cuts = {frozenset(pair) for pair in boundary}
     nearest = {place: (0, "hard") for place, is_best in is_optimal.items() if not is_best}
 
     def change(here: Place, there: Place) -> str | None:
-        is_cut = frozenset((here, there)) in cuts
-        if is_cut and here in errors and there in errors:
+        is_cut, is_beside_hard = frozenset((here, there)) in cuts, not is_optimal[there]
+        if not (here in errors and there in errors):
+            return "easy" if is_cut and is_beside_hard else None
+        if is_cut:
             return "easy" if errors[here] < errors[there] else "impossible"
-        return None if is_optimal[there] else "easy" if is_cut else "impossible"
+        # A smaller error may lie past a jump that is too small for the boundary.
+        is_no_better = errors[here] >= (1 - _TIE) * errors[there]
+        return "impossible" if is_beside_hard and is_no_better else None
 
     for i, way in product(range(len(axes)), (1, -1)):
         grids = [sorted(axis)[::way] for axis in axes]

@@ -7,6 +7,7 @@ from oracles import assert_digits, gaussian_mean
 
 import se_symbolic as se
 from se_symbolic.dynamics.diagrams import limit_curve
+from se_symbolic.dynamics.phases import phases
 
 SPARSE = se.amp("mmse", prior="bernoulli_gaussian(0.2)", delta=0.33, noise="1/10000")
 BEST = {"f": "mmse", "g": "mmse"}
@@ -86,6 +87,13 @@ def test_a_larger_error_beside_a_hard_point_is_not_easy():
     assert se.sweep(model, vary={"r": [0.2, 1]})["phase"] == ["hard", "impossible"]
 
 
+def test_past_a_small_jump_it_is_not_impossible():
+    """Near the critical point the error falls by less than a factor e where the hard phase ends."""
+    axis, errors = [1, 2, 3, 4], {(1,): 0.25, (2,): 0.2, (3,): 0.1, (4,): 0.09}
+    found = phases([axis], {(x,): x != 2 for x in axis}, errors, [])
+    assert found == {(1,): "impossible", (2,): "hard"}
+
+
 def test_a_potential_of_ones_own():
     """A double well, tilted by h: its two minima tie at h = 0."""
     lines = "U = (m**2 - 1)**2/4 - h*m\nm_next = m - (m**3 - m - h)/10"
@@ -96,6 +104,8 @@ def test_a_potential_of_ones_own():
     tie = se.threshold(model, optimal=True, vary="h", between=(-0.2, 0.3), digits=8)
     assert tie.kind == "crossing"
     assert abs(tie.value) < 1e-12
+    # The upper well vanishes at h = -0.385, and below that the iteration finds the optimum.
+    assert se.sweep(model, vary={"h": [-0.5, -0.1]})["phase"] in ([None, "hard"], ["easy", "hard"])
 
 
 def test_a_model_that_is_not_bayes_optimal_has_none():
