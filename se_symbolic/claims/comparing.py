@@ -15,8 +15,8 @@ from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.constants import takes_integral
 from se_symbolic.expressions.switches import If, with_ifs
 from se_symbolic.numerics.evaluator import Evaluator
+from se_symbolic.numerics.failures import Divergent, Undefined
 from se_symbolic.numerics.formulas import Known
-from se_symbolic.numerics.mesh import Divergent, Undefined
 from se_symbolic.numerics.precision import Accuracy, Estimate, estimate, is_signed, lacking
 from se_symbolic.numerics.program import program
 from se_symbolic.numerics.vectorised import Vectorised

@@ -6,20 +6,16 @@ from itertools import pairwise
 
 import sympy as sp
 
-from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.algebra import coefficients
 from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.switches import depends
 from se_symbolic.numerics.arithmetic import Arithmetic, Number
+from se_symbolic.numerics.failures import OutOfReach
 from se_symbolic.numerics.features import Feature, FeatureKind
 from se_symbolic.numerics.program import Program, Values
 
 _MOST_SAMPLES = 40_000
 _SAMPLES = 8  # in a panel on which every inner argument is resolved
-
-
-class OutOfReach(ComputationError):
-    """More work would be needed than any useful answer justifies."""
 
 
 @dataclass

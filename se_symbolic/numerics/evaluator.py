@@ -8,10 +8,9 @@ from math import inf
 import sympy as sp
 
 from se_symbolic.numerics.arithmetic import arithmetic
-from se_symbolic.numerics.break_points import OutOfReach
+from se_symbolic.numerics.failures import OutOfReach, Undefined
 from se_symbolic.numerics.formulas import Formulas, Known
 from se_symbolic.numerics.integrals import integrals
-from se_symbolic.numerics.mesh import Undefined
 from se_symbolic.numerics.precision import (
     GUARD,
     MOST_EXTRA,

@@ -24,7 +24,7 @@ from se_symbolic.laws.complex_means import complex_mean
 from se_symbolic.laws.means import mean_over, taken
 from se_symbolic.models.gaussian_problem import GaussianProblem
 from se_symbolic.numerics.evaluator import value_of
-from se_symbolic.numerics.mesh import Divergent
+from se_symbolic.numerics.failures import Divergent
 from se_symbolic.numerics.precision import Estimate, doubts_of
 from se_symbolic.results import Numerical
 from se_symbolic.shortening.formulas import shortest

@@ -16,11 +16,12 @@ from se_symbolic.expressions.growth import grows_slowly, parity, varying_parts
 from se_symbolic.expressions.implicit import Prox
 from se_symbolic.expressions.switches import depends
 from se_symbolic.numerics.arithmetic import Arithmetic, BallKey, Number
-from se_symbolic.numerics.break_points import BreakFinder, BreakPoints, OutOfReach
+from se_symbolic.numerics.break_points import BreakFinder, BreakPoints
 from se_symbolic.numerics.calls import inputs_of
 from se_symbolic.numerics.doubts import ENGINE, PROOF_ONLY, doubt, kept
+from se_symbolic.numerics.failures import Divergent, NoRoot, OutOfReach, Undefined
 from se_symbolic.numerics.features import Feature, FeatureKind, features
-from se_symbolic.numerics.mesh import Divergent, Integrand, Mesh, NoRoot, Panel, Undefined
+from se_symbolic.numerics.mesh import Integrand, Mesh, Panel
 from se_symbolic.numerics.precision import Accuracy
 from se_symbolic.numerics.program import Program, Values
 from se_symbolic.numerics.proof import quadrature as proof

@@ -15,7 +15,8 @@ from mpmath import libmp
 
 from se_symbolic.errors import ComputationError
 from se_symbolic.numerics.arithmetic import Arithmetic, Number, Size
-from se_symbolic.numerics.break_points import BreakPoints, OutOfReach
+from se_symbolic.numerics.break_points import BreakPoints
+from se_symbolic.numerics.failures import Divergent, NoRoot, OutOfReach, Undefined
 from se_symbolic.numerics.features import FeatureKind
 
 # Of a point, a weight to multiply the values by, and the bits that are wanted of them.
@@ -26,18 +27,6 @@ _FARTHEST = 2_000  # log2; a break point past it is past any weight that can be 
 _MOST_PANELS = 6_000
 _STEEPEST = 8  # the degree of an exponent whose value stays sharp far out
 _OUTGROWS = "diverges: it outgrows the density"
-
-
-class Divergent(ComputationError):
-    pass
-
-
-class NoRoot(ComputationError):
-    """There is none, or there are several."""
-
-
-class Undefined(ComputationError):
-    """The integrand is not a finite real number at some point, or this precision cannot tell."""
 
 
 @dataclass

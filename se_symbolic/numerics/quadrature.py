@@ -16,9 +16,10 @@ from mpmath.calculus.quadrature import GaussLegendre
 
 from se_symbolic.expressions.balls import to_mpf
 from se_symbolic.numerics.arithmetic import Arithmetic, Number, Size
-from se_symbolic.numerics.break_points import BreakPoints, OutOfReach
+from se_symbolic.numerics.break_points import BreakPoints
+from se_symbolic.numerics.failures import OutOfReach, Undefined
 from se_symbolic.numerics.features import FeatureKind
-from se_symbolic.numerics.mesh import SAMPLE_BITS, Mesh, Panel, Undefined
+from se_symbolic.numerics.mesh import SAMPLE_BITS, Mesh, Panel
 from se_symbolic.numerics.proof.panels import legendre
 from se_symbolic.numerics.singularities import Approach, approach
 

@@ -16,8 +16,8 @@ from se_symbolic.expressions.implicit import Root
 from se_symbolic.numerics.arithmetic import Arithmetic, Number
 from se_symbolic.numerics.break_points import root_between, sign_changes
 from se_symbolic.numerics.doubts import doubt
+from se_symbolic.numerics.failures import NoRoot
 from se_symbolic.numerics.floats import Floats
-from se_symbolic.numerics.mesh import NoRoot
 from se_symbolic.numerics.precision import is_signed
 from se_symbolic.numerics.program import Program, Values
 from se_symbolic.syntax.text import text

@@ -21,10 +21,11 @@ from se_symbolic.expressions.counting import once
 from se_symbolic.expressions.expectation import NORMAL, Expect
 from se_symbolic.expressions.switches import depends
 from se_symbolic.numerics.arithmetic import Arithmetic, Number, arithmetic
-from se_symbolic.numerics.break_points import BreakFinder, OutOfReach
+from se_symbolic.numerics.break_points import BreakFinder
 from se_symbolic.numerics.doubts import ENGINE, PROOF_ONLY, doubt
+from se_symbolic.numerics.failures import Divergent, OutOfReach, Undefined
 from se_symbolic.numerics.features import Feature, FeatureKind, features
-from se_symbolic.numerics.mesh import SAMPLE_BITS, Divergent, Integrand, Undefined
+from se_symbolic.numerics.mesh import SAMPLE_BITS, Integrand
 from se_symbolic.numerics.program import Program, Values
 from se_symbolic.numerics.stretches import interpolated
 from se_symbolic.numerics.tails import Tail, tail_of

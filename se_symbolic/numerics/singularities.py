@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from math import inf
 
 from se_symbolic.numerics.arithmetic import Size
-from se_symbolic.numerics.mesh import SAMPLE_BITS, Divergent, Mesh, Undefined
+from se_symbolic.numerics.failures import Divergent, Undefined
+from se_symbolic.numerics.mesh import SAMPLE_BITS, Mesh
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from se_symbolic.models.model import Model
 from se_symbolic.numerics.arithmetic import Number
 from se_symbolic.numerics.doubts import doubt
 from se_symbolic.numerics.evaluator import Evaluator, Inputs
+from se_symbolic.numerics.failures import Undefined
 from se_symbolic.numerics.formulas import Known
-from se_symbolic.numerics.mesh import Undefined
 from se_symbolic.numerics.precision import Accuracy, estimate, is_signed, limit_of
 from se_symbolic.numerics.program import Program, program
 from se_symbolic.systems.derivation import derived_equations

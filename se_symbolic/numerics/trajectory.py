@@ -16,8 +16,8 @@ from se_symbolic.expressions.symbols import t as step_symbol
 from se_symbolic.models.model import Model
 from se_symbolic.numerics.carrying import Carrier, MeanValue, TooWide, unproved, whole
 from se_symbolic.numerics.doubts import ENGINE, collecting
+from se_symbolic.numerics.failures import Divergent, NoRoot, Undefined
 from se_symbolic.numerics.formulas import Known
-from se_symbolic.numerics.mesh import Divergent, NoRoot, Undefined
 from se_symbolic.numerics.precision import (
     SPARE,
     Accuracy,
