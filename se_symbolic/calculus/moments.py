@@ -11,8 +11,11 @@ from se_symbolic.expressions.algebra import Powers, factor, lowered
 from se_symbolic.expressions.bivariate import Phi2, owens_t
 from se_symbolic.expressions.functions import Phi
 from se_symbolic.expressions.normal_form import root, tidy
+from se_symbolic.expressions.rebuilding import applied
 
 PROBIT = "the normal of a Phi"  # its name, which an explanation leaves out
+# The commonest arcsines. To find one, SymPy first builds a table of nested roots.
+_ANGLES = {s * sp.sqrt(k) / 2: s * sp.pi / n for k, n in ((1, 6), (2, 4), (3, 3)) for s in (1, -1)}
 
 
 class NoRule(Exception):
@@ -53,6 +56,7 @@ class Moments:
         smooth = [(law.means[first], lower)] + [
             (covariance * lower[i], lowered(lower, i))
             for i, covariance in enumerate(law.covariance[first])
+            if lower[i]
         ]
         smooth = [(weight, rest) for weight, rest in smooth if weight != 0]
         jumps = sp.S.Zero
@@ -91,7 +95,7 @@ class Moments:
         if len(gates) == 1:
             rule, value = "normal probability", Phi(levels[0])
         elif not any(level != 0 for level in levels):
-            angles = sp.Add(*map(sp.asin, correlations))
+            angles = sp.Add(*[_ANGLES.get(r) or applied(sp.asin, r) for r in correlations])
             rule, value = "orthant probability", (1 + 2 * angles / sp.pi) / 2 ** len(gates)
         else:
             rule, value = "bivariate normal probability", self.bivariate(*levels, *correlations)

@@ -72,12 +72,16 @@ def _fraction(expr: sp.Expr, parts: Sequence[sp.Expr]) -> tuple[Polynomial, Poly
 
 def as_expr(poly: Polynomial, parts: Sequence[sp.Expr]) -> sp.Expr:
     """With the parts for its variables."""
-    return sp.Add(
-        *[
-            sp.Mul(int(c), *[part ** int(n) for part, n in zip(parts, ns, strict=False) if n])
+    return added(
+        [
+            times(sp.Integer(int(c)), *_powers(zip(parts, map(int, ns), strict=False)))
             for ns, c in poly.terms()
         ]
     )
+
+
+def _powers(pairs: Iterable[tuple[sp.Expr, int]]) -> list[sp.Expr]:
+    return [base if power == 1 else base**power for base, power in pairs if power]
 
 
 def _irreducible(poly: Polynomial, parts: Sequence[sp.Expr]) -> tuple[int, Factors]:
@@ -128,7 +132,7 @@ def _monomial(expr: sp.Expr, parts: Sequence[sp.Expr]) -> tuple[sp.Rational, Fac
 @lru_cache(maxsize=50_000, typed=True)
 def factor(expr: sp.Expr) -> sp.Expr:
     number, found = factors(sp.S(expr))
-    return sp.Mul(number, *[base**power for base, power in found])
+    return times(number, *_powers(found))
 
 
 def gathered(pairs: Iterable[tuple[Key, sp.Expr]]) -> dict[Key, sp.Expr]:
@@ -222,4 +226,16 @@ def separated(product: sp.Expr, variables: Collection[sp.Symbol]) -> tuple[sp.Ex
 
 def dot(left: Iterable[sp.Expr], right: Iterable[sp.Expr]) -> sp.Expr:
     """SymPy is slow to multiply by 0, as it first asks whether the other factor is finite."""
-    return sp.Add(*[a * b for a, b in zip(left, right, strict=True) if a != 0 and b != 0])
+    pairs = [(sp.S(a), sp.S(b)) for a, b in zip(left, right, strict=True)]
+    return added([times(a, b) for a, b in pairs if a is not sp.S.Zero and b is not sp.S.Zero])
+
+
+def times(*parts: sp.Expr) -> sp.Expr:
+    """Their product. SymPy would take a lone factor apart and build it again."""
+    left = [part for part in parts if part is not sp.S.One]
+    return left[0] if len(left) == 1 else sp.Mul(*left)
+
+
+def added(terms: Sequence[sp.Expr]) -> sp.Expr:
+    """Their sum, likewise."""
+    return terms[0] if len(terms) == 1 else sp.Add(*terms)

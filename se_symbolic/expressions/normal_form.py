@@ -7,11 +7,11 @@ from math import prod
 
 import sympy as sp
 
-from se_symbolic.expressions.algebra import MOST_TERMS, factor, factors, is_rational
+from se_symbolic.expressions.algebra import MOST_TERMS, added, factor, factors, is_rational, times
 from se_symbolic.expressions.facts import POSITIVE, Facts
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.grouping import length, plainest, regrouped
-from se_symbolic.expressions.rebuilding import applied
+from se_symbolic.expressions.rebuilding import applied, times_exp
 from se_symbolic.expressions.symbols import RANDOM
 
 Sum = dict[sp.Expr, sp.Expr]  # a product of irrational parts -> its rational coefficient
@@ -19,6 +19,7 @@ ONE = sp.S.One
 # Gaussian moments of a symbolic order bring these to symbolic powers.
 _POWERS_OF_TWO = {sp.sqrt(2) ** k: sp.Rational(k, 2) for k in (-2, -1, 1, 2)}
 _HIGHEST_POWER = 12  # of a sum that is multiplied out
+_PEAK, _ROOT_OF_PI, _ROOT_OF_TWO_PI = phi(0), sp.sqrt(sp.pi), sp.sqrt(2 * sp.pi)
 
 
 def tidy(expr: sp.Expr, facts: Facts) -> sp.Expr:
@@ -55,7 +56,7 @@ def _added(parts: Iterable[tuple[sp.Expr, sp.Expr]]) -> Sum:
     grouped: dict[sp.Expr, list[sp.Expr]] = {}
     for product, coefficient in parts:
         grouped.setdefault(product, []).append(coefficient)
-    return {product: sp.Add(*terms) for product, terms in grouped.items()}
+    return {product: added(terms) for product, terms in grouped.items()}
 
 
 class _Collector:
@@ -75,11 +76,12 @@ class _Collector:
         grouped: dict[sp.Expr, list[tuple[sp.Expr, sp.Expr]]] = {}
         for product, coefficient in terms.items():
             parts = sp.Mul.make_args(self.with_phi(product))
-            roots = sp.Mul(*[part for part in parts if part.is_Pow and not part.exp.is_Integer])
-            grouped.setdefault(sp.Mul(*parts) / roots, []).append((coefficient, roots))
+            roots = [part for part in parts if part.is_Pow and not part.exp.is_Integer]
+            others = [part for part in parts if part not in roots]
+            grouped.setdefault(times(*others), []).append((coefficient, times(*roots)))
         return sp.Add(
             *[
-                _joined(found[0][0], found[0][1] * calls, self.polish)
+                _joined(found[0][0], times(found[0][1], calls), self.polish)
                 if len(found) == 1
                 else calls * sp.Add(*[_joined(c, roots, self.polish) for c, roots in found])
                 for calls, found in grouped.items()
@@ -93,7 +95,7 @@ class _Collector:
         """exp(-u**2/2)/sqrt(pi) in terms of phi(u)."""
         parts = sp.Mul.make_args(product)
         bell = next((part for part in parts if part.func is sp.exp), None)
-        if bell is None or sp.sqrt(sp.pi) not in parts:
+        if bell is None or _ROOT_OF_PI not in parts:
             return product
         density = self.densities.get(bell)
         if density is None:
@@ -106,7 +108,7 @@ class _Collector:
             ]
             u = sp.Mul(sp.sqrt(abs(number)), *roots)
             density = phi(plainest(u) if self.polish else u)
-        return sp.Mul(density, sp.sqrt(2 * sp.pi), *[part for part in parts if part != bell])
+        return sp.Mul(density, _ROOT_OF_TWO_PI, *[part for part in parts if part != bell])
 
     def sum(self, expr: sp.Expr) -> Sum:
         if expr not in self.sums:
@@ -127,7 +129,7 @@ class _Collector:
             if not is_rational(u**2):
                 self.densities[sp.exp(self.tidy(-(u**2) / 2))] = phi(self.tidy(u))
             bell = self.sum(applied(sp.exp, -(u**2) / 2))  # SymPy is slow to multiply it
-            return self.product([bell, self.sum(phi(0))]) or {expr: ONE}
+            return self.product([bell, self.sum(_PEAK)]) or {expr: ONE}
         if expr.func in (sp.erf, sp.erfc):
             tail = 2 * Phi(-sp.sqrt(2) * u)
             return self.sum(tail if expr.func is sp.erfc else 1 - tail)
@@ -172,7 +174,7 @@ class _Collector:
             if len(total) * len(other) > MOST_TERMS:
                 return None
             total = _added(
-                (product, a * b * c)
+                (product, times(a, b, c))
                 for first, a in total.items()
                 for second, b in other.items()
                 for product, c in self.times(first, second).items()
@@ -180,12 +182,19 @@ class _Collector:
         return total
 
     def times(self, first: sp.Expr, second: sp.Expr) -> Sum:
-        return {first * second: ONE} if ONE in (first, second) else self.split(first * second)
+        if first is ONE or second is ONE:
+            return {times(first, second): ONE}
+        parts = (*sp.Mul.make_args(first), *sp.Mul.make_args(second))
+        bells = [part for part in parts if part.func is sp.exp]
+        return self.split(times(*[part for part in parts if part.func is not sp.exp]), *bells)
 
-    def split(self, product: sp.Expr) -> Sum:
-        """A product as its rational part times the rest, with one exponential."""
+    def split(self, product: sp.Expr, *bells: sp.Expr) -> Sum:
+        """A product as its rational part times the rest, with one exponential.
+
+        The bells are further factors: exponentials, which SymPy is slow to multiply.
+        """
         rational, rest, exponents, sums, twos = [], [], [], [], []
-        for part in sp.Mul.make_args(product):
+        for part in (*sp.Mul.make_args(product), *bells):
             base, power = part.as_base_exp()
             if is_rational(part):
                 rational.append(part)
@@ -204,14 +213,17 @@ class _Collector:
                 rest.append(base ** (power - whole))
             else:
                 rest.append(part)
-        if exponents:
-            rest.append(applied(sp.exp, self.tidy(sp.Add(*exponents))))
         if twos:
             whole, other = sp.expand(sp.Add(*twos)).as_coeff_Add()
             rest += [sp.Integer(2) ** whole, sp.Integer(2) ** other]
-        number, irrational = sp.Mul(*rest).as_coeff_Mul()
-        single = {irrational: sp.Mul(number, *rational)}
-        return self.product([single, *map(self.sum, sums)]) or {product: ONE} if sums else single
+        irrational = sp.Mul(*rest)
+        if exponents:
+            irrational = times_exp(irrational, self.tidy(added(exponents)))
+        number, irrational = irrational.as_coeff_Mul()
+        single = {irrational: times(number, *rational)}
+        if not sums:
+            return single
+        return self.product([single, *map(self.sum, sums)]) or {sp.Mul(product, *bells): ONE}
 
 
 def _joined(coefficient: sp.Expr, product: sp.Expr, polish: bool) -> sp.Expr:
@@ -220,12 +232,13 @@ def _joined(coefficient: sp.Expr, product: sp.Expr, polish: bool) -> sp.Expr:
     parts = list(sp.Mul.make_args(product))
     roots = {part.base for part in parts if part.is_Pow}
     for base, power in found:
-        if -base in roots:
+        if roots and -base in roots:
             number, base = number * (-1) ** abs(power), -base
         if power < -1 and product.has(sp.Abs) and sp.Abs(base) in parts:
             parts, power = [*parts, sp.Abs(base) ** -1, sp.Abs(base) ** -1], power + 2
-        parts.append((regrouped(base) if polish and base not in roots else base) ** power)
-    return plainest(sp.Mul(number, *parts)) if polish else sp.Mul(number, *parts)
+        base = regrouped(base) if polish and base not in roots else base
+        parts.append(base if power == 1 else base**power)
+    return plainest(times(number, *parts)) if polish else times(number, *parts)
 
 
 def _nonzero(terms: Sum) -> Sum:

@@ -5,6 +5,7 @@ every assumption, and takes milliseconds to say nothing.
 """
 
 from collections.abc import Callable, Mapping
+from functools import cmp_to_key
 
 import sympy as sp
 
@@ -40,6 +41,14 @@ def _has_no_special_value(function: Callable[..., sp.Expr], u: sp.Basic, *more: 
     if function in (sp.sin, sp.cos):
         return not u.has(sp.pi)
     return u.is_Add or function is not sp.log
+
+
+def times_exp(product: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """product * exp(exponent), for a product that holds no exponential."""
+    bell, (number, parts) = applied(sp.exp, exponent), product.as_coeff_mul()
+    if bell.func is not sp.exp or bell.is_number or product.is_Add or number is not sp.S.One:
+        return product * bell
+    return sp.Mul(*sorted((*parts, bell), key=cmp_to_key(sp.Basic.compare)), evaluate=False)
 
 
 def replaced(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
