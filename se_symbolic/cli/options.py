@@ -30,7 +30,7 @@ def _table(
 
 def _formula(context: click.Context, argument: click.Parameter, text: str) -> str:
     """A misspelt flag would read as a parameter, negated twice."""
-    if flag := re.fullmatch(r"(--[A-Za-z][\w-]+)(=.*)?", text):
+    if text.startswith("--") and (flag := re.fullmatch(r"(--[A-Za-z][\w-]+)(=.*)?", text)):
         known = [name for option in context.command.get_params(context) for name in option.opts]
         raise click.NoSuchOption(flag[1], possibilities=get_close_matches(flag[1], known))
     return text

@@ -21,8 +21,10 @@ from se_symbolic.expressions.ranges import signs
 from se_symbolic.expressions.symbols import RANDOM, t
 from se_symbolic.expressions.vocabulary import INFORMATIONS
 from se_symbolic.laws.means import taken
-from se_symbolic.systems.scope import Scope
+from se_symbolic.systems.scope import Scope, written_lines
 from se_symbolic.systems.system import Domain, Function, Quantity, Role, System
+
+_TO_TAKE = (Binder, Diff, PosteriorMean, AppliedUndef)
 
 
 @dataclass(frozen=True)
@@ -73,12 +75,11 @@ def derived_equations(
     """In order. `at_zero` adds a case for each quantity that a formula needs to differ from 0."""
     results: dict[sp.Symbol, Derived] = {}
     numbers: dict[sp.Expr, sp.Expr] = {}
-    scope, facts = Scope(), facts.copy()
-    lines = [scope.add(line) for line in system.lines]
+    scope, facts = Scope.of(system.lines), facts.copy()
     in_means = set().union(
         *[n.free_symbols for f in scope.formulas.values() for n in f.atoms(Binder)]
     )
-    for line in lines:
+    for line in written_lines(system.lines):
         if not isinstance(line, Quantity) or line.role in (Role.STATE, Role.CARRIED):
             continue
         formula = _with(numbers, line.formula)
@@ -114,9 +115,13 @@ def with_signs_of_columns(system: System, facts: Facts) -> Facts:
 def derived_functions(system: System, facts: Facts) -> list[Function]:
     """Each with its own means, roots and proximal maps taken. `facts` gains the conditions."""
     scope, found = Scope(), []
+    if not any(
+        part.has(*_TO_TAKE) for f in system.functions for part in (*f.parts, f.stable) if part
+    ):
+        return system.functions
 
     def solved(body: sp.Expr) -> sp.Expr:
-        if not body.has(Binder, Diff, PosteriorMean, AppliedUndef):
+        if not body.has(*_TO_TAKE):
             return body
         written = scope.written_out(body)
         if scope.random(written):  # only a mean around it can take its parts

@@ -49,8 +49,9 @@ class Scope:
     @staticmethod
     def of(lines: Iterable[Line]) -> "Scope":
         """Many passes start from the same lines, and each may add its own."""
-        scope = Scope()
-        vars(scope).update({k: part.copy() for k, part in vars(_defining(tuple(lines))).items()})
+        scope, known = Scope(), _defining(tuple(lines))[0]
+        scope.laws, scope.functions = known.laws.copy(), known.functions.copy()
+        scope.formulas, scope.symbols = known.formulas.copy(), known.symbols.copy()
         return scope
 
     def add(self, line: Line) -> Line:
@@ -246,9 +247,12 @@ def _depth(expr: sp.Basic) -> int:
     return max([inside, *map(_depth, expr.outside)])
 
 
+def written_lines(lines: Iterable[Line]) -> tuple[Line, ...]:
+    """Each written out in those before it."""
+    return _defining(tuple(lines))[1]
+
+
 @lru_cache(maxsize=16)
-def _defining(lines: tuple[Line, ...]) -> Scope:
+def _defining(lines: tuple[Line, ...]) -> tuple[Scope, tuple[Line, ...]]:
     scope = Scope()
-    for line in lines:
-        scope.add(line)
-    return scope
+    return scope, tuple(map(scope.add, lines))
