@@ -15,7 +15,7 @@ from se_symbolic.shortening.identities import with_like_densities
 from se_symbolic.shortening.means import as_shown
 from se_symbolic.shortening.naming import MOST, SPACING, repeats, spacing, spread, with_name
 from se_symbolic.shortening.ratios import atoms_of
-from se_symbolic.shortening.rewriting import Equation
+from se_symbolic.shortening.substituting import Equation
 from se_symbolic.shortening.trees import children, cost, put, size, visible
 
 Lines = list[Equation]
@@ -61,7 +61,7 @@ class Block:
         done: Lines = []
         for name, formula in lines:
             is_due = name not in self.verbatim and (only is None or name in only)
-            if is_due and self.cases.budget:
+            if is_due and not self.cases.effort.is_spent:
                 earlier = [] if name in self.helpers else _related(formula, done)
                 formula = self.cases.shortest(formula, earlier, thorough)
             done.append(Equation(name, formula))

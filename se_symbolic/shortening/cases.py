@@ -8,27 +8,28 @@ from se_symbolic.expressions.constants import ALLOWED
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.shortening.identities import variants
 from se_symbolic.shortening.means import with_short_means
-from se_symbolic.shortening.rewriting import Equation, Rewriter
-from se_symbolic.shortening.search import Budget
+from se_symbolic.shortening.rewriting import Rewriter
+from se_symbolic.shortening.search import Effort
+from se_symbolic.shortening.substituting import Equation
 from se_symbolic.shortening.trees import children, cost, mapped, with_children
 from se_symbolic.shortening.verifying import is_equal
 
-_WORK = 14_000  # terms; under a second
+_WORK = 10_000  # terms; under a second
 
 
 class Cases:
     def __init__(self, facts: Facts) -> None:
         facts = facts.copy()
         facts.values = {}  # what a value decides would be a new condition
-        self.budget = Budget(_WORK)
-        self.plain = Rewriter(facts, self.budget)
+        self.effort = Effort(_WORK)
+        self.plain = Rewriter(facts, self.effort)
         self._rewriters = {sp.true: self.plain}
 
     def _under(self, condition: sp.Basic) -> Rewriter:
         if condition not in self._rewriters:
             facts = self.plain.facts.copy()
             facts.assume(condition)
-            self._rewriters[condition] = Rewriter(facts, self.budget)
+            self._rewriters[condition] = Rewriter(facts, self.effort)
         return self._rewriters[condition]
 
     def _decided(self, expr: sp.Expr) -> sp.Expr:

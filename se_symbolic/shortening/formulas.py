@@ -9,7 +9,7 @@ from se_symbolic.expressions.facts import Facts
 from se_symbolic.shortening.block import Block
 from se_symbolic.shortening.cases import Cases
 from se_symbolic.shortening.radicals import with_joined_roots
-from se_symbolic.shortening.rewriting import Equation
+from se_symbolic.shortening.substituting import Equation
 
 
 @dataclass(frozen=True)

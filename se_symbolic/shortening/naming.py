@@ -12,7 +12,7 @@ from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.symbols import RANDOM, symbols_of
 from se_symbolic.shortening.ratios import is_root
 from se_symbolic.shortening.trees import children, mapped, scaled, size, visible, with_children
-from se_symbolic.syntax.ordering import sort_key
+from se_symbolic.syntax.ordering import by_degree, sort_key
 
 ARGUMENT, ROOT, COEFFICIENT, OTHER, SPACING = "u", "s", "k", "h", "d"
 # What a name must save to be worth its line. A reader would rather see a call than its name.
@@ -84,7 +84,9 @@ def _direction(expr: sp.Expr) -> tuple[sp.Rational, sp.Expr]:
 
 @lru_cache(maxsize=20_000)
 def _looks_negative(bracket: sp.Expr) -> bool:
-    return bracket.could_extract_minus_sign()
+    """True of just one of a sum and its negative. SymPy's own way to break a tie is slow."""
+    excess = sum(1 if term.could_extract_minus_sign() else -1 for term in bracket.args)
+    return excess > 0 if excess else by_degree(bracket)[0].could_extract_minus_sign()
 
 
 def _fixed_part(expr: sp.Expr, bound: frozenset[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:

@@ -32,6 +32,10 @@ class Ratio(NamedTuple):
         shared = top.gcd(bottom) if bottom.leading_coefficient() > 0 else -top.gcd(bottom)
         return Ratio(top, bottom) if shared.is_one() else Ratio(top / shared, bottom / shared)
 
+    def holds(self, monomial: Polynomial) -> bool:
+        """Whether it divides one of the terms."""
+        return self.top % monomial != self.top or self.bottom % monomial != self.bottom
+
     @property
     def key(self) -> tuple[str, str]:
         return str(self.top), str(self.bottom)
@@ -92,8 +96,10 @@ class Ring:
         top, bottom = self.ratio(expr.args[0])
         for above, below in map(self.ratio, expr.args[1:]):
             top = top * above if expr.is_Mul else top * below + above * bottom
-            top, bottom = self._bounded(Ratio.of(top, bottom * below))
-        return Ratio(top, bottom)
+            bottom *= below
+            if len(bottom) > 1 or len(top) >= self.most_terms:  # else it cannot swell
+                top, bottom = self._bounded(Ratio.of(top, bottom))
+        return Ratio.of(top, bottom)
 
     def _power(self, base: Ratio, power: int) -> Ratio:
         if abs(power) > _HIGHEST_POWER:
@@ -112,8 +118,9 @@ class Ring:
     def reduced(self, ratio: Ratio) -> Ratio:
         """With each square of a root written as what is under the root."""
         for i, radicand in self.radicands.items():
-            if max(ratio.top.degrees()[i], ratio.bottom.degrees()[i]) > 1:
-                ratio = Ratio.of(*substituted(ratio, self.gens[i] ** 2, radicand))
+            square = self.gens[i] ** 2
+            if ratio.holds(square):
+                ratio = Ratio.of(*substituted(ratio, square, radicand))
         return ratio
 
     def expr(self, polynomial: Polynomial) -> sp.Expr:
@@ -122,7 +129,10 @@ class Ring:
 
 def substituted(ratio: Ratio, monomial: Polynomial, value: Ratio) -> Ratio:
     """With a value for the monomial. Nothing is cancelled."""
-    (top, m), (bottom, n) = (_cleared(side, monomial, value) for side in ratio)
+    top, m = _cleared(ratio.top, monomial, value)
+    bottom, n = _cleared(ratio.bottom, monomial, value)
+    if m == n or value.bottom.is_one():
+        return Ratio(top, bottom)
     return Ratio(top * value.bottom ** max(n - m, 0), bottom * value.bottom ** max(m - n, 0))
 
 

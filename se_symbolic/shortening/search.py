@@ -1,195 +1,236 @@
-"""The shortest of a bounded set of ways to write a ratio of polynomials."""
+"""The shortest of a bounded set of ways to write a ratio of polynomials.
 
-from collections.abc import Callable, Hashable, Sequence
-from functools import cache, cached_property
+Here a polynomial is the tuple of its terms, in FLINT's order. FLINT's own have no hash and are slow
+to take apart, so they serve only to factor and to divide.
+"""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
 from itertools import combinations
+from operator import itemgetter
 
 import sympy as sp
 
 from se_symbolic.expressions.binders import Binder
-from se_symbolic.shortening.forms import Adder, Atom, Product
+from se_symbolic.shortening.forms import Forms, Group, Product
 from se_symbolic.shortening.ratios import Polynomial, Ratio, Ring
 
 _FEW = 6  # terms, of which each may be set apart to see whether the rest factors
 _MANY = 60  # terms, past which only the quick way is tried
-Term = tuple[tuple[int, ...], int]  # the powers of the atoms, and the coefficient
+Factors = list[tuple[Group, int]]
+Way = Callable[[Group, Group], Product]
 
 
-class Budget:
-    """Work is counted in terms handled, so that a result does not depend on the machine."""
+class Effort:
+    """What the searches of one block have found, and the work that is left to them.
+
+    Work is counted in terms handled, so that a result does not depend on the machine.
+    """
 
     def __init__(self, terms: int) -> None:
-        self.left = terms
+        self.left, self.forms = terms, Forms()
+        self.quick: dict[tuple[Group, Group], Product] = {}
+        self.thorough: dict[tuple[Group, Group], Product] = {}
+        self.factors: dict[Group, tuple[Product, Factors]] = {}
 
-    def spend(self, terms: int) -> None:
-        self.left -= terms
-
-    def __bool__(self) -> bool:
-        return self.left > 0
-
-
-class _Part:
-    """A polynomial, made once. FLINT's own have no hash, and are slow to take apart."""
-
-    def __init__(self, value: Polynomial) -> None:
-        self.value, self.length = value, len(value)
-        self.is_one = value.is_one()
-
-    @cached_property
-    def terms(self) -> Sequence[Term]:
-        return [(tuple(map(int, powers)), int(number)) for powers, number in self.value.terms()]
-
-
-Factors = list[tuple[_Part, int]]
-Way = Callable[[_Part, _Part], Product]
+    @property
+    def is_spent(self) -> bool:
+        return self.left <= 0
 
 
 class Search:
-    def __init__(self, ring: Ring, budget: Budget) -> None:
-        self.ring, self.budget = ring, budget
-        self.atoms = [Atom(atom) for atom in ring.atoms]
-        self.calls = [i for i, atom in enumerate(ring.atoms) if atom.has(sp.Function, Binder)]
-        self._parts: dict[str, _Part] = {}
-        self._one, self._gens = self._part(ring.one), list(map(self._part, ring.gens))
-        self._roots = {
-            self._part(sign * under.top): (self.atoms[i], sign)
-            for i, under in ring.radicands.items()
-            if under.bottom.is_one()
-            for sign in (1, -1)
-        }
-        self._added = Adder().added
-        self._best: dict[tuple[_Part, _Part], Product] = {}
-        for name in "_quick", "_reduced", "_factors", "_gathered", "_collected":
-            setattr(self, name, cache(getattr(self, name)))  # for this search alone
+    def __init__(self, ring: Ring, effort: Effort) -> None:
+        self.ring, self.effort, self.forms = ring, effort, effort.forms
+        self._atoms = list(map(self.forms.atom, ring.atoms))
+        self._calls = [atom for atom in self._atoms if atom.expr.has(sp.Function, Binder)]
+        self._one = (self.forms.one,)
+        self._gens: dict[object, Polynomial] = dict(zip(self._atoms, ring.gens, strict=False))
+        self._groups: dict[str, Group] = {}
+        self._polynomials: dict[Product, Polynomial] = {}
 
     def quick(self, ratio: Ratio) -> Product:
         """Factored, or collected on its calls with each coefficient factored."""
-        return self._quick(*map(self._part, ratio))
+        return self._quick(*map(self._terms, ratio))
 
     def thorough(self, ratio: Ratio) -> Product:
         """It also tries each way to split the sum, and goes on with those that look best."""
-        return self._thorough(*map(self._part, ratio))
+        return self._thorough(*map(self._terms, ratio))
 
-    def _part(self, polynomial: Polynomial) -> _Part:
-        if (key := str(polynomial)) not in self._parts:
-            self._parts[key] = _Part(polynomial)
-        return self._parts[key]
+    def _terms(self, polynomial: Polynomial) -> Group:
+        if (key := str(polynomial)) not in self._groups:
+            self._groups[key] = tuple(
+                self.forms.product(
+                    int(number), 1, {a: int(n) for a, n in zip(self._atoms, ns, strict=False) if n}
+                )
+                for ns, number in polynomial.terms()
+            )
+        return self._groups[key]
 
-    def _quick(self, top: _Part, bottom: _Part) -> Product:
-        self.budget.spend(top.length + bottom.length)
-        options = self._factored(top, bottom, self._quick)
-        if _may_be_a_sum(top, bottom, options):
-            options.append(self._sum(self._collected(top), bottom, self._quick))
-        return _least(options)
+    def _polynomial(self, terms: Group) -> Polynomial:
+        total = self.ring.one * 0
+        for term in terms:
+            if term not in self._polynomials:
+                found = self.ring.one * term.top
+                for atom, power in term.powers.of.items():
+                    found *= self._gens[atom] ** power
+                self._polynomials[term] = found
+            total += self._polynomials[term]
+        return total
 
-    def _thorough(self, top: _Part, bottom: _Part) -> Product:
-        quick = self._quick(top, bottom)
-        if not self.budget or top.length == bottom.length == 1:
-            return quick
-        if (top, bottom) not in self._best:
-            self._best[top, bottom] = quick  # in case a split leads back to it
+    @cached_property
+    def _roots(self) -> dict[Group, Product]:
+        """What stands under a root, or its negative, as the square of that root."""
+        return {
+            self._terms(sign * under.top): self.forms.product(sign, 1, {self._atoms[i]: 2})
+            for i, under in self.ring.radicands.items()
+            if under.bottom.is_one()
+            for sign in (1, -1)
+        }
+
+    def _quick(self, top: Group, bottom: Group) -> Product:
+        if len(top) == len(bottom) == 1:
+            return top[0] if bottom == self._one else self.forms.times(top[0], bottom[0], -1)
+        if (found := self.effort.quick.get((top, bottom))) is None:
+            self.effort.left -= len(top) + len(bottom)
+            options = self._factored(top, bottom, self._quick)
+            if self._may_be_a_sum(top, bottom, options):
+                options.append(self._sum(self._collected(top), bottom, self._quick))
+            found = self.effort.quick[top, bottom] = _least(options)
+        return found
+
+    def _thorough(self, top: Group, bottom: Group) -> Product:
+        quick, best = self._quick(top, bottom), self.effort.thorough
+        if self.effort.is_spent or len(top) == len(bottom) == 1:
+            return best.get((top, bottom), quick)
+        if (top, bottom) not in best:
+            best[top, bottom] = quick  # in case a split leads back to it
             options = self._factored(top, bottom, self._thorough)
-            if _may_be_a_sum(top, bottom, options):
+            if self._may_be_a_sum(top, bottom, options):
                 splits = [self._collected(top)]
-                if top.length + bottom.length <= _MANY:
-                    others = self._splits(top, bottom)
-                    costs = [self._sum(parts, bottom, self._quick).cost for parts in others]
-                    splits += [others[costs.index(min(costs))]] if others else []
+                if len(top) + len(bottom) <= _MANY and (others := self._splits(top, bottom)):
+                    splits.append(min(others, key=lambda s: self._sum(s, bottom, self._quick).cost))
                 options += [self._sum(parts, bottom, self._thorough) for parts in splits]
-            self._best[top, bottom] = _least([quick, *options])
-        return self._best[top, bottom]
+            best[top, bottom] = _least([quick, *options])
+        return best[top, bottom]
 
-    def _sum(self, parts: list[_Part], bottom: _Part, way: Way) -> Product:
-        self.budget.spend(len(parts) ** 2 // 4)
-        return self._added(tuple([way(*self._reduced(part, bottom)) for part in parts]))
+    def _may_be_a_sum(self, top: Group, bottom: Group, factored: list[Product]) -> bool:
+        return len(top) > 1 and (not factored or bottom != self._one or len(top) <= _FEW)
 
-    def _reduced(self, top: _Part, bottom: _Part) -> tuple[_Part, ...]:
-        if bottom.is_one or top.value.gcd(bottom.value).is_one():
+    def _sum(self, parts: list[Group], bottom: Group, way: Way) -> Product:
+        self.effort.left -= len(parts) ** 2 // 4
+        return self.forms.added(tuple([way(*self._reduced(part, bottom)) for part in parts]))
+
+    def _reduced(self, top: Group, bottom: Group) -> tuple[Group, Group]:
+        if bottom == self._one:
             return top, bottom
-        return tuple(map(self._part, Ratio.of(top.value, bottom.value)))
+        if len(top) > 1 and len(bottom) > 1:
+            above, below = self._polynomial(top), self._polynomial(bottom)
+            if len(shared := above.gcd(below)) > 1:
+                return self._terms(above / shared), self._terms(below / shared)
+        common = self.forms.common(bottom + top)
+        return self._over(top, common), self._over(bottom, common)
 
-    def _factored(self, top: _Part, bottom: _Part, way: Way) -> list[Product]:
+    def _over(self, terms: Group, divisor: Product) -> Group:
+        if divisor is self.forms.one:
+            return terms
+        return tuple([self.forms.times(term, divisor, -1) for term in terms])
+
+    def _factored(self, top: Group, bottom: Group, way: Way) -> list[Product]:
         """As a product of its factors, unless it is its own only factor."""
-        if not top.length:
-            return [Product(0, 1, {})]
-        if top.length == bottom.length == 1:
-            found = self._monomial(top)
-            return [found if bottom.is_one else found.times(self._quick(bottom, self._one), -1)]
+        if not top:
+            return [self.forms.product(0, 1, {})]
         (above, tops), (below, bottoms) = self._factors(top), self._factors(bottom)
-        if not bottoms and above == below == 1 and [n for _, n in tops] == [1]:
+        if bottom == self._one and tops == [(top, 1)]:
             return []
-        found = Product(above, below, {})
+        found = self.forms.times(above, below, -1)
         factors = tops + [(factor, -n) for factor, n in bottoms]
-        for factor, power in sorted(factors, key=lambda pair: pair[0].length):
-            root, sign = self._roots.get(factor, (None, 1))
-            if root in found.powers:
-                found = found.times(Product(sign, 1, {root: 2}), power)
+        for factor, power in sorted(factors, key=lambda pair: len(pair[0])):
+            square = self._roots.get(factor)
+            if square and square.powers.of.keys() <= found.powers.of.keys():
+                found = self.forms.times(found, square, power)
             else:
-                found = found.times(way(factor, self._one), power)
+                found = self.forms.times(found, way(factor, self._one), power)
         return [found]
 
-    def _factors(self, part: _Part) -> tuple[int, Factors]:
-        """Irreducible, except that 1 - r**2 stays whole."""
-        polynomial = part.value
-        if part.length == 1:
-            ((powers, number),) = part.terms
-            found = [pair for pair in zip(self._gens, powers, strict=True) if pair[1]]
-            found.reverse()  # in FLINT's order, which settles ties
-            return number, sorted(found, key=lambda pair: pair[1])
-        shared = polynomial.term_content() * (1 if polynomial.leading_coefficient() > 0 else -1)
-        if not shared.is_one():
-            number, found = self._factors(self._part(shared))
-            return number, found + self._factors(self._part(polynomial / shared))[1]
-        # With no common monomial, a*m + b is irreducible if the atom a is in neither m nor b.
-        columns = zip(*[powers for powers, _ in part.terms], strict=True)
-        if 1 in map(sum, columns):
-            return 1, [(part, 1)]
-        pairs = polynomial.factor()[1]
+    def _factors(self, terms: Group) -> tuple[Product, Factors]:
+        """A monomial and sums, which are irreducible, except that 1 - r**2 stays whole."""
+        if terms not in self.effort.factors:
+            common = self.forms.common(terms)
+            # The order settles ties: low powers first, and then the last atoms.
+            last_first = reversed(common.powers.of.items())
+            powers = dict(sorted(last_first, key=itemgetter(1)))
+            common = self.forms.product(common.top if terms[0].top > 0 else -common.top, 1, powers)
+            if len(terms) == 1:
+                sums = []
+            elif common is self.forms.one:
+                sums = self._irreducible(terms)
+            else:
+                sums = self._factors(self._over(terms, common))[1]
+            self.effort.factors[terms] = common, sums
+        return self.effort.factors[terms]
+
+    def _irreducible(self, terms: Group) -> Factors:
+        """With no common monomial, a*m + b is irreducible if the atom a is in neither m nor b."""
+        degrees: dict[object, int] = {}
+        for term in terms:
+            for atom, power in term.powers.of.items():
+                degrees[atom] = degrees.get(atom, 0) + power
+        if 1 in degrees.values():
+            return [(terms, 1)]
+        pairs = _factor_list(self._polynomial(terms))
         for a, b in combinations(pairs, 2):
             if a in pairs and b in pairs and a[1] == b[1] and len(a[0] * b[0]) == 2:
                 pairs = [pair for pair in pairs if pair not in (a, b)] + [(a[0] * b[0], a[1])]
-        return 1, [(self._part(factor), int(power)) for factor, power in pairs]
+        if len(pairs) == 1 == pairs[0][1]:
+            return [(terms, 1)]
+        return [(self._terms(factor), int(power)) for factor, power in pairs]
 
-    def _monomial(self, part: _Part) -> Product:
-        ((powers, number),) = part.terms
-        return Product(number, 1, {a: n for a, n in zip(self.atoms, powers, strict=False) if n})
-
-    def _gathered(self, *terms: Term) -> _Part:
-        part = self._part(self.ring.context.from_dict(dict(terms)))
-        part.terms = terms
-        return part
-
-    def _grouped(self, part: _Part, key: Callable[[list[int]], Hashable]) -> list[_Part]:
+    def _grouped(self, terms: Group, key: Callable[[list[int]], Hashable]) -> list[Group]:
         """By the powers of its calls."""
-        groups: dict[Hashable, list[Term]] = {}
-        for term in part.terms:
-            groups.setdefault(key([term[0][i] for i in self.calls]), []).append(term)
-        return [self._gathered(*group) for group in groups.values()] if len(groups) > 1 else [part]
+        groups: dict[Hashable, list[Product]] = {}
+        for term in terms:
+            powers = term.powers.of
+            groups.setdefault(key([powers.get(call, 0) for call in self._calls]), []).append(term)
+        return list(map(tuple, groups.values()))
 
-    def _collected(self, part: _Part) -> list[_Part]:
+    def _collected(self, terms: Group) -> list[Group]:
         """The terms with the same calls together, or else each term alone."""
-        groups = self._grouped(part, tuple)
-        return groups if len(groups) > 1 else list(map(self._gathered, part.terms))
+        groups = self._grouped(terms, tuple) if len(terms) > 2 else []
+        return groups if len(groups) > 1 else [(term,) for term in terms]
 
-    def _splits(self, above: _Part, below: _Part) -> list[list[_Part]]:
+    def _splits(self, top: Group, bottom: Group) -> list[list[Group]]:
         """By the degree in the calls or in an atom, by a shared factor, and by division."""
-        top, bottom, groups = above.value, below.value, self._collected(above)
-        sharing: dict[_Part, Polynomial] = {}
+        groups = self._collected(top)
+        sharing: dict[object, set[Product]] = {}
         for group in groups:
-            for factor, _ in self._factors(group)[1]:
-                sharing[factor] = sharing.get(factor, 0) + group.value
-        parts = [*sharing.values(), *[group.value for group in groups if len(groups) <= _FEW]]
-        for gen, degree in zip(self.ring.gens, top.degrees(), strict=True):
-            parts += [top % gen**n for n in range(1, min(int(degree), 2) + 1)]
+            monomial, sums = self._factors(group)
+            for factor in (*monomial.powers.of, *[factor for factor, _ in sums]):
+                sharing.setdefault(factor, set()).update(group)
+        subsets = [*sharing.values(), *map(set, groups if len(groups) <= _FEW else ())]
+        for atom in self._atoms:
+            degrees = [term.powers.of.get(atom, 0) for term in top]
+            for n in range(1, min(max(degrees), 2) + 1):
+                subsets.append({t for t, degree in zip(top, degrees, strict=True) if degree < n})
+        found = [self._grouped(top, sum)]
+        for subset in dict.fromkeys(map(frozenset, subsets)):
+            if 0 < len(subset) < len(top):
+                inside = tuple([term for term in top if term in subset])
+                found.append([inside, tuple([term for term in top if term not in subset])])
         if len(bottom) > 1:
-            parts += [r for r in (top % bottom, top - bottom, top + bottom) if len(r) < len(top)]
-        found = [self._grouped(above, sum)]
-        found += [[self._part(p), self._part(top - p)] for p in parts if p and p != top]
+            above, below = self._polynomial(top), self._polynomial(bottom)
+            for rest in (above % below, above - below, above + below):
+                if 0 < len(rest) < len(top):
+                    found.append([self._terms(rest), self._terms(above - rest)])
         return list({frozenset(split): split for split in found if len(split) > 1}.values())
 
 
-def _may_be_a_sum(top: _Part, bottom: _Part, factored: list[Product]) -> bool:
-    return top.length > 1 and (not factored or not bottom.is_one or top.length <= _FEW)
+def _factor_list(polynomial: Polynomial) -> list[tuple[Polynomial, int]]:
+    """Of one with no common monomial. Where it is linear in an atom, a gcd is far cheaper."""
+    degrees = polynomial.degrees()
+    if 1 not in degrees:
+        return polynomial.factor()[1]
+    rest = polynomial.gcd(polynomial.derivative(degrees.index(1)))
+    return [(polynomial, 1)] if rest.is_one() else [*_factor_list(rest), (polynomial / rest, 1)]
 
 
 def _least(options: list[Product]) -> Product:

@@ -45,21 +45,22 @@ def _clutter(expr: sp.Expr) -> int:
     inner = (expr.shown.integrand,) if isinstance(expr, Expect) else children(expr)
     charges = [
         bracket_charge(_depth(bracket), _is_fraction(expr) and any(map(_is_fraction, bracket.args)))
-        for bracket in _brackets(expr)
+        for bracket in brackets(expr)
     ]
     if expr.is_Mul:  # the powers among its factors have been charged with it
         inner = tuple(part.base if part.is_Pow else part for part in inner)
     return sum(charges) + sum(map(_clutter, inner))
 
 
-def _brackets(term: sp.Expr) -> list[sp.Expr]:
+def brackets(term: sp.Expr) -> list[sp.Expr]:
+    """The sums among its factors and divisors."""
     parts = sp.Mul.make_args(term) if term.is_Mul or term.is_Pow else ()
     bases = [part.base if part.is_Pow and part.exp.is_Integer else part for part in parts]
     return [base for base in bases if base.is_Add]
 
 
 def _depth(bracket: sp.Expr) -> int:
-    return max((1 + _depth(inner) for term in bracket.args for inner in _brackets(term)), default=0)
+    return max((1 + _depth(inner) for term in bracket.args for inner in brackets(term)), default=0)
 
 
 def _is_fraction(term: sp.Expr) -> bool:
@@ -89,6 +90,7 @@ def _product_size(product: sp.Expr) -> int:
     return sum(sizes) + len(sizes) - 1 + _is_negative(product)
 
 
+@lru_cache(maxsize=50_000)
 def children(expr: sp.Expr) -> tuple[sp.Expr, ...]:
     """The formulas within it that may be rewritten. Conditions, roots and slopes stay closed."""
     if isinstance(expr, Expect):
@@ -110,7 +112,9 @@ def put(expr: sp.Expr, values: Mapping[sp.Expr, sp.Expr]) -> sp.Expr:
     """With values for some of its open parts. A factor stays outside its bracket."""
     if expr in values:
         return values[expr]
-    return mapped(expr, lambda child: put(child, values)) if expr.has(Expect, *values) else expr
+    if open_parts(expr).isdisjoint(values):
+        return expr
+    return mapped(expr, lambda child: put(child, values))
 
 
 def with_children(expr: sp.Expr, new: tuple[sp.Expr, ...]) -> sp.Expr:
@@ -138,6 +142,12 @@ def visible(expr: sp.Expr) -> Iterator[sp.Expr]:
     yield expr
     for child in children(expr):
         yield from visible(child)
+
+
+@lru_cache(maxsize=20_000)
+def open_parts(expr: sp.Expr) -> frozenset[sp.Expr]:
+    """What `visible` gives, as a set."""
+    return frozenset([expr]).union(*map(open_parts, children(expr)))
 
 
 def evaluated(expr: sp.Expr) -> sp.Expr:

@@ -8,51 +8,67 @@ import sympy as sp
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.normal_form import tidy
-from se_symbolic.shortening.ratios import MOST_TERMS, Ratio, Ring, TooLarge, is_root, substituted
+from se_symbolic.expressions.symbols import symbols_of
+from se_symbolic.shortening.ratios import (
+    MOST_TERMS,
+    Polynomial,
+    Ratio,
+    Ring,
+    TooLarge,
+    is_root,
+    substituted,
+)
 from se_symbolic.shortening.trees import children, evaluated, mapped, with_children
 
 _MOST_TIDIED = 80  # terms of a difference that the normal form is asked about
+_MOST_TERMS_PROVED = 5 * MOST_TERMS  # a formula grows as its helpers are written out
+Equations = Sequence[tuple[sp.Expr, sp.Expr]]
 
 
-def is_equal(
-    first: sp.Expr, second: sp.Expr, facts: Facts, earlier: Sequence[tuple[sp.Expr, sp.Expr]] = ()
-) -> bool:
+def is_equal(first: sp.Expr, second: sp.Expr, facts: Facts, earlier: Equations = ()) -> bool:
     """Wherever both are defined and the earlier equations hold. False if it cannot be proved.
 
     Each root and argument is put in the normal form. The earlier names are then eliminated from the
     difference, latest first, and what is left must be 0 in the normal form.
     """
     try:
-        if first == second or _difference(first, second) == 0:
+        if first == second or _difference(first, second, ())[1].is_zero():
             return True
-        gap = _difference(_normal(first, facts), _normal(second, facts))
-        for name, formula in reversed(earlier):
-            if gap.has(*name.free_symbols):
-                gap = _eliminated(gap, name, _normal(formula, facts))
-        return gap == 0 or len(sp.Add.make_args(gap)) <= _MOST_TIDIED and tidy(gap, facts) == 0
+        first, second = _normal(first, facts), _normal(second, facts)
+        rules = _bearing(earlier, symbols_of(first) | symbols_of(second), facts)
+        ring, gap = _difference(first, second, rules)
+        return gap.is_zero() or (len(gap) <= _MOST_TIDIED and tidy(ring.expr(gap), facts) == 0)
     except (TooLarge, ZeroDivisionError):
         return False
 
 
-def _difference(first: sp.Expr, second: sp.Expr) -> sp.Expr:
-    """Its numerator."""
-    ring = Ring([first, second], 5 * MOST_TERMS)
+def _bearing(earlier: Equations, symbols: frozenset[sp.Symbol], facts: Facts) -> Equations:
+    """Those whose names the symbols lead to, latest first."""
+    found = []
+    for name, formula in reversed(earlier):
+        if not symbols.isdisjoint(symbols_of(name)):
+            found.append((name, _normal(formula, facts)))
+            symbols |= symbols_of(formula)
+    return found
+
+
+def _difference(first: sp.Expr, second: sp.Expr, rules: Equations) -> tuple[Ring, Polynomial]:
+    """Its numerator, with the names of the rules eliminated in turn."""
+    ring = Ring([first, second, *[side for rule in rules for side in rule]], _MOST_TERMS_PROVED)
     (a, b), (c, d) = ring.ratio(first), ring.ratio(second)
     shared = b.gcd(d)
-    return _numerator(ring, Ratio(a * (d / shared) - c * (b / shared), ring.one))
+    gap = _numerator(ring, a * (d / shared) - c * (b / shared))
+    for name, formula in rules:
+        if (ratio := Ratio(gap, ring.one)).holds(monomial := ring.ratio(name).top):
+            gap = _numerator(ring, substituted(ratio, monomial, ring.ratio(formula)).top)
+    return ring, gap
 
 
-def _eliminated(gap: sp.Expr, name: sp.Expr, formula: sp.Expr) -> sp.Expr:
-    ring = Ring([gap, name, formula], 5 * MOST_TERMS)
-    top, _ = substituted(ring.ratio(gap), ring.ratio(name).top, ring.ratio(formula))
-    return _numerator(ring, Ratio(top, ring.one))
-
-
-def _numerator(ring: Ring, ratio: Ratio) -> sp.Expr:
-    top = ring.reduced(ratio).top
+def _numerator(ring: Ring, polynomial: Polynomial) -> Polynomial:
+    top = ring.reduced(Ratio(polynomial, ring.one)).top
     if len(top) > MOST_TERMS:
         raise TooLarge
-    return ring.expr(top)
+    return top
 
 
 @lru_cache(maxsize=2_000)

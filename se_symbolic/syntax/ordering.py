@@ -12,7 +12,7 @@ from se_symbolic.expressions.symbols import RANDOM
 
 def ordered_terms(expr: sp.Expr) -> list[sp.Expr]:
     """Cases and terms in x come first, and a sum does not open with a minus sign if it can."""
-    terms = sorted(_by_degree(expr), key=_rank)
+    terms = sorted(by_degree(expr), key=_rank)
     first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
     return [first, *[term for term in terms if term is not first]]
 
@@ -37,7 +37,7 @@ def sort_key(expr: sp.Basic) -> tuple[Any, ...]:
     elif not base.args:
         parts = (str(base),)
     elif base.is_Add or base.is_Mul:
-        parts = tuple(map(sort_key, _by_degree(base) if base.is_Add else ordered_factors(base)))
+        parts = tuple(map(sort_key, by_degree(base) if base.is_Add else ordered_factors(base)))
     else:
         parts = tuple(map(sort_key, base.args))
     return base.class_key(), (len(parts), parts), sort_key(exponent), coefficient
@@ -55,7 +55,7 @@ def _rank(term: sp.Expr) -> int:
     return 2 if term.has(*RANDOM) else 1
 
 
-def _by_degree(expr: sp.Expr) -> list[sp.Expr]:
+def by_degree(expr: sp.Expr) -> list[sp.Expr]:
     """By falling powers of each factor in turn, and like terms by their constants."""
     powers = {term: _powers(term) for term in sp.Add.make_args(expr)}
     bases = sorted({base for found in powers.values() for base in found}, key=sort_key)
