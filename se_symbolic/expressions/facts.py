@@ -110,7 +110,7 @@ class Facts:
         if expr.is_number:
             return _number_signs(expr)
         if expr.is_Add:
-            return ANY
+            return POSITIVE if _is_plainly_positive(expr) else ANY
         if expr.is_Pow:  # a symbolic exponent may be odd, and any other needs a base >= 0
             base = self.possible(expr.base)
             if base == POSITIVE:
@@ -272,6 +272,17 @@ def relation(expr: sp.Expr, signs: Signs) -> sp.Basic:
     right = sp.Add(*[-term for term in terms if term.could_extract_minus_sign()])
     result = sp.Rel(left, right, _OPERATORS[signs], evaluate=False)
     return result.reversed if left.is_number else result
+
+
+def _is_plainly_positive(expr: sp.Expr) -> bool:
+    """By its shape, as a sum of odds is. SymPy would first ask whether each exponent is real."""
+    if expr.is_Add or expr.is_Mul:
+        return all(map(_is_plainly_positive, expr.args))
+    if expr.is_Pow:
+        return expr.exp.is_Rational and _is_plainly_positive(expr.base)
+    if expr.func is sp.exp:
+        return all(atom.is_real for atom in expr.atoms(sp.Symbol, type(sp.I)))
+    return bool(expr.is_Atom and expr.is_positive)
 
 
 @lru_cache(maxsize=10_000)

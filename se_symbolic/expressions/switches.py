@@ -78,7 +78,7 @@ def is_smooth(expr: sp.Basic) -> bool:
     """Whether it is free of switches and staircases."""
     if isinstance(expr, (*SWITCHES, *STAIRS)):
         return False
-    if isinstance(expr, Defined) and not record(expr).steepness:
+    if isinstance(expr, Defined) and not record(expr).growth:
         return is_smooth(expr.unfold())
     return all(map(is_smooth, expr.args))
 

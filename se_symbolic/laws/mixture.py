@@ -1,6 +1,8 @@
 """A mixture of Gaussians and atoms."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,6 +12,7 @@ import sympy as sp
 from se_symbolic.expressions.algebra import dot, factor
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import phi
+from se_symbolic.expressions.rebuilding import applied
 from se_symbolic.expressions.symbols import X, private
 from se_symbolic.laws.protocol import Distribution, Observation, shares
 
@@ -56,7 +59,15 @@ class Component(NamedTuple):
         mine, theirs, gain = self.spread(seen), other.spread(seen), seen.gain
         exponent = (r - gain * other.mean) ** 2 / theirs - (r - gain * self.mean) ** 2 / mine
         scale = self.weight / other.weight * sp.sqrt(theirs) / sp.sqrt(mine)
-        return scale * sp.exp(factor(sp.expand(exponent / 2)))
+        return scale * applied(sp.exp, factor(sp.expand(exponent / 2)))
+
+    def observed(self, seen: Observation) -> sp.Expr:
+        """R, in a standard normal."""
+        return seen.gain * self.mean + sp.sqrt(self.spread(seen)) * _NOISE
+
+    @property
+    def image(self) -> "Component":
+        return self._replace(mean=-self.mean)
 
 
 @dataclass(frozen=True)
@@ -107,7 +118,7 @@ class Mixture(Distribution):
         parts = self.components
         total = sp.Add(*[c.weight * c.variance * seen.spread**2 / c.spread(seen) for c in parts])
         for c, later in self._pairs().items():
-            r = seen.gain * c.mean + sp.sqrt(c.spread(seen)) * _NOISE
+            r = c.observed(seen)
             gaps = [factor(o.estimate(seen, r) - c.estimate(seen, r)) for o in later]
             if len(parts) == 2:
                 apart = gaps[0] ** 2 / (1 + c.odds(parts[1], seen, r))
@@ -119,14 +130,32 @@ class Mixture(Distribution):
             total += c.weight * scale * Expect.settled(integrand, _NOISE)
         return total
 
+    def information(self, seen: Observation) -> sp.Expr:
+        """Of X and R, in nats: that given the component, and that about the component."""
+        parts, terms = self.components, []
+        for c, count in Counter(map(self._first_of_kind, parts)).items():
+            odds = sp.Add(*[o.odds(c, seen, c.observed(seen)) for o in parts])
+            within = applied(sp.log, c.spread(seen) / seen.spread**2) / 2
+            surprise = Expect.settled(applied(sp.log, odds), _NOISE)
+            terms.append(count * c.weight * (within - sp.log(c.weight) - surprise))
+        return sp.Add(*terms)
+
+    @cached_property
+    def _is_symmetric(self) -> bool:
+        return {c.image for c in self.components} == set(self.components)
+
+    def _first_of_kind(self, c: Component) -> Component:
+        return min(c, c.image, key=self.components.index) if self._is_symmetric else c
+
     def _pairs(self) -> dict[Component, dict[Component, int]]:
         """How often each pair counts: twice if it also stands for its mirror image."""
         parts, pairs = self.components, dict[Component, dict[Component, int]]()
-        image = {c: c._replace(mean=-c.mean) for c in parts}
-        is_symmetric, seen = set(image.values()) == set(parts), set[frozenset]()
+        seen = set[frozenset]()
         for c, other in combinations(parts, 2):
             if (pair := frozenset((c, other))) not in seen:
-                mirrored = {pair, frozenset(map(image.get, pair))} if is_symmetric else {pair}
+                mirrored = (
+                    {pair, frozenset((c.image, other.image))} if self._is_symmetric else {pair}
+                )
                 pairs.setdefault(c, {})[other] = len(mirrored)
                 seen |= mirrored
         return pairs
@@ -146,8 +175,8 @@ class Mixture(Distribution):
             tilt = factor(seen.gain * c.mean * r / variance)
             slope = factor(seen.gain * c.variance * r / variance)
             shift = factor(c.mean * seen.spread**2 / variance)
-            if (image := c._replace(mean=-c.mean)) in parts:
-                parts.remove(image)
+            if c.image in parts:
+                parts.remove(c.image)
                 even, odd = 2 * sp.cosh(tilt), 2 * sp.sinh(tilt)
             else:
                 even = odd = sp.exp(tilt)

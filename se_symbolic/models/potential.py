@@ -11,6 +11,7 @@ from se_symbolic.expressions.expectation import Law
 from se_symbolic.expressions.functions import phi
 from se_symbolic.expressions.symbols import W, X, private, symbol, tau, unused
 from se_symbolic.laws.complex_priors import CircularMixture, Separable, in_one_part
+from se_symbolic.laws.mixture import Mixture
 from se_symbolic.laws.named import distribution
 from se_symbolic.laws.protocol import Observation
 from se_symbolic.systems.system import Line, Quantity, Role, Variable
@@ -34,11 +35,7 @@ def potential_lines(
 ) -> list[Line]:
     law, seen = distribution(prior), Observation(potential.gain, tau)
     lines = list[Variable]()
-    if isinstance(law, CircularMixture):
-        information = law.information(seen)
-    elif law.is_gaussian:
-        information = sp.log(law.components[0].spread(seen) / tau**2) / 2
-    elif isinstance(law, Separable):
+    if isinstance(law, Separable):
         parts = zip(law.laws, (Re, Im), strict=False)
         # Where both parts have one law, the first stands for the two.
         first = {
@@ -62,7 +59,9 @@ def potential_lines(
 def _information(
     prior: Law, r: sp.Expr, seen: Observation, taken: Collection[sp.Symbol]
 ) -> tuple[list[Variable], sp.Expr]:
-    """For a real signal: the entropy of the denoiser's input, less that of its noise."""
+    """The entropy of the denoiser's input, less that of its noise."""
+    if isinstance(law := distribution(prior), Mixture | CircularMixture):
+        return [], law.information(seen)
     copy, name = (unused(private(name), taken) for name in ("X1", "R1"))
     density = E(phi((name - seen.gain * copy) / seen.spread), copy)
     information = -E(sp.log(density)) - (sp.log(2 * sp.pi) + 1) / 2
