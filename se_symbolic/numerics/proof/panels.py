@@ -18,7 +18,8 @@ _OFF_CENTRE = arb(0.2360679774997898)  # where no symmetry or round number puts 
 
 
 class Panel:
-    def __init__(self, low: Ball, high: Ball) -> None:
+    def __init__(self, low: Ball, high: Ball, is_round: bool = False) -> None:
+        self.is_round = is_round  # then it recurs
         self.low, self.high, self.hull = low, high, low.union(high)
         self.centre, self.half = (low + high) * HALF, (high - low) * HALF
         self.length = size(self.half) + 1
@@ -72,7 +73,7 @@ def panel(low: Ball, high: Ball) -> Panel:
 @lru_cache(maxsize=4_000)
 def _round(low: tuple[int, int], high: tuple[int, int]) -> Panel:
     with balls.precision(128):
-        return Panel(arb(low), arb(high))
+        return Panel(arb(low), arb(high), is_round=True)
 
 
 @lru_cache(maxsize=4_000)

@@ -191,6 +191,10 @@ class Branch:
             measure *= envelopes.bell(constant(edge / spread, 1))
         return [envelopes.integral_size(v * measure) for v in self._on_envelope(w)]
 
+    def around(self, part: Panel, rate: int) -> list[Size]:
+        """Bounds in its ellipse of that rate."""
+        return list(map(boxes.size, self.on_box(part.ellipse(rate)[0])))
+
     def over(self, part: Panel) -> list[Size]:
         """Bounds of the integrals of the sizes, without the Gaussian."""
         sizes = list(map(size, self.at(part.hull)))

@@ -6,7 +6,7 @@ each node gains `rate` bits. Whatever may hold the most mass is taken first, so 
 search. Samples only set the tolerance; the enclosure does not rest on them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from heapq import heappop, heappush
 from itertools import count, pairwise
@@ -16,7 +16,8 @@ from flint import arb, ctx
 
 from se_symbolic.expressions.balls import ONE, ZERO, Ball, Size, error, middle, precision, size
 from se_symbolic.numerics.program import Values
-from se_symbolic.numerics.proof import boxes, panels
+from se_symbolic.numerics.proof import panels
+from se_symbolic.numerics.proof.bounds import Bounds, shared_bounds
 from se_symbolic.numerics.proof.panels import Panel
 from se_symbolic.numerics.proof.pieces import Branch, Piece, TooFar, Unproved
 
@@ -26,6 +27,7 @@ _NODES_PER_BOX = 12  # what one costs
 _MOST_NODES = 300_000
 _FARTHEST = 140  # log2; a tail that has no bound from there has none
 _NOISE = 8  # bits above the tolerance that the caller's spare bits absorb
+_SHALLOW = 7  # bits that tell the ends of a long panel apart
 _FAR = 2**14  # bits by which the Gaussian has fallen
 _NOTHING = -(1 << 200_000)  # a tolerance before any mass is seen
 
@@ -44,6 +46,7 @@ class Quadrature:
         self.queue: list[tuple[Size, int, Sequence[Size], Branch, Panel | Ball]] = []
         self.turns, self.nodes, self.far = count(), 0, 0
         self.bounded_sides: set[int] = set()
+        self.shared: dict[Branch, Bounds | None] = {}
 
     def total(self, sides: Sequence[int]) -> list[Ball]:
         firsts = [_first_panels(side, self.bits // 32) for side in sides]
@@ -80,6 +83,17 @@ class Quadrature:
         else:
             heappush(self.queue, (-excess, -turn, bounds, branch, part))
 
+    def bound(
+        self, bound: Callable[..., list[Size]], branch: Branch, part: Panel, *more: int
+    ) -> list[Size]:
+        """On a long panel, the width of the shared inputs is lost in its own."""
+        if part.is_round and part.depth < _SHALLOW and not branch.ends:
+            if branch not in self.shared:
+                self.shared[branch] = shared_bounds(branch)
+            if shared := self.shared[branch]:
+                return shared(bound, part, *more)
+        return bound(branch, part, *more)
+
     def beyond(self, edge: Ball) -> list[Size]:
         return self.whole.beyond(edge, ONE if self.gaussian else None)
 
@@ -100,7 +114,11 @@ class Quadrature:
             if self.far > 200 + 12 * size(part.hull):  # bisection finds a peak within these
                 raise TooFar
         if part.length != -inf:
-            self.push(moved(branch.over(part), part.density * self.gaussian), branch, part)
+            self.push(
+                moved(self.bound(Branch.over, branch, part), part.density * self.gaussian),
+                branch,
+                part,
+            )
 
     def sample(self, branch: Branch, part: Panel) -> Sequence[Ball]:
         weight = panels.density_at(part) if self.gaussian else part.length
@@ -143,11 +161,10 @@ class Quadrature:
         """Add the panel's integral, unless it needs halving."""
         best: tuple[Size, int, list[Size]] | None = None
         for rate in _RATES:
-            box, density = part.ellipse(rate)
-            scale = density * self.gaussian + part.length + _RULE_FACTOR
+            scale = part.ellipse(rate)[1] * self.gaussian + part.length + _RULE_FACTOR
             if best and (self.excess(sizes) + scale) // rate > best[0] - _NODES_PER_BOX:  # noqa: F821
                 break
-            sizes: list[Size] = list(map(boxes.size, branch.on_box(box)))
+            sizes: list[Size] = self.bound(Branch.around, branch, part, rate)
             if inf in sizes:
                 break
             excess = self.excess(sizes)
