@@ -90,6 +90,8 @@ class Facts:
         expr = sp.S(expr)
         if expr.is_number:
             return _number_signs(expr)
+        if _is_plainly_positive(expr):
+            return frozenset({1})
         sign, rest = self._unknown_part(expr)
         signs = frozenset({sign})
         for base, power in rest:
@@ -274,6 +276,7 @@ def relation(expr: sp.Expr, signs: Signs) -> sp.Basic:
     return result.reversed if left.is_number else result
 
 
+@lru_cache(maxsize=10_000)
 def _is_plainly_positive(expr: sp.Expr) -> bool:
     """By its shape, as a sum of odds is. SymPy would first ask whether each exponent is real."""
     if expr.is_Add or expr.is_Mul:

@@ -10,8 +10,10 @@ import mpmath
 import sympy as sp
 
 from se_symbolic.expressions.complex import conj, modulus, phase, square
-from se_symbolic.expressions.rebuilding import applied
+from se_symbolic.expressions.rebuilding import applied, power, product
 from se_symbolic.threads import exclusive
+
+_PEAK = 1 / sp.sqrt(2 * sp.pi)
 
 
 class Named(sp.Function):
@@ -170,7 +172,9 @@ class NormalDensity(Defined):
     """phi(x), the standard normal density."""
 
     name, tex, nargs, is_positive = "phi", r"\varphi", 1, True
-    definition = staticmethod(lambda u: applied(sp.exp, -(u**2) / 2) / sp.sqrt(2 * sp.pi))
+    definition = staticmethod(
+        lambda u: product(applied(sp.exp, product(-sp.S.Half, power(u, sp.S(2)))), _PEAK)
+    )
 
     @classmethod
     def eval(cls, u: sp.Expr) -> sp.Expr | None:

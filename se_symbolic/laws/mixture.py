@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
-from se_symbolic.expressions.algebra import dot, factor
+from se_symbolic.expressions.algebra import factor, separated
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import phi
-from se_symbolic.expressions.rebuilding import applied
+from se_symbolic.expressions.rebuilding import applied, power, product
 from se_symbolic.expressions.symbols import X, private
 from se_symbolic.laws.protocol import Distribution, Observation, shares
 
@@ -56,10 +56,12 @@ class Component(NamedTuple):
 
     def odds(self, other: "Component", seen: Observation, r: sp.Expr) -> sp.Expr:
         """The posterior odds of this component against another, given R = r."""
+        if self == other:
+            return sp.S.One
         mine, theirs, gain = self.spread(seen), other.spread(seen), seen.gain
         exponent = (r - gain * other.mean) ** 2 / theirs - (r - gain * self.mean) ** 2 / mine
         scale = self.weight / other.weight * sp.sqrt(theirs) / sp.sqrt(mine)
-        return scale * applied(sp.exp, factor(sp.expand(exponent / 2)))
+        return product(scale, applied(sp.exp, factor(sp.expand(exponent / 2))))
 
     def observed(self, seen: Observation) -> sp.Expr:
         """R, in a standard normal."""
@@ -100,8 +102,8 @@ class Mixture(Distribution):
             odds = sp.expand_log(sp.log(high.odds(low, seen, r)), force=True)
             stable = (high.mean + low.mean) / 2 + (high.mean - low.mean) / 2 * sp.tanh(odds / 2)
         else:
-            shares = [sp.Add(*[o.odds(c, seen, r) for o in parts]) ** -1 for c in parts]
-            stable = dot([c.estimate(seen, r) for c in parts], shares)
+            estimates = {c: found for c in parts if (found := c.estimate(seen, r)) != 0}
+            stable = sp.Add(*[product(e, self._share(c, seen, r)) for c, e in estimates.items()])
         if len(parts) <= 2:
             return stable, stable
         spreads = [sp.sqrt(c.spread(seen)) for c in parts]
@@ -112,6 +114,13 @@ class Mixture(Distribution):
         top = sp.Add(*[p * c.estimate(seen, r) for p, c in zip(likely, parts, strict=True)])
         return sp.factor_terms(top) / sp.factor_terms(sp.Add(*likely)), stable
 
+    def _odds(self, against: Component, seen: Observation, r: sp.Expr) -> sp.Expr:
+        return sp.Add(*[c.odds(against, seen, r) for c in self.components])
+
+    def _share(self, c: Component, seen: Observation, r: sp.Expr) -> sp.Expr:
+        """The posterior probability of a component."""
+        return power(self._odds(c, seen, r), sp.S.NegativeOne)
+
     def mmse(self, seen: Observation, signal: sp.Symbol) -> sp.Expr:
         """E Var(X | R), within the components and between each pair. No term is negative, so it
         keeps its digits at any signal-to-noise ratio."""
@@ -121,20 +130,20 @@ class Mixture(Distribution):
             r = c.observed(seen)
             gaps = [factor(o.estimate(seen, r) - c.estimate(seen, r)) for o in later]
             if len(parts) == 2:
-                apart = gaps[0] ** 2 / (1 + c.odds(parts[1], seen, r))
+                apart = product(gaps[0] ** 2, self._share(parts[1], seen, r))
             else:
                 pairs = zip(later.items(), gaps, strict=True)
-                top = [count * o.odds(c, seen, r) * gap**2 for (o, count), gap in pairs]
-                apart = sp.Add(*top) / sp.Add(*[o.odds(c, seen, r) for o in parts])
-            scale, integrand = apart.as_independent(_NOISE, as_Add=False)
+                top = [product(count * gap**2, o.odds(c, seen, r)) for (o, count), gap in pairs]
+                apart = product(sp.Add(*top), self._share(c, seen, r))
+            scale, integrand = separated(apart, [_NOISE])
             total += c.weight * scale * Expect.settled(integrand, _NOISE)
         return total
 
     def information(self, seen: Observation) -> sp.Expr:
         """Of X and R, in nats: that given the component, and that about the component."""
-        parts, terms = self.components, []
-        for c, count in Counter(map(self._first_of_kind, parts)).items():
-            odds = sp.Add(*[o.odds(c, seen, c.observed(seen)) for o in parts])
+        terms = []
+        for c, count in Counter(map(self._first_of_kind, self.components)).items():
+            odds = self._odds(c, seen, c.observed(seen))
             within = applied(sp.log, c.spread(seen) / seen.spread**2) / 2
             surprise = Expect.settled(applied(sp.log, odds), _NOISE)
             terms.append(count * c.weight * (within - sp.log(c.weight) - surprise))

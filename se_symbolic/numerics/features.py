@@ -16,6 +16,7 @@ from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.magnitude import LaterTerms
 from se_symbolic.expressions.ranges import signs
+from se_symbolic.expressions.rebuilding import applied
 from se_symbolic.expressions.records import record
 from se_symbolic.expressions.switches import If, depends, is_smooth
 from se_symbolic.numerics.lowering import in_primitives
@@ -50,7 +51,8 @@ def primitive_form(expr: sp.Expr, variables: Variables) -> sp.Expr:
     )
     if plainer != expr:
         return primitive_form(plainer, variables)
-    return expr.func(*[primitive_form(arg, variables) for arg in expr.args])
+    args = tuple(primitive_form(arg, variables) for arg in expr.args)
+    return expr if args == expr.args else applied(expr.func, *args)
 
 
 def features(integrands: Sequence[sp.Expr], variables: Variables) -> list[Feature]:
@@ -186,7 +188,7 @@ def _balances(kind: FeatureKind, expr: sp.Expr, variables: Variables) -> list[Fe
             or any(p.func is not sp.exp for p in parts)
         ):
             return []
-        logs.append(sp.Add(sp.log(scale), *[part.args[0] for part in parts]))
+        logs.append(sp.Add(sp.log(scale, evaluate=scale == 1), *[part.args[0] for part in parts]))
     pairs = combinations(logs, 2) if len(logs) <= 8 else [(logs[0], other) for other in logs[1:]]
     return [Feature(FeatureKind.BEND, a - b) for a, b in pairs]
 

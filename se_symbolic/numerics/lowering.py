@@ -9,6 +9,7 @@ from se_symbolic.expressions.bessel import without_growth
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.functions import Defined, Phi, phi, sigmoid
 from se_symbolic.expressions.magnitude import LaterSlopes, LaterTerms
+from se_symbolic.expressions.rebuilding import product
 from se_symbolic.expressions.records import ELEMENTARY, record
 from se_symbolic.expressions.switches import If, as_floor, as_if
 from se_symbolic.numerics import graph
@@ -95,15 +96,20 @@ class Lowering:
         unpaired: dict[sp.Expr, sp.Expr] = {}
         for term in expr.args:
             call = next((part for part in sp.Mul.make_args(term) if part.func is Phi), None)
-            if call is None or term / call in unpaired:
+            scale = (
+                product(*[part for part in sp.Mul.make_args(term) if part is not call])
+                if call
+                else term
+            )
+            if call is None or scale in unpaired:
                 terms.append(self(term))
-            elif (other := unpaired.pop(-term / call, None)) is None:
-                unpaired[term / call] = call
+            elif (other := unpaired.pop(-scale, None)) is None:
+                unpaired[scale] = call
             else:
                 low, high = other.args[0], call.args[0]
                 gap = node("between", self(low), self(high), self(_width(low, high)))
-                terms.append(node("mul", self(term / call), gap))
-        terms += [self(scale * call) for scale, call in unpaired.items()]
+                terms.append(node("mul", self(scale), gap))
+        terms += [self(product(scale, call)) for scale, call in unpaired.items()]
         # In an order and with a sign that 1 - x shares with x - 1.
         signed = sorted(map(_signed, terms), key=lambda term: term[1].varies)
         lead = next((sign for sign, term in signed if term.varies), 1)

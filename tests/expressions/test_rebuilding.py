@@ -33,7 +33,7 @@ def test_a_call_is_as_sympy_builds_it(function):
 
 @pytest.mark.parametrize("power", [2, 3, -1, -2, 0])
 def test_a_whole_power_of_a_product_is_as_sympy_builds_it(power):
-    bases = _arguments(120, [*PARTS, x + 1, 1 / (a - 2), abs(x), sp.sqrt(2)])
+    bases = _arguments(120, [*PARTS, x + 1, 1 / (a - 2), sp.sqrt(a + 1), abs(x), sp.sqrt(2)])
     for u in bases:
         assert applied(sp.Pow, u, sp.Integer(power)) == u**power, u
 
@@ -57,3 +57,13 @@ def test_a_monomial_has_the_factors_of_its_unexpanded_twin():
     twin = ((x + 1) * tau - tau) * 3 * x / (2 * a**3)
     assert factors(twin) == factors(3 * x**2 * tau / (2 * a**3))
     assert factor(twin) == 3 * x**2 * tau / (2 * a**3)
+
+
+def test_a_product_is_as_sympy_builds_it():
+    rng, root = random.Random(0), sp.sqrt(x + 1)
+    pool = [*PARTS, *map(sp.S, (0, 1, -1, 2, "1/2", 0.5)), sp.E, sp.sqrt(2), 2**x, sp.oo, abs(x)]
+    pool += [x + 1, root, 1 / root, 1 / (x + 1), (x + 1) ** a, 2 * a + 2, 1 + sp.sqrt(2)]
+    pool += [sp.exp(-x), sp.exp(2 * x), sp.exp(x + a), sp.exp(2), tau * root, abs(x + 1)]
+    for _ in range(3_000):
+        parts = rng.choices(pool, k=rng.randint(1, 5))
+        assert applied(sp.Mul, *parts) == sp.Mul(*parts), parts
