@@ -9,7 +9,8 @@ import mpmath
 import numpy as np
 
 from se_symbolic.dynamics.branch import Branch, Estimates, finer, resolved, working_precision
-from se_symbolic.dynamics.certificates import cleared, enclosed_row
+from se_symbolic.dynamics.certificates import enclosed_row
+from se_symbolic.dynamics.clearing import searched
 from se_symbolic.dynamics.line import TOUCHING, LineSearch
 from se_symbolic.dynamics.potentials import NO_POTENTIAL, least, potential_at, rough_potentials
 from se_symbolic.dynamics.search import all_points, search
@@ -28,14 +29,12 @@ from se_symbolic.numerics.precision import (
 )
 from se_symbolic.numerics.step import LARGEST
 from se_symbolic.numerics.tasks import reporting
-from se_symbolic.numerics.vectorised import quick_function
 from se_symbolic.results import Look, Numerical, Progress
 from se_symbolic.threads import exclusive
 
 BY_SEARCH = "the point comes from a search and Newton's method, with no enclosure"
 _ON_EDGE = "a point on an edge is a limit, from two points near it"
 _FROM_STARTS = "The one reached, and those found from a grid of starts. There may be others."
-_CAPPED = " None lies higher, since a Bayes-optimal error is at most rho."
 _VERDICT_DIGITS = 30  # to which a multiplier is compared with 1, however few are printed
 _BEYOND = "The trajectory nears an edge that is no fixed point, or leaves its domain. Use evolve."
 
@@ -90,7 +89,7 @@ class FixedPoints(Numerical):
         """Where none is missing. The proof is dearer than the points, so it waits until asked."""
         if not self.line:
             return _FROM_STARTS
-        return _searched(self.line) + (_CAPPED if self.step_map.is_capped else "")
+        return searched(self.line)
 
     @property
     def outcome(self) -> str:
@@ -294,32 +293,3 @@ def _check_divergence(step_map: StepMap, end: Point) -> None:
             f"The trajectory leaves the range that is searched, near {float(end.at[0]):.0e}, but "
             "does not diverge. Start nearer to its scale, or use evolve."
         )
-
-
-def _searched(line: LineSearch) -> str:
-    step_map = line.map
-    name = step_map.system.state[0].symbol
-    state = quick_function(step_map.chart.state[name])
-
-    def stretch(*ends: float) -> str:
-        low, high = sorted(state(step_map.inputs([line.coordinate(0, np.array(ends))], {})))
-        digits = next((d for d in range(2, 15) if f"{low:.{d}g}" != f"{high:.{d}g}"), 15)
-        return f"from {low:.{digits}g} to {high:.{digits}g}"
-
-    whole = tuple(line.grid[0, [0, -1]])
-    where = f" on {step_map.chart.line}," if step_map.chart.line else ""
-    scanned = f"All{where} with {name.name} {stretch(*whole)}"
-    clear = cleared(line)
-    if clear == [whole]:
-        return f"{scanned}. Enclosures show that none is missing there."
-    gaps = " The step could not be evaluated on part of that range." * bool(
-        np.isnan(line.drifts).any()
-    )
-    widest = sorted(sorted(clear, key=lambda ends: ends[0] - ends[1])[:3])
-    if not widest:
-        return f"{scanned} that a scan finds. No stretch was cleared by enclosures.{gaps}"
-    shown = ", and ".join(stretch(*ends) for ends in widest)
-    return (
-        f"{scanned} that a scan finds. Enclosures show that none is missing {shown}; "
-        f"the rest was not cleared.{gaps}"
-    )

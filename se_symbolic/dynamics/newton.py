@@ -11,6 +11,7 @@ from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.balls import from_mpf, precision, to_mpf
 
 Residual = Callable[[Vector], Vector]
+_NEAR, _MARGIN = 1e-3, 64  # after a move this short the rate is steady, to within this factor
 _RETREATS = 8  # halvings of a move that leaves the domain
 
 
@@ -32,7 +33,8 @@ class Newton:
         bits: Sequence[int],
         jacobian: Callable[[Vector], mpmath.matrix] | None = None,
     ) -> Vector:
-        """Until each unknown moves by less than 2**-bits of its scale; that move is made too.
+        """Until each unknown moves by less than 2**-bits of its scale, or the next move will, at
+        the rate of the last two. That move is made too.
 
         Equations that themselves hold derivatives have their Jacobian from differences.
         """
@@ -52,7 +54,9 @@ class Newton:
             if not all(map(mpmath.isfinite, move)):
                 raise NoSolution("The equations have no value near their solution.")
             sizes = [abs(m) / scale for m, scale in zip(move, self.scales, strict=True)]
-            if all(size <= mpmath.ldexp(1, -b) for size, b in zip(sizes, bits, strict=True)):
+            is_small = all(s <= mpmath.ldexp(1, -b) for s, b in zip(sizes, bits, strict=True))
+            foretold = _MARGIN * max(sizes) ** 2 / last if last < _NEAR else mpmath.inf
+            if is_small or foretold <= mpmath.ldexp(1, -max(bits)):
                 self.x = [x - m for x, m in zip(self.x, move, strict=True)]
                 return self.x
             # A stale Jacobian must gain bits fast enough to end within a few more turns.

@@ -130,10 +130,14 @@ class StepMap:
         return self.step.model.potential is not None
 
     @property
+    def is_rising(self) -> bool:
+        """Whether the image rises with the state: a Bayes-optimal step gains from better input."""
+        return self.has_potential and self.step.model.named_potential is None and self.size == 1
+
+    @property
     def is_capped(self) -> bool:
         """Whether no step leads above the scale: a Bayes-optimal error is at most the power."""
-        is_bayes_optimal = self.has_potential and self.step.model.named_potential is None
-        return is_bayes_optimal and not (self.chart.bounded or self.chart.signed)
+        return self.is_rising and not (self.chart.bounded or self.chart.signed)
 
     @property
     def has_infinite_potential(self) -> bool:
