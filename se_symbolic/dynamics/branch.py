@@ -16,6 +16,7 @@ from se_symbolic.numerics.precision import Accuracy, Estimate, estimate, limit_o
 Estimates = Mapping[str, Estimate | None]
 SHALLOW = 10
 _PLUNGE = 8  # what falls faster than this power of the distance from an edge needs no digits
+_GONE = -1_000  # bits further down, where no constant is taken to stop such a fall
 _FLOAT_JACOBIAN = 128  # up to this many bits, a few more turns cost less than a finer Jacobian
 DEPTHS = (110, 150)  # bits from an edge, at which the step must still tend to it
 _FINER = (64, 150, 350)  # bits, more than doubled, since Newton's last move may double them
@@ -221,7 +222,8 @@ class Branch:
         radius = mpmath.mpf(0)
         if not plunges:
             radius = abs(self._shrinking(at[0], estimate(k, known[wanted[-1]]).value))
-        row = {name.name: estimate(k, known[name]) for name in names}
+        gone = [name for name in names if plunges and k.size(known[name]) < floor]
+        row = {name.name: estimate(k, k.zero if name in gone else known[name]) for name in names}
         return row | {"multiplier": Estimate(radius, mpmath.ldexp(radius, -accuracy.bits))}
 
     def _plunges(self, parameters: Parameters) -> list[mpmath.mpf]:
@@ -232,8 +234,10 @@ class Branch:
 
         def logs(depth: int) -> tuple[mpmath.mpf, mpmath.mpf]:
             at = self.coordinates([], parameters, depth)
-            (image,) = self.map.image(at, parameters, SIZE)
-            return mpmath.log(at[0]), mpmath.log(image) if image > 0 else mpmath.nan
+            (image,) = self.map.image(
+                at, parameters, SIZE, floor=_GONE + _PLUNGE * mpmath.mag(at[0])
+            )
+            return mpmath.log(at[0]), mpmath.log(image) if image >= 0 else mpmath.nan
 
         for depth in () if self.is_signed[0] else (SHALLOW, 2 * SHALLOW):
             here, there = logs(depth)

@@ -26,7 +26,7 @@ _SMALL = 9  # parts of an integrand; past that a box costs as their square
 _POINT = 1 / 3  # the cost of the image of one point, in boxes
 _GROWTH = 2.4  # of a box over its neighbour
 _FINEST, _NEAR = 1e-4, 0.25  # the width of the narrowest box, and of the first round a fixed point
-_BOX, _IMAGE = Accuracy(24, once=True), Accuracy(20, once=True)
+_BOX, _IMAGE = Accuracy(24, once=True), Accuracy(20, once=True, floor=-400)
 
 
 def searched(line: LineSearch) -> str:

@@ -232,11 +232,17 @@ class StepMap:
         known = self.balls(formulas, given, outputs, accuracy, floor)
         return [self.k.to_mpf(known[name]) * is_signed(known[name]) for name in outputs]
 
-    def image(self, at: Sequence[Any] | None, parameters: Parameters, accuracy: Accuracy) -> Vector:
+    def image(
+        self,
+        at: Sequence[Any] | None,
+        parameters: Parameters,
+        accuracy: Accuracy,
+        floor: float = -np.inf,
+    ) -> Vector:
         """The next coordinates. With none given, those after the start."""
         if at is None:
             return self.values(self.opening, parameters, self.images, accuracy)
-        return self.values(self.formulas, self.inputs(at, parameters), self.images, accuracy)
+        return self.values(self.formulas, self.inputs(at, parameters), self.images, accuracy, floor)
 
     def jacobian(
         self, at: Vector, parameters: Parameters, accuracy: Accuracy, units: Vector

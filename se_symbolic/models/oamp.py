@@ -83,7 +83,8 @@ def _next_state(field: Field, step: Denoising, c_f: Any) -> list[Line]:
     if step.is_linear:
         return [C_F.equal_to(0), V_NEXT.equal_to(rho)]
     if step.bias == -mse:  # a posterior mean
-        return [C_F.equal_to(1 / kept), V_NEXT.equal_to(1 / (1 / mse - 1 / tau**2))]
+        v_next = V_NEXT.equal_to(1 / (1 / mse - 1 / tau**2), computed_as=mse / kept)
+        return [C_F.equal_to(1 / kept), v_next]
     power = kept**2 * rho + 2 * kept * E_Xe + E_ee
     best = C_F.equal_to((kept * rho + E_Xe) / power)
     return [bias, error, best, V_NEXT.equal_to((rho * E_ee - E_Xe**2) / power)]

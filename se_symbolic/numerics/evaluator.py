@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from functools import partial
 from math import inf
 
 import sympy as sp
 
+from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.expectation import Expect
 from se_symbolic.numerics.arithmetic import arithmetic
 from se_symbolic.numerics.failures import OutOfReach, Undefined
 from se_symbolic.numerics.formulas import Formulas, Known
@@ -25,6 +28,7 @@ from se_symbolic.numerics.precision import (
 )
 
 Inputs = Callable[[], Known]  # called anew at each precision
+_TINY = -600  # log2
 
 
 class Evaluator:
@@ -56,9 +60,8 @@ class Evaluator:
         while True:
             try:
                 with k.precision(accuracy.bits + extra + GUARD):
-                    known = self._once(
-                        inputs(), wanted, Accuracy(accuracy.bits + extra, accuracy.variant), amend
-                    )
+                    finer = Accuracy(accuracy.bits + extra, accuracy.variant)
+                    known = self._sparing(inputs, wanted, finer, amend, floor)
             except OutOfReach:
                 if best is None:
                     raise
@@ -91,6 +94,43 @@ class Evaluator:
                 return known
             needed = lack if lack < before else inf  # on a jump, more bits gain nothing
             best, before, extra = (known, extra), lack, raised(extra, needed, self.most_extra)
+
+    def _sparing(
+        self,
+        inputs: Inputs,
+        wanted: Collection[sp.Symbol],
+        accuracy: Accuracy,
+        amend: Callable[[sp.Symbol, Known], bool],
+        floor: float,
+    ) -> Known:
+        """The digits of a tiny integral lie far out in the tail, where they are dear. So it is only
+        bounded, unless a wanted value then has no sign or few digits."""
+        k, known = self.k, inputs()
+        low = 2 * min(_TINY, floor if floor > -inf else 0) - 2 * accuracy.bits
+
+        def has_tiny_mean() -> bool:
+            means = [x for node, x in known.items() if isinstance(node, Expect)]
+            return any(-inf < k.size(x) < low + 2 * accuracy.bits for x in means)
+
+        try:
+            self._once(known, wanted, replace(accuracy, floor=low), amend)
+        except ComputationError:
+            if not has_tiny_mean():
+                raise
+        else:
+            if not has_tiny_mean() or all(
+                name in known
+                and (
+                    k.size(known[name]) < floor
+                    or k.error(known[name]) > low / 2
+                    and is_signed(known[name])
+                    or known[name].is_exact()
+                )
+                for name in wanted
+                if name in self.formulas.branches
+            ):
+                return known
+        return self._once(inputs(), wanted, accuracy, amend)
 
     def _once(
         self,

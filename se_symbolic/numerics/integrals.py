@@ -108,7 +108,9 @@ class Integral:
     def always_real(self) -> bool:
         return all(feature.kind is not FeatureKind.BRANCH for feature in self.features)
 
-    def __call__(self, k: Arithmetic, values: Values, bits: int, variant: int) -> list[Number]:
+    def __call__(
+        self, k: Arithmetic, values: Values, bits: int, variant: int, floor: float = -inf
+    ) -> list[Number]:
         if ENGINE.get() == PROOF_ONLY and self.grid:
             return [k.nan] * self.count
         if self.grid and (self.is_too_deep or ENGINE.get() != "mpmath"):
@@ -123,9 +125,11 @@ class Integral:
         scale = k.exact(1 + self.half)
         if self.gaussian:
             scale = scale / (k.pi() / k.half).sqrt()
-        return [total * scale for total in self._totals(k, values, bits, variant)]
+        return [total * scale for total in self._totals(k, values, bits, variant, floor)]
 
-    def _totals(self, k: Arithmetic, values: Values, bits: int, variant: int) -> list[Number]:
+    def _totals(
+        self, k: Arithmetic, values: Values, bits: int, variant: int, floor: float
+    ) -> list[Number]:
         engine, is_far = ENGINE.get(), False
         if self.piece and engine != "mpmath":
             if self.trapezoid and (totals := self.trapezoid.total(values, bits)):
@@ -133,7 +137,7 @@ class Integral:
             budget = [_FEW_PANELS] if engine == PROOF_ONLY else []
             try:
                 panelled = proof.Quadrature(self.piece, values, bits, self.gaussian, *budget)
-                return panelled.total(self.sides)
+                return panelled.total(self.sides, floor)
             except Unproved as failure:
                 is_far = isinstance(failure, TooFar)
         if engine == PROOF_ONLY:
@@ -266,7 +270,7 @@ def _kept(
 ) -> list[Number]:
     """A search over a parameter meets the same state again and again."""
     values = {name: held.ball for name, held in zip(inputs_of(nodes), inputs, strict=True)}
-    return integral_of(nodes)(k, values, accuracy.bits, accuracy.variant)
+    return integral_of(nodes)(k, values, accuracy.bits, accuracy.variant, accuracy.floor)
 
 
 def companions(node: Expect, others: Iterable[Expect]) -> tuple[Expect, ...]:

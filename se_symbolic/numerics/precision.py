@@ -30,6 +30,7 @@ class Accuracy:
     bits: int
     variant: int = 0
     once: bool = False  # the inputs are balls too wide for more precision to help
+    floor: float = -inf  # an integral below 2**floor may come back as a bound
 
 
 @dataclass(frozen=True)

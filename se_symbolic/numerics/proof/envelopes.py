@@ -69,15 +69,19 @@ def _over_both(p: Form, q: Form) -> Form:
 
 
 class Envelope:
-    """`sign` is 1 or -1 if it is never the other, else 0. Without `low` it may be 0."""
+    """`sign` is 1 or -1 if it is never the other, else 0. Without `low` it may be 0.
 
-    __slots__ = ("high", "low", "sign")
+    A weighted sum of exponentials keeps its `terms`, so that they can cancel in a ratio.
+    """
+
+    __slots__ = ("high", "low", "sign", "terms")
 
     def __init__(self, sign: int, low: Form | None, high: Form | None) -> None:
         """Without `high` it may be as large as any, or not real."""
         self.high = high if high and isfinite(sum(high)) else None
         self.low = low if sign and low and isfinite(sum(low)) else None
         self.sign = sign
+        self.terms: list[tuple[Envelope, Envelope]] = []  # each weight, and its exponential
 
     def __neg__(self) -> "Envelope":
         return (
@@ -92,17 +96,22 @@ class Envelope:
             return UNKNOWN
         if self is ZERO or other is ZERO:
             return ZERO
-        return Envelope(
+        product = Envelope(
             1 if self is other else self.sign * other.sign,
             self.low and other.low and _plus(self.low, other.low, -1),
             self.high and other.high and _plus(self.high, other.high, 1),
         )
+        plain, total = (self, other) if other.terms else (other, self)
+        if not plain.terms:
+            product.terms = [(plain * weight, base) for weight, base in total.terms]
+        return product
 
     def __truediv__(self, other: "Envelope") -> "Envelope":
         if other is UNKNOWN or other is ZERO:
             return UNKNOWN
         low, high = other.high and _negated(other.high), other.low and _negated(other.low)
-        return self * Envelope(other.sign, low, high)
+        ratio = self * Envelope(other.sign, low, high)
+        return _tighter(ratio, _by_terms(self, other)) if self.terms and other.terms else ratio
 
     def __sub__(self, other: "Envelope") -> "Envelope":
         return self + -other
@@ -112,6 +121,12 @@ class Envelope:
             return self
         if other is UNKNOWN or self is ZERO:
             return other
+        total = self._plus(other)
+        if self.terms or other.terms:
+            total.terms = [term for u in (self, other) for term in u.terms or [(u, ONE)]]
+        return total
+
+    def _plus(self, other: "Envelope") -> "Envelope":
         high = None
         if self.high and other.high:
             top = _over_both(self.high, other.high)
@@ -132,6 +147,16 @@ class Envelope:
 
 ZERO, UNKNOWN = Envelope(1, None, _FLAT), Envelope(0, None, None)
 ONE = Envelope(1, _FLAT, _FLAT)
+
+
+def _by_terms(top: Envelope, bottom: Envelope) -> Envelope:
+    """A term of the top is at most its weight over that of the same exponential below."""
+    weights = {base: weight for weight, base in bottom.terms}
+    if any(weight.sign <= 0 for weight, _ in bottom.terms):
+        return UNKNOWN
+    shares = (abs(weight) / weights.get(base, ZERO) for weight, base in top.terms)
+    total = sum(shares, ZERO)
+    return Envelope(0, None, total.high) if total.high else UNKNOWN
 
 
 def _log_of(exact: Ball) -> float:
@@ -173,7 +198,9 @@ def exponential(u: Envelope) -> Envelope:
         return ONE if u is ZERO else u
     far, near = _as_form(u.high, 1), _as_form(u.low, -1) or _FLAT
     high = _negated(near) if u.sign < 0 else far
-    return Envelope(1, near if u.sign > 0 else far and _negated(far), high)
+    found = Envelope(1, near if u.sign > 0 else far and _negated(far), high)
+    found.terms = [(ONE, found)]
+    return found
 
 
 def _above(p: Form) -> Form:

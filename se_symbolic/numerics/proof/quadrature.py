@@ -48,7 +48,9 @@ class Quadrature:
         self.bounded_sides: set[int] = set()
         self.shared: dict[Branch, Bounds | None] = {}
 
-    def total(self, sides: Sequence[int]) -> list[Ball]:
+    def total(self, sides: Sequence[int], floor: Size = -inf) -> list[Ball]:
+        """With errors of up to 2**floor, however small the integrals."""
+        self.tolerances = [max(floor, tolerance) for tolerance in self.tolerances]
         firsts = [_first_panels(side, self.bits // 32) for side in sides]
         self.sample(self.whole, firsts[0][0][0])
         for parts, _ in firsts:
