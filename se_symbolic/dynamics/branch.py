@@ -235,7 +235,7 @@ class Branch:
         def logs(depth: int) -> tuple[mpmath.mpf, mpmath.mpf]:
             at = self.coordinates([], parameters, depth)
             (image,) = self.map.image(
-                at, parameters, SIZE, floor=_GONE + _PLUNGE * mpmath.mag(at[0])
+                at, parameters, SIZE, floor=_GONE - _PLUNGE * abs(mpmath.mag(at[0]))
             )
             return mpmath.log(at[0]), mpmath.log(image) if image >= 0 else mpmath.nan
 

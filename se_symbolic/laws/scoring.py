@@ -119,9 +119,10 @@ class Scoring:
         """Over y and m. A plain integral or a sum prints as `shown`, so it takes in every term."""
         found = self.found
         plain = sp.Add(*[self._term(chance, statistic) for chance in found.atoms.values()])
-        normal, line = ZERO, ZERO  # to be averaged over W2, and integrated over U
+        # What the rules will close, what is averaged over W2, and what is integrated over U.
+        closed = normal = line = ZERO
         for terms in self._exact_terms(statistic):
-            plain, normal, line = plain + terms[0], normal + terms[1], line + terms[2]
+            closed, normal, line = closed + terms[0], normal + terms[1], line + terms[2]
         if found.density.value != 0:
             line += sp.Add(*self._density_terms(statistic))
         at, count = {MEAN: size * W}, found.counts.at({y: K})
@@ -129,9 +130,10 @@ class Scoring:
             term = (count.value * statistic(count)).xreplace(at)
             return Expect.of(term, [(W, NORMAL), (K, COUNTS)], shown())
         if line != 0:
-            line += phi(U) * (plain + normal.xreplace({W2: U}))
+            line += phi(U) * (plain + closed + normal.xreplace({W2: U}))
             return Expect.of(line.xreplace(at), [(W, NORMAL), (U, LENGTH)], shown())
-        return sp.Add(*[Expect.settled(part.xreplace(at), W, W2) for part in (plain, normal)])
+        settled = [Expect.settled(part.xreplace(at), W, W2) for part in (plain, normal)]
+        return sp.Add(Expect.gaussian(closed.xreplace(at), W), *settled)
 
     def _density_terms(self, statistic: Statistic) -> Iterator[sp.Expr]:
         """In U. Each smooth stretch of y is spread over the whole line, which suits one grid."""

@@ -81,6 +81,15 @@ class Piece:
 
         return Program(graph.rebuilt(self.outputs, change))
 
+    @cached_property
+    def lines(self) -> Program:
+        """The slope, and the value at 0, of each linear argument of a function that dies away."""
+        degrees = _degrees(self.program.nodes)
+        args = {n.args[0]: None for n in self.program.nodes if n.op in _EXPONENTIAL}
+        found = [(slope_of(u), u) for u in args if degrees[u] == 1]
+        parts = [part for pair in found for part in pair]
+        return Program(graph.rebuilt(parts, lambda n, _: graph.ZERO if n is VARIABLE else None))
+
     def decided(self, sign: int) -> "Piece":
         """Where the guard has this sign. A staircase takes its level from the inputs instead."""
 
@@ -168,6 +177,13 @@ class Branch:
         """Far below any width that its constants could give to a feature."""
         sizes = [abs(s) for s in map(size, self.constants) if abs(s) < inf]
         return -2 * _REAL.context.prec - 4 * max(sizes, default=0)
+
+    @property
+    def steepest(self) -> Size:
+        """log2 of the largest slope of a line that passes near 0."""
+        sizes = list(map(size, self.piece.lines(_REAL, self.values)))
+        pairs = zip(sizes[::2], sizes[1::2], strict=True)
+        return max([slope for slope, level in pairs if level < 4 and slope < inf], default=-inf)
 
     @cached_property
     def on_box(self) -> Any:

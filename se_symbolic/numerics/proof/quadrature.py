@@ -27,6 +27,7 @@ _NODES_PER_BOX = 12  # what one costs
 _MOST_NODES = 300_000
 _FARTHEST = 140  # log2; a tail that has no bound from there has none
 _NOISE = 8  # bits above the tolerance that the caller's spare bits absorb
+_STEEP = 5  # log2 of a slope, past which halving would take long to reach its feature at 0
 _SHALLOW = 7  # bits that tell the ends of a long panel apart
 _FAR = 2**14  # bits by which the Gaussian has fallen
 _NOTHING = -(1 << 200_000)  # a tolerance before any mass is seen
@@ -51,7 +52,11 @@ class Quadrature:
     def total(self, sides: Sequence[int], floor: Size = -inf) -> list[Ball]:
         """With errors of up to 2**floor, however small the integrals."""
         self.tolerances = [max(floor, tolerance) for tolerance in self.tolerances]
-        firsts = [_first_panels(side, self.bits // 32) for side in sides]
+        if (steepest := self.whole.steepest) > _STEEP:  # from there outward, as far as it matters
+            edges = [arb((side, 2 - int(steepest))) for side in sides]
+            firsts = [([panels.panel(*sorted((ZERO, edge)))], edge) for edge in edges]
+        else:
+            firsts = [_first_panels(side, self.bits // 32) for side in sides]
         self.sample(self.whole, firsts[0][0][0])
         for parts, _ in firsts:
             for part in parts:
