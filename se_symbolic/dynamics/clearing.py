@@ -23,7 +23,7 @@ from se_symbolic.numerics.vectorised import quick_function
 Stretch = tuple[float, float]  # in the coordinate u of the scan
 _MOST_BOXES = (1_000, 60, 0)  # by numerical dimensions
 _SMALL = 9  # parts of an integrand; past that a box costs as their square
-_POINT = 1 / 3  # the cost of the image of one point, in boxes
+_POINT = 1 / 2  # the cost of the image of one point, in boxes
 _GROWTH = 2.4  # of a box over its neighbour
 _FINEST, _NEAR = 1e-4, 0.25  # the width of the narrowest box, and of the first round a fixed point
 _BOX, _IMAGE = Accuracy(24, once=True), Accuracy(20, once=True, floor=-400)

@@ -12,16 +12,18 @@ small overlap or near perfect recovery.
 
 from collections.abc import Callable
 from functools import lru_cache
-from math import prod
+from math import comb, log2, prod
 from typing import Any
 
 import sympy as sp
 from flint import arb_poly, ctx, fmpz_poly
 
-from se_symbolic.expressions.balls import NAN, ONE, Ball, precision, widened
+from se_symbolic.expressions.balls import NAN, ONE, Ball, precision, raised, size, widened
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Integrated, Named
 from se_symbolic.expressions.symbols import U, unused, unused_normals
+
+_TWENTY = 20 * ONE
 
 
 class MagnitudeInformation(Integrated):
@@ -65,11 +67,11 @@ class LaterTerms(Named):
         first term and is less steep. So one value bounds it on a ball, however wide."""
         step = max(32, 1 << ctx.prec.bit_length() >> 3)  # so that few ratios are built
         bits, low = -(-ctx.prec // step) * step, b.lower()
-        with precision(bits + 16):
-            top, root = _as_one_ratio(cls.term, cls.order, bits)
-            fall = (20 * b.rad() / (low + 1)).min(ONE)
-            value = top(low) / root(low) ** cls.order * widened(ONE.union(ONE - fall), -bits)
-        return value if low > 0 else NAN
+        if not low > 0:
+            return NAN
+        top, root, rest = _as_one_ratio(cls.term, cls.order, bits, _euler_count(size(low), bits))
+        fall = (_TWENTY * b.rad() / (low + ONE)).min(ONE)
+        return top(low) / raised(root(low), cls.order) * rest.union(rest - fall)
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return -LaterSlopes(self.args[0])
@@ -102,10 +104,26 @@ def _weights(bits: int) -> tuple[list[int], int]:
     return weights, divisor
 
 
-@lru_cache(maxsize=64)
-def _as_one_ratio(term: Callable[[Any], Any], order: int, bits: int) -> tuple[arb_poly, arb_poly]:
-    """top/root**order, for two polynomials in b. Arb evaluates them faster than Python adds."""
-    weights, divisor = _weights(bits)
+@lru_cache(maxsize=2_000)
+def _euler_count(size_of_b: float, bits: int) -> int | None:
+    """How few terms of Euler's transform will do. After n of them the error is below the n-th
+    derivative of the first term, and so below 4*((n + 4)/b)**n of the sum."""
+    counts = (n for n in (4, 8, 16, 32) if 3 * n < bits)
+    return next((n for n in counts if n * (size_of_b - 1 - log2(n + 4)) > bits + 2), None)
+
+
+def _euler_weights(count: int) -> tuple[list[int], int]:
+    tails = [sum(comb(count, j) for j in range(k + 1, count + 1)) for k in range(count)]
+    return [(-1) ** k * tail for k, tail in enumerate(tails)], 2**count
+
+
+@lru_cache(maxsize=200)
+def _as_one_ratio(
+    term: Callable[[Any], Any], order: int, bits: int, euler: int | None
+) -> tuple[arb_poly, arb_poly, Ball]:
+    """top/root**order, for two polynomials in b, which Arb evaluates faster than Python adds. The
+    ball is the factor for the terms left out."""
+    weights, divisor = _euler_weights(euler) if euler else _weights(bits)
     lines = [fmpz_poly([2 * k + 1, 1]) for k in range(len(weights) + 2)]
     total, earlier = fmpz_poly(), fmpz_poly([1])
     for k, weight in enumerate(weights):  # each term has its poles at three of the lines
@@ -113,4 +131,5 @@ def _as_one_ratio(term: Callable[[Any], Any], order: int, bits: int) -> tuple[ar
         top *= prod(lines[k : k + 3]) ** order // below
         total = total * lines[k + 2] ** order + earlier * top * weight
         earlier *= lines[k] ** order
-    return arb_poly(total) * (ONE / divisor), arb_poly(prod(lines))
+    with precision(bits + 16):
+        return arb_poly(total) * (ONE / divisor), arb_poly(prod(lines)), widened(ONE, -bits)

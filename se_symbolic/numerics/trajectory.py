@@ -35,7 +35,7 @@ from se_symbolic.results import Look, Numerical, Progress
 from se_symbolic.systems.system import System
 
 Cells = Mapping[tuple[int, str], Estimate | None]
-_PROBE = 5  # rows, after which a run that will fall short starts again
+_PROBE = 3  # rows, after which a run that will fall short starts again
 _WHOLE_LOSS = (0, 4, 6)  # bits a step that few maps exceed, by the number of variables
 _SUDDEN = 4  # times any earlier step's loss
 _RETRIES = 400  # further bits for a short run that has fallen short
