@@ -24,7 +24,7 @@ from se_symbolic.numerics.vectorised import Vectorised
 _TRUTH, _CLAIM = sp.Dummy("the true value"), sp.Dummy("the claim")
 _GAP = sp.Dummy("the difference")
 _GUARD_BITS, _RETRY_BITS = 8, 24  # past those compared: at first, and to confirm a mismatch
-_EXTRA_BITS, _EXTRA_BITS_OF_INTEGRALS = 2_000, 300  # spent on cancellation before a point is left
+_EXTRA_BITS = (2_000, 300, 128)  # spent on cancellation before a point is left, by dimensions
 _GAP_BITS = 40  # enough for the digits of it that are shown
 _GAMMA_DIGITS = 300  # mpmath takes seconds to prepare Gamma for 1,000
 
@@ -60,18 +60,18 @@ class Comparison:
         self.truth, self.claim = self.formulas[_TRUTH], self.formulas[_CLAIM]
         needed = sp.Tuple(*self.formulas.values()).free_symbols
         self.variables = [variable for variable in reference.variables if variable in needed]
-        self.evaluator = _evaluator(self.formulas)
+        self.evaluator = Evaluator(self.formulas, most_extra=_EXTRA_BITS)
         self._sides = {
-            name: _evaluator(self._formulas({name: self.formulas[name]}))
+            name: Evaluator(self._formulas({name: self.formulas[name]}), most_extra=_EXTRA_BITS)
             for name in (_TRUTH, _CLAIM)
         }
         forms = (self._formulas({_GAP: gap}) for gap in reversed(gaps))
         closed = next((f for f in forms if not takes_integral(sp.Tuple(*f.values()))), None)
         self._gap: Evaluator | None = None
         if closed:
-            self._gap = Evaluator(closed)
             has_gamma = sp.Tuple(*closed.values()).has(sp.gamma)
-            self._gap.most_extra = _bits(_GAMMA_DIGITS if has_gamma else limits.DIGITS)
+            most = _bits(_GAMMA_DIGITS if has_gamma else limits.DIGITS)
+            self._gap = Evaluator(closed, most_extra=(most, most, most))
 
     def _formulas(self, exprs: dict[sp.Symbol, sp.Expr]) -> dict[sp.Symbol, sp.Expr]:
         exprs = {name: self.reference.without_roots(expr) for name, expr in exprs.items()}
@@ -161,13 +161,6 @@ class Comparison:
 
 def _bits(digits: int) -> int:
     return ceil(digits * log2(10)) + 2
-
-
-def _evaluator(formulas: dict[sp.Symbol, sp.Expr]) -> Evaluator:
-    evaluator = Evaluator(formulas)
-    most = _EXTRA_BITS_OF_INTEGRALS if evaluator.formulas.dimensions else _EXTRA_BITS
-    evaluator.most_extra = min(evaluator.most_extra, most)
-    return evaluator
 
 
 def _settled(

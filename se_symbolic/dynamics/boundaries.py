@@ -33,7 +33,7 @@ def changes(step_map: StepMap, pairs: Sequence[Pair], at: Mapping[Place, Attract
     doubtful = [pair for pair in points if len(insides[pair]) == 2]
     # An edge that is still a fixed point beside the other one is a branch of its own.
     places = np.array([insides[pair][0] for pair in mixed], float)
-    listed = with_all_points(step_map, _parameters(step_map, places), len(mixed)) if mixed else []
+    listed = with_all_points(step_map, parameters_at(step_map, places), len(mixed)) if mixed else []
     for pair, (_, found) in zip(mixed, listed, strict=True):
         edges = {point.edges for place in pair if (point := at[place].point) and point.on_edge}
         doubtful += [] if edges & {point.edges for point in found} else [pair]
@@ -45,7 +45,7 @@ def _is_inside(attractor: Attractor) -> bool:
     return bool(attractor.point and not attractor.point.on_edge)
 
 
-def _parameters(step_map: StepMap, places: np.ndarray) -> Parameters:
+def parameters_at(step_map: StepMap, places: np.ndarray) -> Parameters:
     return dict(zip(step_map.varied, places.T, strict=True))
 
 
@@ -55,7 +55,7 @@ def _jumps(step_map: StepMap, pairs: list[Pair], at: Mapping[Place, Attractor]) 
         if not parts:
             break
         middles = np.array([_between(low, high, _TOWARD_ZERO) for _, (low, high), _ in parts])
-        parameters = _parameters(step_map, middles)
+        parameters = parameters_at(step_map, middles)
         found = attractors(step_map, parameters, len(parts))
         scales = step_map.scale(parameters, len(parts))
         parts = [
@@ -83,14 +83,15 @@ def crossings(step_map: StepMap, found: Changes, at: Mapping[Place, Attractor]) 
     pairs = [pair for pair, place in found.items() if place is None]
     sides = [[at[place] for place in pair] for pair in pairs]
 
-    def is_past(parameters: Parameters) -> list[int]:
-        return list(map(nearer, attractors(step_map, parameters, len(sides)), sides))
+    def is_past(places: np.ndarray) -> list[int]:
+        parameters = parameters_at(step_map, places)
+        return list(map(_nearer, attractors(step_map, parameters, len(sides)), sides))
 
     placed = found | dict(zip(pairs, bisected(step_map, pairs, is_past), strict=True))
     return np.array(list(placed.values()))
 
 
-def nearer(attractor: Attractor, sides: list[Attractor]) -> int:
+def _nearer(attractor: Attractor, sides: list[Attractor]) -> int:
     """Which of two it resembles, whose place it then takes."""
     gaps = [(separation(attractor, side), attractor.outcome != side.outcome) for side in sides]
     sides[side := int(gaps[1] < gaps[0])] = attractor
@@ -98,12 +99,12 @@ def nearer(attractor: Attractor, sides: list[Attractor]) -> int:
 
 
 def bisected(
-    step_map: StepMap, pairs: Sequence[Pair], is_past: Callable[[Parameters], Iterable[int]]
+    step_map: StepMap, pairs: Sequence[Pair], is_past: Callable[[np.ndarray], Iterable[int]]
 ) -> np.ndarray:
     low, high = np.array(pairs, float).reshape(-1, 2, len(step_map.varied)).transpose(1, 0, 2)
     for _ in range(_HALVINGS if pairs else 0):
         middle = _between(low, high)
-        for i, side in enumerate(is_past(_parameters(step_map, middle))):
+        for i, side in enumerate(is_past(middle)):
             (low, high)[side][i] = middle[i]
     return _between(low, high)
 

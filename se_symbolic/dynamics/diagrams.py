@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from se_symbolic.dynamics.boundaries import Pair, bisected, crossings, nearer
+from se_symbolic.dynamics.boundaries import Pair, bisected, crossings, parameters_at
 from se_symbolic.dynamics.branch import Branch, working_precision
 from se_symbolic.dynamics.continuation import Curve, Station
 from se_symbolic.dynamics.potentials import least
 from se_symbolic.dynamics.search import search, separation, with_all_points
-from se_symbolic.dynamics.step_map import ROUGH, Attractor, Parameters, Point
+from se_symbolic.dynamics.step_map import ROUGH, Attractor, Point
 from se_symbolic.dynamics.survey import Survey
 from se_symbolic.dynamics.sweeps import Sweep, compiled
 from se_symbolic.dynamics.thresholds import Threshold
@@ -106,19 +106,21 @@ def limit_curve(result: Sweep) -> np.ndarray:
         for pair, phases in zip(result.neighbours, names, strict=True)
         if phases.count("impossible") == 1 and None not in phases
     ]
-    sides = [[known[place] for place in pair] for pair, _ in chosen]
+    jumps = dict(zip(result.boundary, crossings(step_map, result.changes, known), strict=True))
 
-    def is_past(parameters: Parameters) -> Iterator[int]:
+    def is_past(places: np.ndarray) -> Iterator[int]:
+        parameters = parameters_at(step_map, places)
         every = with_all_points(step_map, parameters, len(chosen))
         with working_precision():
             best = least(step_map, [(found.point, points) for found, points in every], parameters)
-        for (found, _), point, (_, phases), ends in zip(every, best, chosen, sides, strict=True):
+        for (found, _), point, (pair, phases), at in zip(every, best, chosen, places, strict=True):
             impossible = phases.index("impossible")
             if point != found.point:  # it is hard here
-                phases[1 - impossible] = "hard"
                 yield 1 - impossible
+            elif pair in jumps:  # it is easy past the jump; the pair rises along one axis
+                yield int((at > jumps[pair]).any())
             else:
-                yield impossible if "hard" in phases else nearer(found, ends)
+                yield impossible
 
     pairs = [pair for pair, _ in chosen]
     return _segments(result, pairs, bisected(step_map, pairs, is_past))

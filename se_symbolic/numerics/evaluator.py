@@ -1,7 +1,7 @@
 """Formulas evaluated in balls, at whatever precision their digits turn out to need."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from math import inf
@@ -10,7 +10,7 @@ import sympy as sp
 
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.expectation import Expect
-from se_symbolic.numerics.arithmetic import arithmetic
+from se_symbolic.numerics.arithmetic import Number, arithmetic
 from se_symbolic.numerics.failures import OutOfReach, Undefined
 from se_symbolic.numerics.formulas import Formulas, Known
 from se_symbolic.numerics.integrals import integrals
@@ -28,17 +28,23 @@ from se_symbolic.numerics.precision import (
 )
 
 Inputs = Callable[[], Known]  # called anew at each precision
-_TINY = -600  # log2
+_TINY = -600  # log2; a mean below the square of this is first only bounded
 
 
 class Evaluator:
-    def __init__(self, formulas: Mapping[sp.Symbol, sp.Expr]) -> None:
-        self.k, self.formulas = arithmetic(), Formulas(formulas)
-        self.most_extra = MOST_EXTRA[min(self.formulas.dimensions, 2)]
+    """`most_extra` limits the bits spent against cancellation, by numerical dimensions."""
+
+    def __init__(
+        self,
+        formulas: Mapping[sp.Symbol, sp.Expr],
+        vital: Collection[sp.Symbol] = (),
+        most_extra: Sequence[int] = (),
+    ) -> None:
+        self.k, self.formulas, self.vital = arithmetic(), Formulas(formulas), set(vital)
+        self.most_extra = (most_extra or MOST_EXTRA)[min(self.formulas.dimensions, 2)]
         self._extra = SPARE  # what the last evaluation needed is the best guess for the next
         # What a run has chased to the limit once, it does not chase again, unless it is `vital`.
         self._zeros: dict[Accuracy, set[sp.Symbol]] = defaultdict(set)
-        self.vital: set[sp.Symbol] = set()
 
     def settled(
         self,
@@ -61,7 +67,10 @@ class Evaluator:
             try:
                 with k.precision(accuracy.bits + extra + GUARD):
                     finer = Accuracy(accuracy.bits + extra, accuracy.variant)
-                    known = self._sparing(inputs, wanted, finer, amend, floor)
+                    if extra < self.most_extra:
+                        known = self._sparing(inputs, wanted, finer, amend, floor)
+                    else:
+                        known = self._once(inputs(), wanted, finer, amend)
             except OutOfReach:
                 if best is None:
                     raise
@@ -104,31 +113,28 @@ class Evaluator:
         floor: float,
     ) -> Known:
         """The digits of a tiny integral lie far out in the tail, where they are dear. So it is only
-        bounded, unless a wanted value then has no sign or few digits."""
+        bounded, unless that shows in a wanted value, or this is the last try."""
         k, known = self.k, inputs()
-        low = 2 * min(_TINY, floor if floor > -inf else 0) - 2 * accuracy.bits
+        tiny = min(_TINY, floor if floor > -inf else 0) - accuracy.bits
 
         def has_tiny_mean() -> bool:
-            means = [x for node, x in known.items() if isinstance(node, Expect)]
-            return any(-inf < k.size(x) < low + 2 * accuracy.bits for x in means)
+            sizes = [k.size(x) for node, x in known.items() if isinstance(node, Expect)]
+            return any(-inf < size < 2 * tiny + accuracy.bits + GUARD for size in sizes)
+
+        def is_unharmed(x: Number | None) -> bool:
+            """Its error, if it has any, is far larger than the bound could have made it."""
+            if x is None or x.is_exact() or k.size(x) < floor:
+                return x is not None
+            return is_signed(x) and k.error(x) > tiny
 
         try:
-            self._once(known, wanted, replace(accuracy, floor=low), amend)
+            self._once(known, wanted, replace(accuracy, floor=2 * tiny), amend)
         except ComputationError:
             if not has_tiny_mean():
                 raise
         else:
-            if not has_tiny_mean() or all(
-                name in known
-                and (
-                    k.size(known[name]) < floor
-                    or k.error(known[name]) > low / 2
-                    and is_signed(known[name])
-                    or known[name].is_exact()
-                )
-                for name in wanted
-                if name in self.formulas.branches
-            ):
+            values = [known.get(name) for name in wanted if name in self.formulas.branches]
+            if not has_tiny_mean() or all(map(is_unharmed, values)):
                 return known
         return self._once(inputs(), wanted, accuracy, amend)
 

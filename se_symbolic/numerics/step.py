@@ -50,13 +50,6 @@ class Step:
             *system.requirements,
             *[(c, f"The formulas need {c}.") for c in assumed],
         ]
-        self.evaluator = Evaluator(self.formulas)
-        self.k = self.evaluator.k
-        used = self.evaluator.formulas.inputs | sp.Tuple(*system.start.values()).free_symbols
-        keys = KEYS_WITH_VALUES.keys() & model.settings.keys()
-        names = [*reserved_names(model.family, model.field), *system.names]
-        require_values(used & set(model.parameters) - {*varied, *model.values}, names, keys)
-
         self.following = {q.symbol: q.next for q in system.having(Role.STATE, Role.CARRIED)}
         self.state = list(self.following)
         quantities = system.quantities
@@ -65,9 +58,15 @@ class Step:
         # With a way inward of its own, a model takes every edge as a limit, and checks its sizes.
         self.strict = self.variances if system.inward is None else self.sizes
         self._positive = self.variances | {self.following[s] for s in self.strict & set(self.state)}
-        self.evaluator.vital = self._positive | set(
-            () if system.inward else self.following.values()
-        )
+        vital = self._positive | set(() if system.inward else self.following.values())
+
+        self.evaluator = Evaluator(self.formulas, vital)
+        self.k = self.evaluator.k
+        used = self.evaluator.formulas.inputs | sp.Tuple(*system.start.values()).free_symbols
+        keys = KEYS_WITH_VALUES.keys() & model.settings.keys()
+        names = [*reserved_names(model.family, model.field), *system.names]
+        require_values(used & set(model.parameters) - {*varied, *model.values}, names, keys)
+
         self._start = Program(list(system.start.values()))
         self.domain = in_the_state(system, self.formulas)
         # log2 of the least variance that a constant sets, as a deviation or as its reciprocal.

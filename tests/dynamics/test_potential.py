@@ -151,3 +151,15 @@ def test_a_search_just_past_the_threshold_sees_it():
         *["impossible"] * 2,
         "hard",
     ]
+
+
+@pytest.mark.parametrize("family", [se.amp, se.oamp])
+def test_a_discrete_signal_is_recovered_exactly_from_enough_clean_rows(family):
+    found = se.fixed_points(family("mmse", prior="pam(4)", delta=0.9), digits=8)
+    assert (found.reached["mse"], found.reached.multiplier) == (0, 0)
+    assert found.reached.estimates["mse"].bound is None
+
+
+def test_a_bayes_optimal_map_is_cleared_by_rising():
+    found = se.fixed_points(se.amp("mmse", prior="bernoulli_gaussian(0.1)", delta=0.5, noise=0.01))
+    assert "none is missing there" in found.searched

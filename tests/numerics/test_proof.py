@@ -13,8 +13,10 @@ from oracles import assert_digits, gaussian_mean
 from random_integrals import outcome
 
 import se_symbolic as se
+from se_symbolic.expressions.magnitude import LaterSlopes, LaterTerms
 from se_symbolic.numerics import evaluator
 from se_symbolic.numerics.arithmetic import arithmetic
+from se_symbolic.numerics.precision import Accuracy
 from se_symbolic.numerics.program import Program
 from se_symbolic.numerics.proof import boxes, envelopes, pieces, quadrature
 from se_symbolic.numerics.symmetry import is_even
@@ -374,3 +376,52 @@ def test_a_quantiser_is_even_only_with_symmetric_edges():
 
     assert is_even(information(0)) and is_even(information(-2, -1, 0, 1, 2))
     assert not is_even(information(1)) and not is_even(information(-2, 0, 1))
+
+
+def test_the_tail_of_a_ratio_of_exponentials_is_bounded_term_by_term():
+    rng = random.Random(0)
+    for _ in range(15):
+        odds = [sp.exp(rng.randint(-9, 9) * x + rng.randint(-20, 20)) for _ in range(3)]
+        top = sum(rng.choice([-3, 2, x, x**2]) * term for term in rng.sample(odds, 2))
+        expr = top / (1 + sum(rng.choice([1, 5, sp.S(1) / 9, x**2]) * term for term in odds))
+        branch = pieces.Branch(pieces.Piece(Program([expr], x).outputs), {})
+        (bound,), f = branch.beyond(arb(2), arb(1)), sp.lambdify(x, abs(expr), "mpmath")
+        tail = mp.quad(lambda w, f=f: f(w) * mp.exp(-w * w / 2), [2, 3, 5, 12], maxdegree=3)
+        assert tail < mp.mpf(2) ** bound and (bound < 12 or not expr.has(sp.exp)), expr
+
+
+def test_shared_bounds_hold_for_every_input_that_shares_them():
+    a = sp.Symbol("a", real=True)
+    piece = pieces.Piece(Program([sp.exp(a * x)], x).outputs)
+    for value in (3, 3 + 2**-20, 3 - 2**-17, 3.01):
+        with ctx.workprec(120):
+            (found,) = quadrature.Quadrature(piece, {a: arb(value)}, 100, True).total((1, -1))
+            exact = (arb(value) ** 2 / 2).exp() * (2 * arb.pi()).sqrt()
+        assert found.overlaps(exact) and found.rel_accuracy_bits() > 90
+
+
+@pytest.mark.parametrize(
+    "column, expected",
+    [("log(m)", mp.log), ("m*exp(2000)", lambda m: m * mp.exp(2000)), ("1 + m", lambda m: 1 + m)],
+)
+def test_a_tiny_mean_has_its_digits_wherever_they_show(column, expected):
+    system = se.custom("m = E(sigmoid(200*(W - 60)))")
+    m = sp.Symbol("m", real=True)
+    formulas = {m: se.derive(system)["m"], x: sp.sympify(column, {"m": m})}
+    known = evaluator.Evaluator(formulas).settled(dict, [x], Accuracy(50))
+    with mp.workdps(30):
+        near = mp.linspace(59.5, 61, 31)
+        scaled = mp.quad(lambda w: mp.npdf(w) * mp.exp(1800) / (1 + mp.exp(12000 - 200 * w)), near)
+        assert_digits(arithmetic().to_mpf(known[x]), expected(scaled / mp.exp(1800)), 12)
+
+
+@pytest.mark.parametrize("series", [LaterTerms, LaterSlopes])
+def test_the_series_of_a_modulus_holds_its_sum_at_every_size(series):
+    def term(b, k):
+        return (-1) ** k * mp.fdiv(*series.term(mp.mpf(b) + 2 * k + 3))
+
+    for b in (1.5, 90, 3e3, 1e6, 1e12, 1e25):
+        with ctx.workprec(120), mp.workdps(70):
+            total = term(b, 0) * mp.nsum(lambda k, b=b: term(b, k) / term(b, 0), [0, mp.inf])
+            found = series.in_balls(arb(b))
+            assert found.overlaps(arb(mp.nstr(total, 60))) and found.rel_accuracy_bits() > 105

@@ -84,9 +84,11 @@ class Envelope:
         self.terms: list[tuple[Envelope, Envelope]] = []  # each weight, and its exponential
 
     def __neg__(self) -> "Envelope":
-        return (
-            self if self is ZERO or self is UNKNOWN else Envelope(-self.sign, self.low, self.high)
-        )
+        if self is ZERO or self is UNKNOWN:
+            return self
+        opposite = Envelope(-self.sign, self.low, self.high)
+        opposite.terms = [(-weight, base) for weight, base in self.terms]
+        return opposite
 
     def __abs__(self) -> "Envelope":
         return self if self is ZERO or self is UNKNOWN else Envelope(1, self.low, self.high)
@@ -152,7 +154,7 @@ ONE = Envelope(1, _FLAT, _FLAT)
 def _by_terms(top: Envelope, bottom: Envelope) -> Envelope:
     """A term of the top is at most its weight over that of the same exponential below."""
     weights = {base: weight for weight, base in bottom.terms}
-    if any(weight.sign <= 0 for weight, _ in bottom.terms):
+    if {weight.sign for weight, _ in bottom.terms} not in ({1}, {-1}):
         return UNKNOWN
     shares = (abs(weight) / weights.get(base, ZERO) for weight, base in top.terms)
     total = sum(shares, ZERO)

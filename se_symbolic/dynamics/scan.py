@@ -1,0 +1,151 @@
+"""The drift of a map of one variable on a grid, for many parameters at once."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from se_symbolic.dynamics.step_map import (
+    HIGH,
+    LINEAR_CORE,
+    LOW,
+    Parameters,
+    StepMap,
+    one,
+)
+
+ACCURACY = 1e-9  # of a drift in float64
+_PROBES = 4  # of this many neighbours in a scan, one has its error bounded
+_FLAT = 1e-3  # drifts that differ by less than this share lie on one power law
+_SIGN_BITS = 12
+_FADED = 1e-6  # a drift below this beside a stretch where it is 0 has only become too small to tell
+_UNSETTLED = 30  # times its last change: a drift that is larger keeps its sign to the edge
+BEYOND, _ROUNDING = 100.0, 1e-13  # how far past the scan, in u, its sign is tried; and its noise
+
+
+class Scan:
+    """Works in u: the logarithm of a positive coordinate, or asinh of a signed one.
+
+    The drift is tanh of half the step in u.
+    """
+
+    def __init__(
+        self, step_map: StepMap, parameters: Parameters, count: int, is_thorough: bool = False
+    ) -> None:
+        self.map, self.parameters, self.count = step_map, parameters, count
+        # About 12 points a decade near the scale, and fewer far out, where maps are power laws.
+        reach, density = np.arcsinh(step_map.chart.decades / 2), 88 if is_thorough else 44
+        decades = 2 * np.sinh(np.linspace(-reach, reach, int(density * reach) // 2 * 2))
+        self.scale, self.is_signed = step_map.scale(parameters, count), step_map.is_signed[0]
+        places, every = 10.0**decades, np.arange(count)[:, None]
+        if self.is_signed:
+            places = places[places > LINEAR_CORE / 4]
+            places = np.concatenate([-places[::-1], places])
+        elif step_map.is_capped:
+            places = places[places < 2]
+        self.grid = self.straightened(every, self.scale[:, None] * places)
+        self.drifts = np.full(self.grid.shape, np.nan)
+        self.sharp = np.zeros(self.grid.shape, bool)  # where float64 will do
+        self.floor = np.full(count, ACCURACY)  # a drift below this needs no digits
+        # A parameter that was rounded to float64 does not tell on which side of a threshold it is.
+        self.noise = _ROUNDING if parameters else 1e-300
+        self._scan(1 if is_thorough else _PROBES)
+        for row in self.drifts:
+            _fill_faded(row)
+        for side in (LOW, HIGH):
+            if step_map.ends_in_a_point(0, side):
+                self._look_beyond(side)
+
+    def _scan(self, stride: int) -> None:
+        """Probes first. Between two of them the error needs no bound if theirs were small, and no
+        ball is spent on a power law."""
+        drifts, size = self.drifts, self.grid.shape[1]
+        index = np.broadcast_to(np.arange(size), drifts.shape)
+        before, after = (
+            index[0] // stride * stride,
+            np.minimum(-(-index[0] // stride) * stride, size - 1),
+        )
+        is_probe = (index == before) | (index == after)
+        unsure = self._bounded(is_probe)
+        # Where float64 has no value at all, a few points show whether there is any.
+        later = np.isnan(drifts).all(axis=1, keepdims=True) & (index % 20 > 0)
+        self._redo(unsure & ~later)
+        has_values = np.isfinite(drifts).any(axis=1, keepdims=True)
+        self._redo(unsure & later & has_values)
+
+        self.sharp = self.sharp[:, before] & self.sharp[:, after]
+        is_plain = self.sharp & ~is_probe
+        drifts[is_plain] = self.map.formulas.plain(self._inputs(is_plain), [self.map.drift])[0]
+        is_told = is_plain & (np.abs(drifts) > 5 * ACCURACY)
+        unsure = self._bounded(~is_probe & ~is_told & has_values)
+        left, right = drifts[:, before], drifts[:, after]
+        is_flat = unsure & (np.abs(left - right) < _FLAT * np.abs(left))
+        drifts[is_flat] = left[is_flat]
+        self._redo(unsure & ~is_flat)
+
+    def _look_beyond(self, side: int) -> None:
+        """A drift that is still heading for 0 at an end may change sign nearer the edge, as it does
+        just past a threshold. Where it does, the end moves there."""
+        end, inner = (0, 3) if side == LOW else (-1, -4)
+        last, change = self.drifts[:, end], self.drifts[:, end] - self.drifts[:, inner]
+        (owner,) = np.nonzero((last * change < 0) & (np.abs(last) < _UNSETTLED * np.abs(change)))
+        if not owner.size:
+            return
+        u = self.grid[owner, end] + side * BEYOND
+        inputs = self.map.inputs([self.coordinate(owner, u)], one(self.parameters, owner))
+        (deep,) = self.map.formulas(inputs, [self.map.drift], relative=0.1, absolute=self.noise / 2)
+        turns = (deep * np.sign(last[owner]) < 0) & (np.abs(deep) > self.noise)
+        moved = owner[turns], end
+        self.grid[moved], self.drifts[moved], self.sharp[moved] = u[turns], deep[turns], False
+        self.floor[owner[turns]] = np.minimum(self.floor[owner[turns]], np.abs(deep[turns]) / 1e3)
+
+    def _inputs(self, where: np.ndarray) -> dict[Any, np.ndarray]:
+        owner = np.nonzero(where)[0]
+        at = self.coordinate(owner, self.grid[where])
+        return self.map.inputs([at], one(self.parameters, owner))
+
+    def _bounded(self, where: np.ndarray) -> np.ndarray:
+        """Scan those points in float64, and return the ones whose sign it leaves in doubt."""
+        (values,), (errors,) = self.map.formulas.bounded(self._inputs(where), [self.map.drift])
+        self.drifts[where], self.sharp[where] = values, errors < ACCURACY
+        unsure = where.copy()
+        unsure[where] = ~(errors < np.abs(values) / 5)
+        return unsure
+
+    def _redo(self, where: np.ndarray) -> None:
+        found = self.map.formulas.in_balls(self._inputs(where), [self.map.drift], _SIGN_BITS)
+        self.drifts[where] = found[0]
+
+    def coordinate(self, owner: Any, u: Any) -> Any:
+        return LINEAR_CORE * self.scale[owner] * np.sinh(u) if self.is_signed else np.exp(u)
+
+    def straightened(self, owner: Any, x: Any) -> Any:
+        return np.arcsinh(x / (LINEAR_CORE * self.scale[owner])) if self.is_signed else np.log(x)
+
+    def drift(self, owner: np.ndarray, u: np.ndarray) -> np.ndarray:
+        """To three digits, or to its floor. Bounding the error costs more than the value, so
+        it is left out between grid points where it was small."""
+        owner, u = np.broadcast_arrays(owner, u)
+        after = np.clip((self.grid[owner] < u[..., None]).sum(axis=-1), 1, self.grid.shape[1] - 1)
+        sharp, found = self.sharp[owner, after - 1] & self.sharp[owner, after], np.empty(u.shape)
+        careful = partial(self.map.formulas, relative=1e-3, absolute=self.floor[owner[~sharp]])
+        for where, evaluate in ((sharp, self.map.formulas.plain), (~sharp, careful)):
+            if where.any():
+                inputs = self.map.inputs(
+                    [self.coordinate(owner[where], u[where])], one(self.parameters, owner[where])
+                )
+                found[where] = evaluate(inputs, [self.map.drift])[0]
+        return found
+
+    def advanced(self, owner: np.ndarray, u: np.ndarray) -> np.ndarray:
+        inputs = self.map.inputs([self.coordinate(owner, u)], one(self.parameters, owner))
+        with np.errstate(all="ignore"):
+            return self.straightened(owner, self.map.formulas(inputs, self.map.images, 1e-7)[0])
+
+
+def _fill_faded(drifts: np.ndarray) -> None:
+    """A drift like exp(-1/s) keeps its sign out to the edge. A continuum ends more abruptly."""
+    for row in (drifts, drifts[::-1]):
+        first = np.argmax(row != 0)
+        if abs(row[first]) < _FADED:
+            row[:first] = np.sign(row[first]) * 1e-300
