@@ -91,7 +91,7 @@ class Facts:
         if expr.is_number:
             return _number_signs(expr)
         if _is_plainly_positive(expr):
-            return frozenset({1})
+            return POSITIVE
         sign, rest = self._unknown_part(expr)
         signs = frozenset({sign})
         for base, power in rest:
