@@ -17,12 +17,14 @@ from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.algebra import monomials, separated
 from se_symbolic.expressions.binders import atoms
 from se_symbolic.expressions.building import substitute
-from se_symbolic.expressions.expectation import NORMAL, Expect
+from se_symbolic.expressions.counting import once
+from se_symbolic.expressions.expectation import COUNTS, LENGTH, NORMAL, Expect, is_closed
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.growth import grows_slowly
 from se_symbolic.expressions.normal_form import tidy
 from se_symbolic.expressions.poles import has_only_mild_poles, has_pole_on_a_line
+from se_symbolic.expressions.rebuilding import NOT_REAL
 
 Symbols = Sequence[sp.Symbol]
 Average = Callable[[sp.Expr], sp.Expr | None]  # over the inner variables, if that closes
@@ -116,7 +118,9 @@ def may_average(
 
     def converges(term: sp.Expr, c: sp.Expr) -> bool:
         square = sp.S.One if is_tame(term, variables, facts) else average(term**2)
-        return square is not None and _converges(c * sp.sqrt(square), normals, facts)
+        return square is not None and has_a_value(
+            Expect.settled(c * sp.sqrt(square), *normals), facts
+        )
 
     return all(converges(term, c) for term, c in doubtful.items() if term != 1)
 
@@ -137,15 +141,20 @@ def _stay_in_sight(terms: Terms, variables: Symbols, average: Average, facts: Fa
     return all(mean is not None and tidy(mean, facts) != 0 for mean in means)
 
 
-def _converges(expr: sp.Expr, normals: Symbols, facts: Facts) -> bool:
-    """By quadrature. The values of the parameters become conditions."""
-    parameters = expr.free_symbols - set(normals)
-    if not parameters <= facts.values.keys() or atoms(expr, AppliedUndef):
+def has_a_value(mean: sp.Expr, facts: Facts) -> bool:
+    """By quadrature, unless it is closed. The values of the parameters become conditions."""
+    if is_closed(mean):
+        return not mean.has(*NOT_REAL)
+    if not mean.free_symbols <= facts.values.keys() or atoms(mean, AppliedUndef):
         return False
-    for name in sorted(parameters, key=str):
+    for name in sorted(mean.free_symbols, key=str):
         facts.sign(name - facts.values[name])
-    try:  # the shift spares a search for the digits of a 0
-        Expect.settled(substitute(expr, facts.values) + sp.pi, *normals).evalf(_DIGITS)
+    try:
+        for node in substitute(mean, facts.values).atoms(Expect):
+            # The shift spares a search for the digits of a 0.
+            weights = [phi(name) for name, law in node.bindings if law == LENGTH]
+            weights += [once(name) for name, law in node.bindings if law == COUNTS]
+            Expect.of(node.integrand + sp.pi * sp.Mul(*weights), node.bindings, node).evalf(_DIGITS)
     except ComputationError:
         return False
     return True

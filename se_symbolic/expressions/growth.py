@@ -145,6 +145,12 @@ def _order(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> tuple[float, float
     return (0, 0) if _is_bounded(expr) else (degree, rate)
 
 
+def degree_of_growth(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> float:
+    """A power of the variables that bounds it far out. Infinite if none plainly does."""
+    degree, rate = _order(expr, variables)
+    return inf if rate else degree
+
+
 def grows_slowly(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> bool:
     """Whether every Gaussian tail plainly outweighs it."""
     if symbols_of(expr).isdisjoint(variables) or _is_bounded(expr):

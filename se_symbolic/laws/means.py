@@ -40,6 +40,7 @@ from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.switches import is_smooth, may_be_flat
 from se_symbolic.expressions.symbols import symbol, unused, unused_normals
 from se_symbolic.expressions.vocabulary import INFORMATIONS
+from se_symbolic.laws.existence import check_factors
 from se_symbolic.laws.named import distribution
 from se_symbolic.laws.plain import as_plain
 from se_symbolic.laws.protocol import NOISE, Distribution, Observation
@@ -147,7 +148,13 @@ def mean_over(
     laws = [distribution(declared) for _, declared in bindings if declared.name != POINT]
     count = prod(len(found.normals) + found.has_rest for found in laws)
     limits.whole_number("The number of components in one mean", count, 1, limits.PRODUCTS)
-    return _over(*_with_named_input(h, tuple(bindings), law), context, law)
+
+    def over(integrand: sp.Expr, context: Context) -> sp.Expr:
+        return _over(*_with_named_input(integrand, tuple(bindings), law), context, law)
+
+    total = over(h, context)
+    check_factors(h, total, bindings, law, partial(over, context=context.quietly()), context.facts)
+    return total
 
 
 def _with_named_input(

@@ -99,6 +99,21 @@ def test_a_divisor_that_is_0_only_on_its_own_jump_is_no_pole():
     )
 
 
+@pytest.mark.parametrize(
+    ("mean", "law"),
+    [
+        ("Y/x", "rademacher"),
+        ("x/Y", "uniform(-1, 1)"),
+        ("x*exp(Y**2)", "laplace(1)"),
+        ("x*Y**3", "student_t(3)"),
+        ("(Y - 1)/x", "poisson(1)"),
+    ],
+)
+def test_no_law_hides_a_divergence(mean, law):
+    with pytest.raises(se.Error, match="diverges|infinite"):
+        se.expect(mean, equations=f"Y ~ {law}")
+
+
 def test_a_singular_covariance_cancels_a_pole():
     assert se.expect("y/x", over="y,x", variance="[[4, 2], [2, 1]]").value == 2
 
