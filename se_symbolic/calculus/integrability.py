@@ -24,7 +24,7 @@ from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.growth import grows_slowly
 from se_symbolic.expressions.normal_form import tidy
 from se_symbolic.expressions.poles import has_only_mild_poles, has_pole_on_a_line
-from se_symbolic.expressions.rebuilding import NOT_REAL
+from se_symbolic.expressions.products import NOT_REAL
 
 Symbols = Sequence[sp.Symbol]
 Average = Callable[[sp.Expr], sp.Expr | None]  # over the inner variables, if that closes

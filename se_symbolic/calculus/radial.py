@@ -279,7 +279,10 @@ class _Polar:
             *[multiplied({k[:m] + self.constant[m:]: c}, moment(k[m:])) for k, c in terms.items()]
         )
         radii, left = [circle.radius for circle in self.circles], sp.Tuple(*found.values())
-        if any(_may_be_hidden(c, radii, left) for k, c in terms.items() if any(k[m:])):
+        loose = [m + k for k in range(2 * n) if covariance(k % n, k % n) != 0]  # given the forms
+        if any(
+            _may_be_hidden(c, radii, left) for k, c in terms.items() if any(k[j] for j in loose)
+        ):
             raise NotRadial
         return found
 

@@ -8,6 +8,7 @@ import sympy as sp
 from flint import fmpz_mpoly_ctx
 from sympy.polys.densebasic import dmp_from_dict
 
+from se_symbolic.expressions.products import added, times
 from se_symbolic.expressions.symbols import ordered, symbols_of
 
 Polynomial = Any  # flint.fmpz_mpoly
@@ -228,14 +229,3 @@ def dot(left: Iterable[sp.Expr], right: Iterable[sp.Expr]) -> sp.Expr:
     """SymPy is slow to multiply by 0, as it first asks whether the other factor is finite."""
     pairs = [(sp.S(a), sp.S(b)) for a, b in zip(left, right, strict=True)]
     return added([times(a, b) for a, b in pairs if a is not sp.S.Zero and b is not sp.S.Zero])
-
-
-def times(*parts: sp.Expr) -> sp.Expr:
-    """Their product. SymPy would take a lone factor apart and build it again."""
-    left = [part for part in parts if part is not sp.S.One]
-    return left[0] if len(left) == 1 else sp.Mul(*left)
-
-
-def added(terms: Sequence[sp.Expr]) -> sp.Expr:
-    """Their sum, likewise."""
-    return terms[0] if len(terms) == 1 else sp.Add(*terms)

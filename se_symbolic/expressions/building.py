@@ -10,7 +10,8 @@ from se_symbolic.errors import InputError
 from se_symbolic.expressions.binders import Binder, Template
 from se_symbolic.expressions.complex import complex_call
 from se_symbolic.expressions.constants import decided, steadied, takes_integral
-from se_symbolic.expressions.rebuilding import NOT_REAL, applied
+from se_symbolic.expressions.products import NOT_REAL
+from se_symbolic.expressions.rebuilding import applied
 from se_symbolic.expressions.switches import STAIRS
 
 _BITS = limits.NUMBER_DIGITS * 10 // 3

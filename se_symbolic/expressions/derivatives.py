@@ -15,7 +15,8 @@ from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Defined, phi
 from se_symbolic.expressions.growth import varying_parts, with_forms
 from se_symbolic.expressions.pieces import indicator, pieces, rough_nodes
-from se_symbolic.expressions.rebuilding import applied, power, product, replaced
+from se_symbolic.expressions.products import power, times
+from se_symbolic.expressions.rebuilding import applied, replaced
 from se_symbolic.expressions.records import record
 from se_symbolic.expressions.switches import SWITCHES, If, depends, is_smooth, with_ifs, without_ifs
 
@@ -50,12 +51,12 @@ def _derivative(expr: sp.Expr, x: sp.Symbol, facts: Facts | None) -> sp.Expr:
     if expr.is_Mul:
         parts = expr.args
         moving = [(i, _derivative(p, x, facts)) for i, p in enumerate(parts) if depends(p, (x,))]
-        return sp.Add(*[product(*parts[:i], slope, *parts[i + 1 :]) for i, slope in moving])
+        return sp.Add(*[times(*parts[:i], slope, *parts[i + 1 :]) for i, slope in moving])
     if expr.is_Pow and expr.exp.is_Number:
-        return product(expr.exp, power(expr.base, expr.exp - 1), _derivative(expr.base, x, facts))
+        return times(expr.exp, power(expr.base, expr.exp - 1), _derivative(expr.base, x, facts))
     if record(expr).steepness or expr.func is phi:
         (u,) = expr.args
-        return product(replaced(_outer_slope(expr.func), {_U: u}), _derivative(u, x, facts))
+        return times(replaced(_outer_slope(expr.func), {_U: u}), _derivative(u, x, facts))
     if is_smooth(expr) and not expr.has(AppliedUndef, Binder):
         found = expr.diff(x)
         if found.has(sp.Derivative):

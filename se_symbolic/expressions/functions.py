@@ -10,7 +10,8 @@ import mpmath
 import sympy as sp
 
 from se_symbolic.expressions.complex import conj, modulus, phase, square
-from se_symbolic.expressions.rebuilding import applied, power, product
+from se_symbolic.expressions.products import power, times
+from se_symbolic.expressions.rebuilding import applied
 from se_symbolic.threads import exclusive
 
 _PEAK = 1 / sp.sqrt(2 * sp.pi)
@@ -173,7 +174,7 @@ class NormalDensity(Defined):
 
     name, tex, nargs, is_positive = "phi", r"\varphi", 1, True
     definition = staticmethod(
-        lambda u: product(applied(sp.exp, product(-sp.S.Half, power(u, sp.S(2)))), _PEAK)
+        lambda u: times(applied(sp.exp, times(-sp.S.Half, power(u, sp.S(2)))), _PEAK)
     )
 
     @classmethod

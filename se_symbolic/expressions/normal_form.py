@@ -7,11 +7,12 @@ from math import prod
 
 import sympy as sp
 
-from se_symbolic.expressions.algebra import MOST_TERMS, added, factor, factors, is_rational, times
+from se_symbolic.expressions.algebra import MOST_TERMS, factor, factors, is_rational
 from se_symbolic.expressions.facts import POSITIVE, Facts
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.grouping import length, plainest, regrouped
-from se_symbolic.expressions.rebuilding import applied, times_exp
+from se_symbolic.expressions.products import added, times
+from se_symbolic.expressions.rebuilding import applied
 from se_symbolic.expressions.symbols import RANDOM
 
 Sum = dict[sp.Expr, sp.Expr]  # a product of irrational parts -> its rational coefficient
@@ -218,7 +219,7 @@ class _Collector:
             rest += [sp.Integer(2) ** whole, sp.Integer(2) ** other]
         irrational = sp.Mul(*rest)
         if exponents:
-            irrational = times_exp(irrational, self.tidy(added(exponents)))
+            irrational = product(irrational, applied(sp.exp, self.tidy(added(exponents))))
         number, irrational = irrational.as_coeff_Mul()
         single = {irrational: times(number, *rational)}
         if not sums:

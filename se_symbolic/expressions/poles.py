@@ -13,8 +13,8 @@ from se_symbolic.expressions.functions import Defined
 from se_symbolic.expressions.growth import is_regular, linear_forms, varying_parts
 from se_symbolic.expressions.normal_form import tidy
 from se_symbolic.expressions.pieces import rough_nodes
+from se_symbolic.expressions.products import NOT_REAL
 from se_symbolic.expressions.ranges import signs
-from se_symbolic.expressions.rebuilding import NOT_REAL
 from se_symbolic.expressions.records import Growth, record
 from se_symbolic.expressions.switches import If, is_smooth, with_ifs, without_ifs
 

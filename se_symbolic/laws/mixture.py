@@ -12,11 +12,10 @@ import sympy as sp
 from se_symbolic.expressions.algebra import factor, separated
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import phi
-from se_symbolic.expressions.rebuilding import applied, power, product
-from se_symbolic.expressions.symbols import X, private
-from se_symbolic.laws.protocol import Distribution, Observation, shares
-
-_NOISE = private("noise")
+from se_symbolic.expressions.products import power, times
+from se_symbolic.expressions.rebuilding import applied
+from se_symbolic.expressions.symbols import X
+from se_symbolic.laws.protocol import NOISE, Distribution, Observation, shares
 
 
 class Component(NamedTuple):
@@ -61,11 +60,11 @@ class Component(NamedTuple):
         mine, theirs, gain = self.spread(seen), other.spread(seen), seen.gain
         exponent = (r - gain * other.mean) ** 2 / theirs - (r - gain * self.mean) ** 2 / mine
         scale = self.weight / other.weight * sp.sqrt(theirs) / sp.sqrt(mine)
-        return product(scale, applied(sp.exp, factor(sp.expand(exponent / 2))))
+        return times(scale, applied(sp.exp, factor(sp.expand(exponent / 2))))
 
     def observed(self, seen: Observation) -> sp.Expr:
         """R, in a standard normal."""
-        return seen.gain * self.mean + sp.sqrt(self.spread(seen)) * _NOISE
+        return seen.gain * self.mean + sp.sqrt(self.spread(seen)) * NOISE
 
     @property
     def image(self) -> "Component":
@@ -103,7 +102,7 @@ class Mixture(Distribution):
             stable = (high.mean + low.mean) / 2 + (high.mean - low.mean) / 2 * sp.tanh(odds / 2)
         else:
             estimates = {c: found for c in parts if (found := c.estimate(seen, r)) != 0}
-            stable = sp.Add(*[product(e, self._share(c, seen, r)) for c, e in estimates.items()])
+            stable = sp.Add(*[times(e, self._share(c, seen, r)) for c, e in estimates.items()])
         if len(parts) <= 2:
             return stable, stable
         spreads = [sp.sqrt(c.spread(seen)) for c in parts]
@@ -130,13 +129,13 @@ class Mixture(Distribution):
             r = c.observed(seen)
             gaps = [factor(o.estimate(seen, r) - c.estimate(seen, r)) for o in later]
             if len(parts) == 2:
-                apart = product(gaps[0] ** 2, self._share(parts[1], seen, r))
+                apart = times(gaps[0] ** 2, self._share(parts[1], seen, r))
             else:
                 pairs = zip(later.items(), gaps, strict=True)
-                top = [product(count * gap**2, o.odds(c, seen, r)) for (o, count), gap in pairs]
-                apart = product(sp.Add(*top), self._share(c, seen, r))
-            scale, integrand = separated(apart, [_NOISE])
-            total += c.weight * scale * Expect.settled(integrand, _NOISE)
+                top = [times(count * gap**2, o.odds(c, seen, r)) for (o, count), gap in pairs]
+                apart = times(sp.Add(*top), self._share(c, seen, r))
+            scale, integrand = separated(apart, [NOISE])
+            total += c.weight * scale * Expect.settled(integrand, NOISE)
         return total
 
     def information(self, seen: Observation) -> sp.Expr:
@@ -145,7 +144,7 @@ class Mixture(Distribution):
         for c, count in Counter(map(self._first_of_kind, self.components)).items():
             odds = self._odds(c, seen, c.observed(seen))
             within = applied(sp.log, c.spread(seen) / seen.spread**2) / 2
-            surprise = Expect.settled(applied(sp.log, odds), _NOISE)
+            surprise = Expect.settled(applied(sp.log, odds), NOISE)
             terms.append(count * c.weight * (within - sp.log(c.weight) - surprise))
         return sp.Add(*terms)
 
@@ -174,12 +173,12 @@ class Mixture(Distribution):
 
         Components that are mirror images fold into cosh and sinh.
         """
-        r, parts, terms = seen.spread * _NOISE, list(self.components), []
+        r, parts, terms = seen.spread * NOISE, list(self.components), []
         while parts:
             c = parts.pop()
             variance = c.spread(seen)
             weight = c.weight * seen.spread / sp.sqrt(variance)
-            weight *= sp.exp(factor(_NOISE**2 - r**2 / variance) / 2)
+            weight *= sp.exp(factor(NOISE**2 - r**2 / variance) / 2)
             level = factor(-((seen.gain * c.mean) ** 2) / (2 * variance))
             tilt = factor(seen.gain * c.mean * r / variance)
             slope = factor(seen.gain * c.variance * r / variance)
@@ -195,8 +194,8 @@ class Mixture(Distribution):
         ratio = sp.factor_terms(
             sp.Add(*[sp.exp(factor(level - unit)) * b for level, _, b in terms])
         )
-        scale, integrand = (top**2 / ratio).as_independent(_NOISE, as_Add=False)
-        return self.rho - scale * sp.exp(unit) * Expect.settled(integrand, _NOISE)
+        scale, integrand = (top**2 / ratio).as_independent(NOISE, as_Add=False)
+        return self.rho - scale * sp.exp(unit) * Expect.settled(integrand, NOISE)
 
     def values(self, levels: np.ndarray) -> np.ndarray:
         from scipy.special import ndtri

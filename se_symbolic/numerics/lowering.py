@@ -9,7 +9,7 @@ from se_symbolic.expressions.bessel import without_growth
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.functions import Defined, Phi, phi, sigmoid
 from se_symbolic.expressions.magnitude import LaterSlopes, LaterTerms
-from se_symbolic.expressions.rebuilding import product
+from se_symbolic.expressions.products import times
 from se_symbolic.expressions.records import ELEMENTARY, record
 from se_symbolic.expressions.switches import If, as_floor, as_if
 from se_symbolic.numerics import graph
@@ -70,9 +70,9 @@ class Lowering:
                 return _raised(base if power.q == 1 else node("sqrt", base), int(power.p))
             return node("power", base, self(power))
         if expr.func is sp.exp:  # SymPy writes exp(u)**2 as exp(2*u), which hides that they cancel
-            for times in _HIDDEN_POWERS if len(self.exponents) > 1 else ():
-                if (u := expr.args[0] / times) in self.exponents:
-                    return _raised(self(sp.exp(u)), times)
+            for count in _HIDDEN_POWERS if len(self.exponents) > 1 else ():
+                if (u := expr.args[0] / count) in self.exponents:
+                    return _raised(self(sp.exp(u)), count)
         if expr.func is sp.log and (plainer := _uncancelled(expr.args[0])) != expr.args[0]:
             return node("log", self(plainer))
         if expr.func is sp.log and expr.args[0].as_coeff_Add()[0] == 1:
@@ -97,7 +97,7 @@ class Lowering:
         for term in expr.args:
             call = next((part for part in sp.Mul.make_args(term) if part.func is Phi), None)
             scale = (
-                product(*[part for part in sp.Mul.make_args(term) if part is not call])
+                times(*[part for part in sp.Mul.make_args(term) if part is not call])
                 if call
                 else term
             )
@@ -109,7 +109,7 @@ class Lowering:
                 low, high = other.args[0], call.args[0]
                 gap = node("between", self(low), self(high), self(_width(low, high)))
                 terms.append(node("mul", self(scale), gap))
-        terms += [self(product(scale, call)) for scale, call in unpaired.items()]
+        terms += [self(times(scale, call)) for scale, call in unpaired.items()]
         # In an order and with a sign that 1 - x shares with x - 1.
         signed = sorted(map(_signed, terms), key=lambda term: term[1].varies)
         lead = next((sign for sign, term in signed if term.varies), 1)
@@ -142,12 +142,12 @@ class Lowering:
     def _factor(self, part: sp.Expr) -> tuple[str, Node]:
         if not _is_divisor(part):
             return "mul", self(part)
-        base, times = self(_uncancelled(part.base)), -int(part.exp.p)
-        if base.varies and times > 1 and part.exp.q <= 2:  # the square of a wide ball holds 0
+        base, count = self(_uncancelled(part.base)), -int(part.exp.p)
+        if base.varies and count > 1 and part.exp.q <= 2:  # the square of a wide ball holds 0
             root = base if part.exp.q == 1 else node("sqrt", base)
-            return "mul", _raised(node("div", ONE, root), times)
+            return "mul", _raised(node("div", ONE, root), count)
         if part.exp.q <= 2:
-            return "div", _raised(base if part.exp.q == 1 else node("sqrt", base), times)
+            return "div", _raised(base if part.exp.q == 1 else node("sqrt", base), count)
         return "div", node("power", base, self(-part.exp))
 
 
@@ -219,12 +219,12 @@ def _outer_slope(op: str) -> Node:
 def slope_of(smooth: Node) -> Node:
     """Its derivative in the variable."""
 
-    def times(a: Node, b: Node) -> Node:
+    def mul(a: Node, b: Node) -> Node:
         return ZERO if ZERO in (a, b) else node("mul", a, b)
 
     def chained(op: str, u: Node) -> Node:
         (outer,) = graph.rebuilt([_outer_slope(op)], lambda n, _: u if n is VARIABLE else None)
-        return times(outer, slopes[u])
+        return mul(outer, slopes[u])
 
     slopes = {VARIABLE: ONE}
     for n in graph.in_order([smooth]):
@@ -235,12 +235,12 @@ def slope_of(smooth: Node) -> Node:
         if n.op in ("add", "sub"):
             slopes[n] = node(n.op, slopes[a], slopes[b])
         elif n.op == "mul":
-            slopes[n] = node("add", times(slopes[a], b), times(a, slopes[b]))
+            slopes[n] = node("add", mul(slopes[a], b), mul(a, slopes[b]))
         elif n.op == "div":
-            slopes[n] = node("div", node("sub", slopes[a], times(n, slopes[b])), b)
+            slopes[n] = node("div", node("sub", slopes[a], mul(n, slopes[b])), b)
         elif n.op == "power":
-            by_base = times(node("div", b, a), slopes[a])
-            slopes[n] = times(n, node("add", by_base, times(node("log", a), slopes[b])))
+            by_base = mul(node("div", b, a), slopes[a])
+            slopes[n] = mul(n, node("add", by_base, mul(node("log", a), slopes[b])))
         elif n.op == "between":
             slopes[n] = node("sub", chained("Phi", b), chained("Phi", a))
         else:
