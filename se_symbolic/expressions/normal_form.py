@@ -219,7 +219,7 @@ class _Collector:
             rest += [sp.Integer(2) ** whole, sp.Integer(2) ** other]
         irrational = sp.Mul(*rest)
         if exponents:
-            irrational = product(irrational, applied(sp.exp, self.tidy(added(exponents))))
+            irrational = times(irrational, applied(sp.exp, self.tidy(added(exponents))))
         number, irrational = irrational.as_coeff_Mul()
         single = {irrational: times(number, *rational)}
         if not sums:
