@@ -27,6 +27,15 @@ _FARTHEST = 2_000  # log2; a break point past it is past any weight that can be 
 _MOST_PANELS = 6_000
 _STEEPEST = 8  # the degree of an exponent whose value stays sharp far out
 _OUTGROWS = "diverges: it outgrows the density"
+LEVEL_BITS = 40  # to which two values must agree to show that they do not fall
+_LOG_4 = 1.39  # exp(-w**2/2) is 2**-bits at w**2 = bits*log(4)
+_RIGHT, _LEFT = 1, 2  # flags of the ways in which a panel rises
+
+
+def falls(before: Number, after: Number) -> bool:
+    """Of distance times value, along a tail or toward a pole. If it falls however slowly, the
+    integral may converge."""
+    return bool(abs(after) < abs(before) * (1 - 2.0**-LEVEL_BITS))
 
 
 @dataclass
@@ -35,11 +44,18 @@ class Panel:
     high: int
     bounds: list[Size] = field(default_factory=list)  # of each component's integral
     spreads: list[Size] = field(default_factory=list)  # how far each varies across it; inf: unknown
-    rising: int = 0  # flags: 1 if some component grows to the right, 2 if to the left
+    rising: int = 0  # flags of the ways in which some component grows
     unweighted: Size = -inf  # the largest sample, without the Gaussian
 
 
+def largest_bounds(panels: Sequence[Panel]) -> list[Size]:
+    """For each component."""
+    return [max(bounds) for bounds in zip(*[panel.bounds for panel in panels], strict=True)]
+
+
 class Mesh:
+    """`gaussian` says that the weight is exp(-w**2/2), and `half` that only w > 0 is covered."""
+
     def __init__(
         self, k: Arithmetic, f: Integrand, marks: BreakPoints, bits: int, gaussian: bool, half: bool
     ) -> None:
@@ -58,7 +74,7 @@ class Mesh:
         self.bends = [(c, w) for c, w in widths.items() if w < 4 * self.one + abs(c)]
         self.breaks = self._merged(near)
         self.edges = sorted(self.breaks)
-        self.reach = isqrt(int(1.39 * (bits + 8))) + 1  # where the Gaussian falls below 2**-bits
+        self.reach = isqrt(int(_LOG_4 * (bits + 8))) + 1  # where the Gaussian falls below 2**-bits
 
     def _merged(
         self, breaks: list[tuple[Number, FeatureKind]]
@@ -95,7 +111,8 @@ class Mesh:
             where = libmp.to_str(libmp.from_man_exp(place, -self.point), 3)
             if self.gaussian and abs(place) > self.one << self.k.context.prec // 3:
                 raise Undefined(f"is undefined or loses all its digits as far out as W = {where}")
-            raise Undefined("is not a finite real number" + f" at W = {where}" * self.gaussian)
+            at = f" at W = {where}" if self.gaussian else ""
+            raise Undefined(f"is not a finite real number{at}")
         return sizes
 
     def unbounded(self, places: Sequence[int]) -> ComputationError:
@@ -112,9 +129,8 @@ class Mesh:
 
         for place in places:
             with suppress(Undefined, NoRoot):
-                if any(
-                    2 * b > a > 0 for a, b in zip(moments(place >> 4), moments(place), strict=True)
-                ):
+                pairs = zip(moments(place >> 4), moments(place), strict=True)
+                if any(2 * b > a > 0 and not falls(a, b) for a, b in pairs):
                     return Divergent(_OUTGROWS)
         return OutOfReach("The integrand's tail cancels or falls too slowly to be bounded.")
 
@@ -195,7 +211,7 @@ class Mesh:
                 bound, spread = _parabola(a, b, c)
             if largest != -inf and sizes[0] != -inf and sizes[2] != -inf:
                 trend = sizes[2] + weights[2] - sizes[0] - weights[0]
-                panel.rising |= 1 if trend > 6 else 2 if trend < -6 else 0
+                panel.rising |= _RIGHT if trend > 6 else _LEFT if trend < -6 else 0
             panel.bounds.append(bound + length)
             panel.spreads.append(spread)
         return panel
@@ -205,10 +221,10 @@ class Mesh:
         panels = [self.sampled(*cut) for cut in self.first_cuts()]
         limit = max(-panels[0].low, panels[-1].high) << 100
         while len(panels) < _MOST_PANELS:
-            tops = [max(bounds) for bounds in zip(*[panel.bounds for panel in panels], strict=True)]
-            ends = [(panels[-1], panels[-1].high, 1)] + [(panels[0], panels[0].low, 2)] * (
-                not self.half
-            )
+            tops = largest_bounds(panels)
+            ends = [(panels[-1], panels[-1].high, _RIGHT)]
+            if not self.half:
+                ends.append((panels[0], panels[0].low, _LEFT))
             growing = [e for p, e, way in ends if p.rising & way or self.matters(p, tops)]
             if far := [edge for edge in growing if abs(edge) > limit]:
                 raise self.unbounded([edge >> back for edge in far for back in (0, 60, 90)])

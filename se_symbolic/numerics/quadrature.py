@@ -19,9 +19,11 @@ from se_symbolic.numerics.arithmetic import Arithmetic, Number, Size
 from se_symbolic.numerics.break_points import BreakPoints
 from se_symbolic.numerics.failures import OutOfReach, Undefined
 from se_symbolic.numerics.features import FeatureKind
-from se_symbolic.numerics.mesh import SAMPLE_BITS, Mesh, Panel
+from se_symbolic.numerics.mesh import SAMPLE_BITS, Mesh, Panel, largest_bounds
 from se_symbolic.numerics.proof.panels import legendre
 from se_symbolic.numerics.singularities import Approach, approach
+
+_LOG_2 = 0.69
 
 
 def _watched_degrees(order: int) -> tuple[int, ...]:
@@ -68,7 +70,7 @@ class Quadrature:
     def __init__(self, mesh: Mesh, panels: list[Panel], variant: int) -> None:
         self.mesh, self.k, self.variant, self.nodes = mesh, mesh.k, variant, 0
         self.panels = panels
-        tops = [max(bounds) for bounds in zip(*[panel.bounds for panel in panels], strict=True)]
+        tops = largest_bounds(panels)
         self.tolerances = [top - mesh.bits for top in tops]
         self.sums = [self.k.zero] * len(tops)
 
@@ -187,7 +189,7 @@ class Quadrature:
             return mesh.f(w, weight, bits)
 
         inner = Mesh(k, f, BreakPoints(), mesh.bits, gaussian=False, half=True)
-        end = max(1, int(0.69 * (length.bit_length() - mesh.point - cut.nearest)))
+        end = max(1, int(_LOG_2 * (length.bit_length() - mesh.point - cut.nearest)))
         edges = [0, *[1 << n for n in range(end.bit_length()) if 1 << n < end], end]
         panels = [inner.sampled(a * inner.one, b * inner.one) for a, b in pairwise(edges)]
         quadrature = type(self)(inner, panels, self.variant)
@@ -227,6 +229,8 @@ class MpmathQuadrature(Quadrature):
                 raise Undefined("is not a finite real number everywhere")
             return values
 
+        bits = (wanted + 39) // 32 * 32  # mpmath keeps its nodes by precision
+
         def component(i: int, unit: Size) -> tuple[Number, Size, Size]:
             # It would chase rounding errors to its highest degree, so they are scaled out of sight.
             noise = [k.error(at(mpmath.mpf(x))[i]) + 1 for x in (-0.9, 0.2, 0.9)]
@@ -241,7 +245,6 @@ class MpmathQuadrature(Quadrature):
             error = max(mpmath.mag(error) if error else -inf, 1 - bits, mpmath.mag(value) - bits)
             return k.from_mpf(mpmath.ldexp(value, unit)), error + unit, max(noise)
 
-        bits = (wanted + 39) // 32 * 32  # mpmath keeps its nodes by precision
         found = [component(i, 0 if b == -inf else int(b)) for i, b in enumerate(panel.bounds)]
         errors = [
             -inf if v.is_zero() and b == -inf else e

@@ -25,7 +25,7 @@ from se_symbolic.numerics.break_points import BreakFinder
 from se_symbolic.numerics.doubts import ENGINE, PROOF_ONLY, doubt
 from se_symbolic.numerics.failures import Divergent, OutOfReach, Undefined
 from se_symbolic.numerics.features import Feature, FeatureKind, features
-from se_symbolic.numerics.mesh import SAMPLE_BITS, Integrand
+from se_symbolic.numerics.mesh import SAMPLE_BITS, Integrand, falls
 from se_symbolic.numerics.program import Program, Values
 from se_symbolic.numerics.stretches import interpolated
 from se_symbolic.numerics.tails import Tail, tail_of
@@ -275,11 +275,16 @@ class Summation:
             is_rising &= not self.is_negligible(sizes) and self.past_the_peaks(place)
             rises = rises + 1 if is_rising else 0
             found.append((place, sizes))
-        if rises and self.series.is_dear:
+        if rises and (self.series.is_dear or self.falls_slowly(found[-1][0])):
             raise OutOfReach(_TOO_FAR)
         if rises:
             raise Divergent("diverges: it outgrows the mass function")
         return found
+
+    def falls_slowly(self, count: int) -> bool:
+        """Whether count times term still falls there, by less than sizes in whole bits can show."""
+        before, after = ([n * term for term in self.far_out(n)] for n in (count // 2, count))
+        return all(b.is_zero() or falls(a, b) for a, b in zip(before, after, strict=True))
 
     def check_weights(self) -> None:
         """An inner sum is taken to vary as a power at most, so no weight may outgrow those."""
@@ -289,9 +294,12 @@ class Summation:
             raise OutOfReach(_TOO_FAR)
 
     def probe(self, count: int) -> list[Size]:
-        """Far out, a term is the exponential of a difference of large numbers."""
+        return list(map(size, self.far_out(count)))
+
+    def far_out(self, count: int) -> Sequence[Number]:
+        """There a term is the exponential of a difference of large numbers."""
         with precision(_SHORT + 2 * count.bit_length()):
             found = self.formula(arb(count), self.k.one, SAMPLE_BITS)
         if not all(value.is_finite() for value in found):
             raise OutOfReach(f"The term of a sum over counts has no value at {count:.3g}.")
-        return list(map(size, found))
+        return found

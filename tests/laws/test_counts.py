@@ -80,6 +80,7 @@ def test_a_sum_with_no_envelope_or_a_heavy_tail_is_estimated(h, law, expected):
         ("Gamma(K + 1)**1.01", "poisson(1/2)", "diverges"),
         ("3**K", "mass_function(2**-x)", "diverges"),
         ("K**3", "mass_function(x**-4, 1)", "diverges"),
+        ("Gamma(K + 1)/(K + 1)**1.001", "poisson(1)", "too far out"),
         ("1/(K - 400)", "poisson(2)", "not a finite real number"),
         ("K", "mass_function(1/x, 1)", "cannot be normalised"),
         ("K", "mass_function(2**x)", "cannot be normalised"),

@@ -89,6 +89,9 @@ def test_value(text):
         ("x*exp(x**2)", "diverges"),
         ("exp(x**4/10**6)", "diverges"),
         ("1/(exp(x) - 2)", "diverges"),
+        ("tanh(x + 1)/abs(x)", "diverges"),
+        ("exp(x**2/2)/sqrt(1 + x**2)", "diverges"),
+        ("exp(x**2/2)/(1 + x**2)**(3/5)", "too slowly"),
         ("log(x + 50)", "real"),
         ("x**(1/3)", "real"),
         ("floor(10**6*x)**2", "too many"),
@@ -97,6 +100,11 @@ def test_value(text):
 def test_refusal(text, words):
     with pytest.raises(se.ComputationError, match=words):
         se.expect(text)
+
+
+def test_a_pole_of_order_just_below_one_does_not_diverge():
+    with pytest.raises(se.ComputationError, match="converges too slowly"):
+        se.expect("tanh(x + 1)/abs(x)**0.9999", engine="mpmath", digits=4)
 
 
 def test_zero_that_no_rule_sees_has_a_bound():
