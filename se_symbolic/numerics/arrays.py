@@ -12,9 +12,9 @@ from se_symbolic.numerics.floats import FLOATS
 
 
 class InFloats:
-    """Arrays of an arithmetic, and the few things that the rule does with them."""
+    """Arrays in float64, with or without error bounds, as `k` has them."""
 
-    most = 30_000_000  # entries of a table
+    most_entries = 30_000_000  # of a table
 
     def __init__(self, k: Any) -> None:
         self.k = k
@@ -44,7 +44,7 @@ class InFloats:
 class InBalls(InFloats):
     """It is also the arithmetic, whose numbers are NumPy arrays of balls."""
 
-    most = 600_000
+    most_entries = 600_000
 
     def __init__(self) -> None:
         balls, self.k = arithmetic(), self

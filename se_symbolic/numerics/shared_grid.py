@@ -1,46 +1,49 @@
 """Means of a smooth function of inner means, on one lattice that they all share.
 
-The inner means are of functions F(a*w + b*v) over a normal v, where w is the outer normal variable.
-F is computed once at each point of the lattice, and all the inner means are one product of
-matrices. F may also depend on a third variable: a count, a point of the line, or a normal one.
-A smooth integral over w and the line, with no inner mean, takes the same rule.
+For integrands of the form in `grid_form.py`, F is computed once at each point of the lattice, and
+all the inner means are one product of matrices.
 
-Steps and ranges are found in float64, where the error is estimated from the rules of twice and four
-times the step, and from the outermost nodes. For more bits they are scaled as the rule converges
-on an analytic function. Where float64 cancels, as an even channel's information does near no
-overlap, they are found in balls.
+Steps and ranges are found in float64, by `grid_errors.py`. For more bits they are scaled
+as the rule converges on an analytic function. Where float64 cancels, as an even channel's
+information does near no overlap, they are found in balls.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial, reduce
 from math import inf, sqrt
-from operator import add, mul
+from operator import add, itemgetter, mul
 from typing import Any
 
 import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
-from se_symbolic.expressions.algebra import affine, factor, monomials
 from se_symbolic.expressions.balls import error, precision, size, widened
 from se_symbolic.expressions.binders import Binder
-from se_symbolic.expressions.expectation import COUNTS, LENGTH, NORMAL, Binding, Expect, Law
-from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.growth import grows_slowly, linear_forms, with_forms
-from se_symbolic.expressions.pieces import rough_nodes
-from se_symbolic.expressions.switches import with_ifs
+from se_symbolic.expressions.expectation import COUNTS, NORMAL, Binding
 from se_symbolic.expressions.symbols import ordered
 from se_symbolic.numerics.arithmetic import Number, arithmetic
 from se_symbolic.numerics.arrays import InFloats, in_balls
 from se_symbolic.numerics.features import features
 from se_symbolic.numerics.floats import FLOATS, Floats
+from se_symbolic.numerics.grid_errors import (
+    FLOAT_BITS,
+    errors_by_axis,
+    next_to,
+    refined,
+    trial_rules,
+    trimmed,
+)
+from se_symbolic.numerics.grid_form import POINT, THIRD, GridForm, double_zero, grid_form
 from se_symbolic.numerics.lattice import Axes, Axis, Lattice, TooLarge
 from se_symbolic.numerics.program import Program, Values
 
-_POINT, _THIRD, _INNER = (sp.Dummy(real=True) for _ in range(3))
-_FLOAT_BITS, _SHARP_BITS, _ROUNDS = 47, 38, 40
-_REACH, _STEPS = 9, (0.40625, 0.375)  # at which the rule has those bits for a normal law alone
+_SHARP_BITS = 38  # that rounding must leave, or else the plan is made in balls
+_ROUNDS = 40  # of refining the axes
+_GROWTH = (1.6, 1.15, 1.15)  # of each range in a round; the third's tails may be long
+_COUNTS = 40  # that it first sums
+_REACH, _STEPS = 9, (0.40625, 0.375)  # at which the rule has FLOAT_BITS for a normal law alone
 _EXTRA_BITS = (0, 128, 384)  # that are tried in turn against cancellation
 _STEEPNESS = 4  # bits by which a mean is taken to raise the relative error of its inputs
 _NARROW = 0.5  # a width below which graded nodes are fewer than even ones
@@ -62,32 +65,24 @@ class Plan:
 
 
 class SharedGrid:
-    def __init__(
-        self,
-        outer: Sequence[sp.Expr],
-        inner: Mapping[sp.Expr, list[tuple[int, int, sp.Expr]]],
-        slopes: Sequence[sp.Expr],
-        w: sp.Symbol,
-        third: Law | None,
-    ) -> None:
-        """Each inner mean is a sum of terms w**i * E[v**j * F], and the slopes are a and b."""
-        self.w, self.third = w, third
-        every = sp.Tuple(*outer, *slopes, *[f for terms in inner.values() for *_, f in terms])
-        self.fixed = {node: sp.Dummy(real=True) for node in ordered(every.atoms(Binder))}
+    def __init__(self, form: GridForm) -> None:
+        self.w, self.third = form.w, form.third
+        parts = [f for terms in form.inner.values() for *_, f in terms]
+        binders = sp.Tuple(*form.outer, *form.slopes, *parts).atoms(Binder)
+        self.fixed = {node: sp.Dummy(real=True) for node in ordered(binders)}
         self.constants = Program(list(self.fixed))
-        outer, slopes = ([e.xreplace(self.fixed) for e in each] for each in (outer, slopes))
-        inner = {
-            name: [(i, j, f.xreplace(self.fixed)) for i, j, f in terms]
-            for name, terms in inner.items()
-        }
-        functions = list(dict.fromkeys(f for terms in inner.values() for *_, f in terms))
+        outer, slopes, parts = (
+            [e.xreplace(self.fixed) for e in each] for each in (form.outer, form.slopes, parts)
+        )
+        functions = list(dict.fromkeys(parts))
         self.inner = {
-            name: [(i, j, functions.index(f)) for i, j, f in terms] for name, terms in inner.items()
+            name: [(i, j, functions.index(f.xreplace(self.fixed))) for i, j, f in terms]
+            for name, terms in form.inner.items()
         }
         self.products = sorted({term[1:] for terms in self.inner.values() for term in terms})
-        self.slopes = Program([*slopes, *_double_zero(functions)])
+        self.slopes = Program([*slopes, *double_zero(functions)])
         self.table, self.outer = Program(functions), Program(outer)
-        bending = ((_POINT, functions),) if inner else ((w, outer), (_THIRD, outer))
+        bending = ((POINT, functions),) if self.inner else ((self.w, outer), (THIRD, outer))
         self.bends = {
             name: Program([f.expr for f in features(exprs, (name,))] or [sp.S.Zero])
             for name, exprs in bending
@@ -102,24 +97,24 @@ class SharedGrid:
         """With steps that cannot pass over a place where a function bends."""
         step, (a, b, *focus) = _STEPS[variant], np.abs(self.slopes(FLOATS, values))
         if self.inner:
-            width = min(self._widths(values, _POINT, _REACH * np.hypot(a, b)))
+            width = min(self._widths(values, POINT, _REACH * np.hypot(a, b)))
             widths, finest = [1, (width + b) / a, width / b], b / a if focus else 1
         else:
             across = self._widths(values, self.w, _REACH)
-            at = {**values, self.w: np.zeros(()), _THIRD: np.linspace(-_LINE, _LINE, 9) / 2}
+            at = {**values, self.w: np.zeros(()), THIRD: np.linspace(-_LINE, _LINE, 9) / 2}
             stays = np.array([np.abs(bend).max() < 2 for bend in self.bends[self.w](FLOATS, at)])
             finest = across[stays].min(initial=1)  # of the bends that stay at w = 0
             others = across[~stays] if finest < _NARROW else across
-            widths = [min(self._widths(values, _THIRD, _LINE)), others.min(initial=1), 1]
+            widths = [min(self._widths(values, THIRD, _LINE)), others.min(initial=1), 1]
         third, w, v = (Axis(step * min(1, 2 * width), -_REACH, _REACH) for width in widths)
-        thirds = {None: Axis(1, 0, 0), COUNTS: Axis(1, 0, 40), NORMAL: third}
+        thirds = {None: Axis(1, 0, 0), COUNTS: Axis(1, 0, _COUNTS), NORMAL: third}
         w = replace(w, finest=float(finest)) if 0 < finest < _NARROW else w
         return [thirds.get(self.third, Axis(third.step, -_LINE, _LINE)), w, v]
 
     def _widths(self, values: Values, name: sp.Symbol, reach: float) -> np.ndarray:
         """Of each bend, along one variable."""
         points, spacing = np.linspace(-reach, reach, 2001, retstep=True)
-        at = {**values, self.w: np.zeros(()), _THIRD: np.zeros(()), name: points}
+        at = {**values, self.w: np.zeros(()), THIRD: np.zeros(()), name: points}
         steepest = []
         for bend in self.bends[name](FLOATS, at):
             here = np.broadcast_to(bend, points.shape)
@@ -163,7 +158,7 @@ class SharedGrid:
     def _as_planned(
         self, plan: Plan, values: Values, bits: int, variant: int
     ) -> list[Number] | None:
-        more, (third, *normal) = max(1.0, bits / _FLOAT_BITS), plan.axes
+        more, (third, *normal) = max(1.0, bits / FLOAT_BITS), plan.axes
         step = third.step if self.third in (None, COUNTS) else third.step / more
         room = (more - 1) * np.maximum([-third.low, third.high], (third.high - third.low) / 8)
         axes = [
@@ -177,8 +172,8 @@ class SharedGrid:
             return list(map(arb, plan.totals, plan.errors)) if self.third and self.inner else None
         is_lost = ~np.frompyfunc(arb.is_finite, 1, 1)(terms).astype(bool)
         terms[is_lost], found = arb(0), []
-        for own, edge, mass in zip(terms, _next_to(is_lost), plan.sizes, strict=True):
-            if (beside := sum(map(abs, own[edge]), arb(0))) > mass * 2.0**-_FLOAT_BITS:
+        for own, edge, mass in zip(terms, next_to(is_lost), plan.sizes, strict=True):
+            if (beside := sum(map(abs, own[edge]), arb(0))) > mass * 2.0**-FLOAT_BITS:
                 return None
             found.append(own.sum() + arb(0, 1) * (beside + arb(mass) * arb((1, -bits))))
         return None if is_lost.all(axis=(1, 2)).any() else found
@@ -188,7 +183,7 @@ class SharedGrid:
         lattice = Lattice(on, self.slopes(on.k, values), self.third, axes, variant)
         rows, columns = len(on.middle(lattice.third)), len(lattice.w_index)
         table = len(on.middle(lattice.points)) if self.inner else 0
-        if rows * (table + columns) > on.most or rows * columns > _MOST_NODES:
+        if rows * (table + columns) > on.most_entries or rows * columns > _MOST_NODES:
             raise TooLarge
         scales = rules(lattice.v_index) if rules else np.ones((len(lattice.v_index), 1))
         scales = scales if self.inner or not rules else scales[:, [0, -1]]
@@ -202,17 +197,11 @@ class SharedGrid:
         rows, width = len(on.middle(lattice.third)), len(on.middle(lattice.points))
         for part in np.array_split(np.arange(rows), min(rows, 1 + rows * width // _BLOCK)):
             shape = len(part), scales.shape[1], len(lattice.w_index)
-
-            def laid(x: Any, change: Any) -> Any:
-                return on.arranged(change, x)
-
-            def rows_of(x: np.ndarray, part: np.ndarray = part) -> np.ndarray:
-                return x[part]
-
-            third = laid(lattice.third, rows_of)
+            third = on.arranged(itemgetter(part), lattice.third)
+            third_weights = on.arranged(itemgetter(part), lattice.third_weights)
             table = [
                 lattice.table(f, len(part))
-                for f in self.table(on.k, {**values, _POINT: lattice.points, _THIRD: third})
+                for f in self.table(on.k, {**values, POINT: lattice.points, THIRD: third})
             ]
             means = {
                 (j, f): lattice.means(table[f], kernels[j], len(part)) for j, f in self.products
@@ -221,24 +210,15 @@ class SharedGrid:
                 name: reduce(add, [reduce(mul, [lattice.w] * i, means[j, f]) for i, j, f in terms])
                 for name, terms in self.inner.items()
             }
-            known |= {self.w: lattice.w, _THIRD: laid(third, _upright)}
+            known |= {self.w: lattice.w, THIRD: on.arranged(_upright, third)}
             if not self.inner:  # then rounding shows where the variables are rounded
                 known = {name: x * on.numbers(scales[0][:, None]) for name, x in known.items()}
-            weights = laid(laid(lattice.third_weights, rows_of), _upright) * lattice.w_weights
+            weights = on.arranged(_upright, third_weights) * lattice.w_weights
             found = [
-                laid(h * weights, partial(np.broadcast_to, shape=shape))
+                on.arranged(partial(np.broadcast_to, shape=shape), h * weights)
                 for h in self.outer(on.k, {**values, **known})
             ]
             yield on.arranged(lambda *parts: np.stack(parts), *found)
-
-
-def _double_zero(functions: Sequence[sp.Expr]) -> list[sp.Expr]:
-    """Of the one line whose square they hold. A likelihood may vanish there, as that of
-    poisson(z**2) does, and a ratio of its means then changes within the inner spread."""
-    powers = [p for p in sp.Tuple(*functions).atoms(sp.Pow) if p.exp.is_even and p.exp > 0]
-    lines = [affine(p.base, [_POINT]) for p in powers if p.has(_POINT) and not p.has(_THIRD)]
-    zeros = {factor(-line[1] / line[0][0]) for line in lines if line}
-    return list(zeros) if len(zeros) == 1 else []
 
 
 def _upright(column: np.ndarray) -> np.ndarray:
@@ -249,10 +229,10 @@ def _rough_terms(grid: SharedGrid, state: State, axes: Axes, variant: int, bits:
     """By each rule, as floats. With bits they are computed in balls."""
     if not bits:
         values = {name: FLOATS.number(value) for name, value in state}
-        return grid.terms(InFloats(FLOATS), values, axes, variant, _rules)
+        return grid.terms(InFloats(FLOATS), values, axes, variant, trial_rules)
     with precision(bits):
         values = {name: arb(value) for name, value in state}
-        terms = grid.terms(in_balls(), values, axes, variant, partial(_rules, rounding=0))
+        terms = grid.terms(in_balls(), values, axes, variant, partial(trial_rules, rounding=0))
         terms[:, :, -1] += np.frompyfunc(arb.rad, 1, 1)(terms[:, :, -1])
         return in_balls().middle(terms)
 
@@ -269,137 +249,30 @@ def _planned(grid: SharedGrid, state: State, variant: int, bits: int) -> Plan | 
                 terms = _rough_terms(grid, state, axes, variant, bits)
                 is_lost = ~np.isfinite(terms)
                 terms[is_lost] = 0
-                errors = _errors(terms, grid.third)
+                errors = errors_by_axis(terms, grid.third)
         except TooLarge:
             return None
         own = terms[:, :, 0]
         sizes, noise = (np.abs(x).sum(axis=(1, 2)) for x in (own, terms[:, :, -1] - own))
-        allowed = sizes * 2.0**-_FLOAT_BITS + 2 * noise
+        allowed = sizes * 2.0**-FLOAT_BITS + 2 * noise
         if not (sizes.any() and np.isfinite(errors).all()):
             return None
         if (errors <= allowed).all():
             # 0/0 far in a tail is harmless where all that is finite beside it is negligible.
-            beside = (np.abs(own) * _next_to(is_lost[:, :, 0])).sum(axis=(1, 2))
+            beside = (np.abs(own) * next_to(is_lost[:, :, 0])).sum(axis=(1, 2))
             is_sharp = bool((noise <= sizes * 2.0**-_SHARP_BITS).all())
             if is_sharp:
-                axes[0] = _trimmed(axes[0], np.abs(own).sum(axis=2), sizes)
+                axes[0] = trimmed(axes[0], np.abs(own).sum(axis=2), sizes)
             plan = Plan(
                 axes, own.sum(axis=(1, 2)), errors.sum(axis=(0, 1)) + allowed, sizes, is_sharp
             )
             is_valued = not is_lost[:, :, 0].all(axis=(1, 2)).any()
             return plan if is_valued and (beside <= allowed).all() else None
         excess = np.divide(errors, allowed, np.zeros_like(errors), where=allowed > 0).max(axis=2)
-        axes = [_refined(axis, excess[i], 1.15 if i else 1.6) for i, axis in enumerate(axes)]
+        axes = list(map(refined, axes, excess, _GROWTH))
     return None
-
-
-def _trimmed(axis: Axis, parts: np.ndarray, sizes: np.ndarray) -> Axis:
-    """Without the ends that add nothing."""
-    places = axis.indices()[(parts > sizes[:, None] * 2.0 ** -(_FLOAT_BITS + 8)).any(axis=0)]
-    return Axis(axis.step, min(places[0], 0) * axis.step, max(places[-1], 0) * axis.step)
-
-
-def _refined(axis: Axis, excess: np.ndarray, growth: float) -> Axis:
-    """A range that cuts the integrand off spoils the rule at any step, so it is mended first."""
-    of_step, *of_ends = excess
-    low, high = np.where(np.array(of_ends) > 1, growth, 1) * (axis.low, axis.high)
-    return Axis(axis.step / (1.5 if of_step > max(1, *of_ends) else 1), low, high, axis.finest)
-
-
-def _rules(index: np.ndarray, rounding: float = 2.0**-50) -> np.ndarray:
-    """Factors of the weights in v: as they are, for twice and four times the step, without each
-    end, and as rounding might leave them."""
-    place, end = np.arange(len(index)), 1 + len(index) // 32
-    rounded = 1 + rounding * np.cos(place**2)
-    coarser = [n * (index % n == 0) for n in (1, 2, 4)]
-    return np.stack([*coarser, place >= end, place < len(index) - end, rounded], axis=1)
-
-
-def _errors(terms: np.ndarray, third: Law | None) -> np.ndarray:
-    """By axis; then of the step, the lower end and the upper end; then by integrand."""
-    own = terms[:, :, 0]
-    found = np.zeros((3, 3, len(terms)))
-    for i, other in ((0, 2), (1, 1)) if third else ((1, 1),):
-        sums, sizes = own.sum(axis=other), np.abs(own).sum(axis=other)
-        coarser = [np.abs(n * sums[:, ::n].sum(axis=1) - sums.sum(axis=1)) for n in (2, 4)]
-        found[i] = _extrapolated(*coarser), _tail(sizes[:, ::-1]), _tail(sizes)
-    if third == COUNTS:
-        found[0, :2] = 0
-    if terms.shape[2] > 2:
-        changes = np.abs((terms[:, :, 1:5] - terms[:, :, :1]).sum(axis=(1, 3))).T
-        found[2] = _extrapolated(*changes[:2]), *changes[2:]
-    return found
-
-
-def _extrapolated(twice: np.ndarray, four_times: np.ndarray) -> np.ndarray:
-    return twice * np.fmin(twice / four_times, 1)
-
-
-def _tail(sizes: np.ndarray) -> np.ndarray:
-    """What lies past the last node, if the terms go on falling as they do there."""
-    last, before = sizes[:, -2:].sum(axis=1), sizes[:, -4:-2].sum(axis=1)
-    return last / (1 - np.fmin(last / before, 0.99))
-
-
-def _next_to(marked: np.ndarray) -> np.ndarray:
-    wider = np.pad(marked, ((0, 0), (1, 1), (1, 1)))
-    return wider[:, 2:, 1:-1] | wider[:, :-2, 1:-1] | wider[:, 1:-1, 2:] | wider[:, 1:-1, :-2]
 
 
 def shared_grid(integrands: Sequence[sp.Expr], bindings: Sequence[Binding]) -> SharedGrid | None:
-    """If the integrands have that form."""
-    variables = [variable for variable, _ in bindings]
-    nodes = {node for e in integrands for node in e.atoms(Binder) if node.has(*variables)}
-    is_plain = all(isinstance(n, Expect) and n.parts[1] == sp.Tuple(NORMAL) for n in nodes)
-    is_direct = not nodes and [law for _, law in bindings] == [NORMAL, LENGTH]
-    if not (nodes or is_direct) or not is_plain or len(bindings) > 2:
-        return None
-    names = {node: sp.Dummy(real=True) for node in sorted(nodes, key=sp.default_sort_key)}
-    outer = [e.xreplace(names) for e in integrands]
-    inner = {name: n.integrand.xreplace({n.variables[0]: _INNER}) for n, name in names.items()}
-    varying = (*variables, _INNER, *names.values())
-    for e in (*outer, *inner.values()):
-        if any(node.has(*varying) for node in e.atoms(Binder)):
-            return None
-        if next(rough_nodes(with_ifs(e, varying)), None) is not None:
-            return None
-    if is_direct:
-        outer = [e.xreplace({variables[1]: _THIRD}) for e in outer]
-        return SharedGrid(outer, {}, [sp.S.One, sp.S.One], variables[0], LENGTH)
-    # A ratio or a logarithm of means has no feature so narrow that the nodes could all miss it.
-    calls = [call for call in sp.Tuple(*outer).atoms(sp.Function) if call.func is not sp.log]
-    for w, law in bindings:
-        others = {name: other for name, other in bindings if name != w}
-        is_mild = not sp.Tuple(*calls).has(w, *names.values())
-        if law == NORMAL and is_mild and (found := _in_one_form(inner, w, list(others))):
-            renamed = dict.fromkeys(others, _THIRD)
-            third = next(iter(others.values()), None)
-            return SharedGrid([e.xreplace(renamed) for e in outer], *found, w, third)
-    return None
-
-
-def _in_one_form(
-    inner: Mapping[sp.Expr, sp.Expr], w: sp.Symbol, others: list[sp.Symbol]
-) -> tuple[dict, list[sp.Expr]] | None:
-    """Each integrand as a polynomial in w and v, whose coefficients are functions of a*w + b*v."""
-    pair = (w, _INNER)
-    calls = sorted(sp.Tuple(*inner.values()).atoms(sp.Function), key=sp.default_sort_key)
-    lines = [affine(form, pair) for form in linear_forms(sp.Tuple(*calls), pair)]
-    slopes = next((line[0] for line in lines if line and 0 not in line[0]), None)
-    if slopes is None or sp.Tuple(*slopes).has(*others):
-        return None
-
-    def through_the_point(form: sp.Expr) -> sp.Expr:
-        (a, b), constant = affine(form, pair) or ((sp.S.Zero, sp.S.Zero), form)
-        ratio = factor(b / slopes[1])
-        return ratio * _POINT + constant if ratio != 0 and factor(a / slopes[0]) == ratio else form
-
-    found = {}
-    for name, integrand in inner.items():
-        written = with_forms(integrand, pair, through_the_point)
-        if (terms := monomials(written.xreplace(dict.fromkeys(others, _THIRD)), pair, 8)) is None:
-            return None
-        if not all(grows_slowly(f, (_POINT,), Facts()) for f in terms.values()):
-            return None
-        found[name] = [(i, j, f) for (i, j), f in terms.items()]
-    return found, list(slopes)
+    form = grid_form(integrands, bindings)
+    return SharedGrid(form) if form else None
