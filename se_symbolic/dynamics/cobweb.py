@@ -9,20 +9,25 @@ from se_symbolic.dynamics.step_map import StepMap
 from se_symbolic.models.potential import POTENTIAL
 from se_symbolic.numerics.vectorised import quick_function
 
+_STEPS = 60  # of the orbit
+_SMALLEST, _LARGEST = 1e-12, 1e12  # coordinates at which it has died or left
+_DRAWN = 1e-3  # the relative error that no plot shows
+
 
 def cobweb(result: FixedPoints) -> tuple[np.ndarray | None, np.ndarray]:
-    """If the chart is a line, states, their next ones and their coordinates; and the orbit."""
+    """The curve and the orbit. The curve's rows are states, their next ones and their coordinates,
+    and there is none if the chart has several."""
     step_map = result.step_map
     states = partial(_states, step_map)
 
     def advanced(at: np.ndarray) -> np.ndarray:
-        return step_map.formulas(step_map.inputs(at, {}), step_map.images, 1e-3)
+        return step_map.formulas(step_map.inputs(at, {}), step_map.images, _DRAWN)
 
     orbit = [step_map.first({}, 1)]
     while (
-        len(orbit) < 60
-        and 1e-12 < np.abs(orbit[-1]).max() < 1e12
-        and (orbit[-1][~step_map.is_signed] > 1e-12).all()
+        len(orbit) < _STEPS
+        and _SMALLEST < np.abs(orbit[-1]).max() < _LARGEST
+        and (orbit[-1][~step_map.is_signed] > _SMALLEST).all()
     ):
         orbit.append(advanced(orbit[-1]))
     path = states(np.hstack(orbit))

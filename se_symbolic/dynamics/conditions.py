@@ -25,7 +25,9 @@ from se_symbolic.syntax.reader import Reader
 
 _MULTIPLIER = symbol("multiplier")
 _EQUALS = re.compile(r"(?<![<>!=])==?(?!=)")
-_RESTARTS = 4
+_RESTARTS = 4  # on another branch
+_ROUGH_BITS = 22  # of the unknowns, while the branch is still in doubt
+_SAME = 1e-2  # the separation below which two rough points are one
 _OTHER_GUESSES = (2, 0.5, 4)  # factors, for a guess from which the search cannot even set out
 
 
@@ -77,7 +79,7 @@ def _guesses(vary: Any) -> dict[Any, Any]:
 
 
 def _are_same(a: Point, b: Point) -> bool:
-    return not a.at or separation(Attractor("fixed point", a), Attractor("fixed point", b)) < 1e-2
+    return not a.at or separation(Attractor("fixed point", a), Attractor("fixed point", b)) < _SAME
 
 
 class _Problem:
@@ -122,12 +124,14 @@ class _Problem:
     def parameters(self, values: Vector) -> dict[sp.Symbol, Any]:
         return dict(zip(self.guess, values, strict=True))
 
+    def _in_floats(self, values: Vector) -> dict[sp.Symbol, np.ndarray]:
+        return {name: np.array([float(x)]) for name, x in self.parameters(values).items()}
+
     def reached(self, values: Vector) -> Point:
-        given = {name: np.array([float(x)]) for name, x in self.parameters(values).items()}
         if not self.map.size:
             self.check(values)
             return Point((), ())
-        (found,) = attractors(self.map, given, 1)
+        (found,) = attractors(self.map, self._in_floats(values), 1)
         if (
             found.outcome != "fixed point"
             or not found.point
@@ -140,8 +144,7 @@ class _Problem:
         return point
 
     def check(self, values: Vector) -> None:
-        given = {name: np.array([float(x)]) for name, x in self.parameters(values).items()}
-        if reason := self.stated.refusals(given, 1)[0]:
+        if reason := self.stated.refusals(self._in_floats(values), 1)[0]:
             raise ComputationError(f"At {self.place(values)}: {reason}")
 
     def place(self, values: Vector) -> str:
@@ -172,6 +175,18 @@ class _Problem:
                 break
         raise failures[0]
 
+    def vanishing(self, branch: Branch) -> dict[str, float]:
+        """The columns that the conditions make 0, which have no digits, and their sizes nearby."""
+        x, scales = self.newton.x, self.newton.scales
+        with working_precision():
+            moved = [x[i] + scale * 2.0**-10 * (i + 1) for i, scale in enumerate(scales)]
+            here, aside = (branch.row(self.parameters(at), ROUGH) for at in (x, moved))
+        return {
+            name: float(abs(nearby.value))
+            for name, nearby in aside.items()
+            if nearby and (found := here[name]) and abs(found.value) < 1e-3 * abs(nearby.value)
+        }
+
     def _is_reached(self, branch: Branch, values: Vector) -> bool:
         at = branch.solved(self.parameters(values), ROUGH, 2 * ROUGH.bits)
         return _are_same(replace(branch.point, at=tuple(at)), self.reached(values))
@@ -181,7 +196,7 @@ class _Problem:
         for _ in range(_RESTARTS):
             try:
                 found = self.newton.solve(
-                    partial(self.residual, branch, accuracy=ROUGH), [22] * len(self.guess)
+                    partial(self.residual, branch, accuracy=ROUGH), [_ROUGH_BITS] * len(self.guess)
                 )
             except ComputationError as error:
                 failure, found = str(error), self.newton.x
@@ -238,23 +253,7 @@ def solve(model: Model, vary: Any, so_that: Any, digits: int) -> Solution:
         found = {f"{name} reached": each.value for name, each in row.items() if each}
         return dict(zip(scales, values, strict=True)) | found
 
-    # What a condition makes 0 has no digits. It shows as a column that falls with the error.
-    with working_precision():
-        near = branch.row(problem.parameters(newton.x), ROUGH)
-        aside = branch.row(
-            problem.parameters(
-                [
-                    x + s * 2.0**-10 * (i + 1)
-                    for i, (x, s) in enumerate(zip(newton.x, newton.scales, strict=True))
-                ]
-            ),
-            ROUGH,
-        )
-    floors |= {
-        f"{n} reached": float(abs(e.value))
-        for n, e in aside.items()
-        if e and (there := near[n]) and abs(there.value) < 1e-3 * abs(e.value)
-    }
+    floors |= {f"{name} reached": size for name, size in problem.vanishing(branch).items()}
     found = to_digits(problem.map, run, digits, floors)
     row = {name: each and found[f"{name} reached"] for name, each in sharpest.items()}
     reached = FixedPoint(row, branch.point.on_edge)

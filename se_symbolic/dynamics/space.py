@@ -8,11 +8,20 @@ from se_symbolic.dynamics.step_map import HIGH, LOW, Attractor, Parameters, Poin
 _EDGE = -np.log(1e-8)  # the logarithm at which float64 stands in for an edge
 _NEAR_EDGE = -np.log(1e-2)
 _ROUNDS = (12, 30, 80, 200, 700)  # steps between attempts to finish by Newton's method
-_STARTS = 28
+_STARTS, _STARTS_ON_AN_EDGE, _MOST_EDGES = 28, 7, 8
+_TURNS = 25  # of Newton's method
+_DIFFERENCE = 1e-3  # the step of the Jacobian's central differences, in `_units`
+_LONGEST_MOVE = 1.5  # of Newton's method, in about the same
+_MET_MOVE, _MET_RESIDUAL = 1e-4, 1e-3  # below which a point is proposed
+_MOST_GROWTH = 1e4  # of the distance from an edge in a step, past which the edge is not fixed
+_DIVERGED, _DIVERGED_LOG = 1e75, 345  # an amplitude, and the logarithm of its square
 
 
 class SpaceSearch:
-    """Works in z: each coordinate over its scale, or the logarithm of that if it is positive."""
+    """Works in z: each coordinate over its scale, or the logarithm of that if it is positive.
+
+    States are columns, and `owner` holds for each the index of its values of the parameters.
+    """
 
     def __init__(self, step_map: StepMap, parameters: Parameters, count: int) -> None:
         self.map, self.parameters, self.count = step_map, parameters, count
@@ -62,7 +71,7 @@ class SpaceSearch:
         """`relax` steps of the map before each move lead back to where a stable point pulls."""
         z, active, eye = np.where(edges, edges * _EDGE, z), np.arange(len(owner)), np.eye(self.size)
         points: list[Point | None] = [None] * len(owner)
-        for _ in range(25):
+        for _ in range(_TURNS):
             active = active[self._is_inside(z[:, active])]
             if not active.size:
                 break
@@ -73,43 +82,45 @@ class SpaceSearch:
                     return points
             here, held = z[:, active], edges[:, active].T != 0
             units = self._units(here)
-            stencil = (
-                here[:, None]
-                + 1e-3 * units[:, None] * np.hstack([0 * eye[:, :1], eye, -eye])[..., None]
-            )
-            image = self.advanced(owner[active], stencil)
-            above, below = np.split(image[:, 1:], 2, axis=1)
-            jacobian = np.nan_to_num((above - below) / (2e-3 * units)).transpose(2, 0, 1)
-            motion = (image[:, 0] - here).T
-            growth = np.exp(
-                np.minimum(-edges[:, active].T * motion, 600)
-            )  # of the distance from an edge
-            system, residual = (
-                np.where(held[..., None], eye, eye - jacobian),
-                np.where(held, 0, motion),
-            )
+            motion, jacobian = self._linearised(owner[active], here, units)
+            # Of the distance from an edge, short of overflow.
+            growth = np.exp(np.minimum(-edges[:, active].T * motion, 600))
+            system = np.where(held[..., None], eye, eye - jacobian)
+            residual = np.where(held, 0, motion)
             move = (np.linalg.pinv(system) @ np.nan_to_num(residual)[..., None])[..., 0].T
             size = np.linalg.norm(move / units, axis=0)
             reach = units + np.abs(here) * ~self.is_positive[:, None]
-            z[:, active] += move / np.maximum(1, np.linalg.norm(move / reach, axis=0) / 1.5)
-            met = (size < 1e-4) & (np.linalg.norm(residual.T / units, axis=0) < 1e-3)
-            for i in np.flatnonzero(met & (np.where(held, growth, 0) < 1e4).all(axis=1)):
+            length = np.linalg.norm(move / reach, axis=0)
+            z[:, active] += move / np.maximum(1, length / _LONGEST_MOVE)
+            met = (size < _MET_MOVE) & (np.linalg.norm(residual.T / units, axis=0) < _MET_RESIDUAL)
+            for i in np.flatnonzero(met & (np.where(held, growth, 0) < _MOST_GROWTH).all(axis=1)):
                 k = active[i]
-                # The Jacobian in the distances from the edges; the joint map need not have one.
-                values = np.linalg.eigvals(np.where(held[i], growth[i], 1)[:, None] * jacobian[i])
-                if self.map.chart.is_joint and held[i, 1]:
-                    values = np.array([jacobian[i, 0, 0], growth[i, 1]])
-                largest = values[np.abs(values).argmax()]
-                place = np.where(
-                    self.is_positive | (np.abs(z[:, k]) > 1e-6 * units[:, i]), z[:, k], 0
-                )
-                points[k] = Point(
-                    tuple(self.coordinates(place, self.scale[owner[k]]).tolist()),
-                    tuple(edges[:, k].tolist()),
-                    float(abs(largest) if largest.imag else largest.real),
-                )
-            active = active[(size >= 1e-4) & np.isfinite(residual).all(axis=1)]
+                is_zero = ~self.is_positive & (np.abs(z[:, k]) <= 1e-6 * units[:, i])
+                at = self.coordinates(np.where(is_zero, 0, z[:, k]), self.scale[owner[k]])
+                slope = self._slope(jacobian[i], held[i], growth[i])
+                points[k] = Point(tuple(at.tolist()), tuple(edges[:, k].tolist()), slope)
+            active = active[(size >= _MET_MOVE) & np.isfinite(residual).all(axis=1)]
         return points
+
+    def _linearised(
+        self, owner: np.ndarray, z: np.ndarray, units: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each state, how far one step moves it, and the Jacobian."""
+        eye = np.eye(self.size)
+        offsets = np.hstack([np.zeros((self.size, 1)), eye, -eye])[..., None]
+        image = self.advanced(owner, z[:, None] + _DIFFERENCE * units[:, None] * offsets)
+        above, below = np.split(image[:, 1:], 2, axis=1)
+        jacobian = np.nan_to_num((above - below) / (2 * _DIFFERENCE * units))
+        return (image[:, 0] - z).T, jacobian.transpose(2, 0, 1)
+
+    def _slope(self, jacobian: np.ndarray, held: np.ndarray, growth: np.ndarray) -> float:
+        """Of the Jacobian in the distances from the edges. The joint map need not have one."""
+        if self.map.chart.is_joint and held[1]:
+            values = np.array([jacobian[0, 0], growth[1]])
+        else:
+            values = np.linalg.eigvals(np.where(held, growth, 1)[:, None] * jacobian)
+        largest = values[np.abs(values).argmax()]
+        return float(abs(largest) if largest.imag else largest.real)
 
     def points(self, k: int) -> list[Point]:
         """From starts spread over the state, inside and on each edge."""
@@ -126,12 +137,16 @@ class SpaceSearch:
             for side in (LOW, HIGH)
             if self.map.ends_in_a_point(i, side)
         ]
-        masks = [side * np.eye(self.size, dtype=int)[i] for i, side in ends[:8]]
-        masks += [LOW * self.is_positive.astype(int)] if self.is_positive.sum() > 1 else []
+        masks = [side * np.eye(self.size, dtype=int)[i] for i, side in ends[:_MOST_EDGES]]
+        if self.is_positive.sum() > 1:
+            masks.append(LOW * self.is_positive.astype(int))
         edges = np.hstack(
-            [np.zeros(starts.shape, int), *[np.tile(mask[:, None], 7) for mask in masks]]
+            [
+                np.zeros(starts.shape, int),
+                *[np.tile(mask[:, None], _STARTS_ON_AN_EDGE) for mask in masks],
+            ]
         )
-        starts = np.hstack([starts, *[starts[:, :7]] * len(masks)])
+        starts = np.hstack([starts, *[starts[:, :_STARTS_ON_AN_EDGE]] * len(masks)])
         return distinct(
             [point for point in self.newton(np.full(starts.shape[1], k), starts, edges) if point]
         )
@@ -178,9 +193,8 @@ class SpaceSearch:
         return [attractors[k] for k in range(self.count)]
 
     def _has_diverged(self, z: np.ndarray) -> np.ndarray:
-        return np.where(self.is_positive, (z.T >= 345) & ~self.is_bounded, np.abs(z.T) >= 1e75).any(
-            axis=-1
-        )
+        is_huge = (z.T >= _DIVERGED_LOG) & ~self.is_bounded
+        return np.where(self.is_positive, is_huge, np.abs(z.T) >= _DIVERGED).any(axis=-1)
 
     def _compared(self, at: np.ndarray) -> np.ndarray:
         """Rows of coordinates over their scale, in which distances near an edge are fair."""

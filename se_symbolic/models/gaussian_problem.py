@@ -64,15 +64,8 @@ class GaussianProblem:
     def bindings(self) -> list[Binding]:
         """The random variables that it has besides those of the law."""
         found = self.scope.bindings(self.scope.written_out(self.expr))
-        return [
-            (
-                name,
-                generic_at(law.xreplace(self.numbers), self.values)
-                if law.name != POINT
-                else law.xreplace(self.numbers),
-            )
-            for name, law in found
-        ]
+        laws = [(name, law.xreplace(self.numbers)) for name, law in found]
+        return [(n, law if law.name == POINT else generic_at(law, self.values)) for n, law in laws]
 
     @property
     def own_bindings(self) -> list[Binding]:
@@ -105,8 +98,8 @@ class GaussianProblem:
         message = (
             "The variance must not be negative, and a covariance must be positive semidefinite."
         )
-        assumed = [(c, f"The values break the assumption {c}.") for c in self.assumed]
-        return [(minor >= 0, message) for minor in self.minors()] + assumed + [*self.needs]
+        of_the_law = [(minor >= 0, message) for minor in self.minors()]
+        return [*of_the_law, *_required(self.assumed), *self.needs]
 
     def facts(self) -> Facts:
         generic = [
@@ -153,14 +146,7 @@ def read_gaussian_problem(
     field: Any = None,
 ) -> GaussianProblem:
     reader = Reader(field=read_field(field))
-    variables = reader.value(f"[{over.strip(' []()')}]" if isinstance(over, str) else over, "over")
-    variables = variables if isinstance(variables, list) else [variables]
-    if not all(isinstance(v, sp.Symbol) for v in variables) or not 0 < len(set(variables)) == len(
-        variables
-    ):
-        raise InputError("over must list distinct variables, such as y,x.")
-    limits.whole_number("The number of variables", len(variables), 1, limits.VARIABLES)
-    variables = [reader.field(variable) for variable in variables]
+    variables = _variables(over, reader)
     reader.names, reader.assumed = {v.name: v for v in variables}, []
     lines = _lines(equations, reader) if equations else ()
     function = reader.expression(expr, "expression", variables, may_be_complex=True)
@@ -190,14 +176,26 @@ def read_gaussian_problem(
         problem, values=values, assumed=assumed, notes=tuple(dict.fromkeys(reader.notes))
     )
     if lines:
-        own = [(c, f"The values break the assumption {c}.") for c in assumed]
-        system = with_needs(System(()), lines, own, Facts(assumed, values))
+        system = with_needs(System(()), lines, _required(assumed), Facts(assumed, values))
         needs = [(c.xreplace(problem.numbers), why) for c, why in system.requirements]
         problem = replace(problem, needs=tuple(needs))
     check_requirements(problem.requirements(), values)
     if notation:
         _ = problem.notation  # which checks it
     return problem
+
+
+def _required(assumed: tuple[sp.Basic, ...]) -> list[Requirement]:
+    return [(c, f"The values break the assumption {c}.") for c in assumed]
+
+
+def _variables(over: Any, reader: Reader) -> list[sp.Symbol]:
+    given = reader.value(f"[{over.strip(' []()')}]" if isinstance(over, str) else over, "over")
+    names = given if isinstance(given, list) else [given]
+    if not (all(isinstance(v, sp.Symbol) for v in names) and 0 < len(set(names)) == len(names)):
+        raise InputError("over must list distinct variables, such as y,x.")
+    limits.whole_number("The number of variables", len(names), 1, limits.VARIABLES)
+    return [reader.field(name) for name in names]
 
 
 def _normals(reader: Reader) -> dict[str, sp.Symbol]:

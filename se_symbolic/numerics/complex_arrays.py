@@ -27,7 +27,8 @@ def in_either_field(compiled: Callable[[sp.Expr], Function], expr: sp.Expr) -> F
         for name, is_whole in names.items():
             first, second = _parts_of(name)
             real[first] = np.real(inputs[name])
-            real |= {second: np.imag(inputs[name])} if is_whole else {}
+            if is_whole:
+                real[second] = np.imag(inputs[name])
         a, b = _split(expr, frozenset(names.items()))
         return compiled(a)(real) if b == 0 else compiled(a)(real) + 1j * compiled(b)(real)
 

@@ -55,8 +55,10 @@ class RootFinder:
 
         if all(self.finite) and ends[1] - ends[0] <= 0:
             raise NoRoot(f"The range of {text(self.node)} is empty here.")
-        bracket = (self._gallop if self.node.direction else self._scan)(k, h, ends, values)
-        if not self.node.direction:
+        if self.node.direction:
+            bracket = self._gallop(k, h, ends)
+        else:
+            bracket = self._scan(k, h, ends, values)
             doubt("only a scan shows that a root is the only one")
         if len(bracket) == 1:
             doubt("a root is taken to lie at an end of its range")
@@ -75,9 +77,7 @@ class RootFinder:
             return (low + distance if self.finite[0] else high - k.one / distance).mid()
         return (distance - k.one / distance).mid()
 
-    def _gallop(
-        self, k: Arithmetic, h: Scalar, ends: tuple[Number, ...], values: Values
-    ) -> list[Number]:
+    def _gallop(self, k: Arithmetic, h: Scalar, ends: tuple[Number, ...]) -> list[Number]:
         """For an h that only rises or falls: from the middle toward the root, then by halves."""
 
         def side(index: int) -> int:
