@@ -12,6 +12,8 @@ import sympy as sp
 
 from se_symbolic.dynamics.charts import chart_of
 from se_symbolic.errors import ComputationError, Error, InputError, suggestion
+from se_symbolic.expressions.algebra import factor
+from se_symbolic.expressions.products import NOT_REAL
 from se_symbolic.expressions.symbols import t
 from se_symbolic.models.model import Model
 from se_symbolic.models.potential import POTENTIAL
@@ -76,7 +78,7 @@ class StepMap:
         self._position = [expr.xreplace(step.following) for expr in self.chart.position]
         self.images = [sp.Dummy("the next state") for _ in self.coordinates]
         tail = dict(zip(self.images, self._position, strict=True))
-        self._opening = self.system.start | step.formulas | tail
+        self._tail = tail
         self.drift = sp.Dummy("the change of state")
         drift = {self.drift: self._drift()} if self.size == 1 else {}
         self.formulas = Vectorised(self._on_chart(step.formulas) | drift | tail)
@@ -97,8 +99,16 @@ class StepMap:
 
     @cached_property
     def opening(self) -> Vectorised:
-        """The first step, from the start, which need not lie on the chart."""
-        return Vectorised(self._opening)
+        """The first step. From a start on the chart it shares its integrals with the others."""
+        start, chart = self.system.start, self.chart
+        at = {
+            u: place.xreplace(start)
+            for u, place in zip(self.coordinates, chart.position, strict=True)
+        }
+        gaps = [state.xreplace(at) - start[name] for name, state in chart.state.items()]
+        if any(gap.has(*NOT_REAL) or factor(gap) != 0 for gap in gaps):
+            return Vectorised(start | self.step.formulas | self._tail)
+        return Vectorised(at | needed(self.formulas.definitions, self.images))
 
     @cached_property
     def toward_high(self) -> Vectorised:

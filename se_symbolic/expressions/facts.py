@@ -9,6 +9,7 @@ import sympy as sp
 from se_symbolic.expressions.algebra import factors
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.constants import ALLOWED, UnknownSign, sign_of, takes_integral
+from se_symbolic.expressions.records import record
 from se_symbolic.expressions.switches import may_be_flat
 from se_symbolic.expressions.symbols import symbols_of
 
@@ -277,15 +278,20 @@ def relation(expr: sp.Expr, signs: Signs) -> sp.Basic:
 
 
 @lru_cache(maxsize=10_000)
-def _is_plainly_positive(expr: sp.Expr) -> bool:
-    """By its shape, as a sum of odds is. SymPy would first ask whether each exponent is real."""
-    if expr.is_Add or expr.is_Mul:
-        return all(map(_is_plainly_positive, expr.args))
-    if expr.is_Pow:
-        return expr.exp.is_Rational and _is_plainly_positive(expr.base)
-    if expr.func is sp.exp:
-        return all(atom.is_real for atom in expr.atoms(sp.Symbol, type(sp.I)))
-    return bool(expr.is_Atom and expr.is_positive)
+def _is_plainly_positive(expr: sp.Expr, or_zero: bool = False) -> bool:
+    """By its shape, as a sum of odds is. Factoring it would take far longer."""
+    if expr.is_Add:
+        is_sum = all(_is_plainly_positive(term, True) for term in expr.args)
+        return is_sum and (or_zero or any(map(_is_plainly_positive, expr.args)))
+    if expr.is_Mul:
+        return all(_is_plainly_positive(part, or_zero) for part in expr.args)
+    if expr.is_Atom:
+        return bool(expr.is_positive)
+    is_real = all(atom.is_real for atom in expr.atoms(sp.Symbol, type(sp.I)))
+    if expr.is_Pow and expr.exp.is_Rational:
+        is_square = or_zero and is_real and expr.exp.is_even
+        return is_square or _is_plainly_positive(expr.base, or_zero)
+    return is_real and record(expr).range[0] == 0
 
 
 @lru_cache(maxsize=10_000)

@@ -196,9 +196,9 @@ class Scope:
         moving, formulas = set(sources), dict[sp.Symbol, sp.Expr]()
         for name, law in self.laws.items():
             if law.name == POINT and not law.free_symbols.isdisjoint(moving):
-                formulas[name] = check_written_out(law.arguments[0].xreplace(formulas))
+                formulas[name] = check_written_out(replaced(law.arguments[0], formulas))
                 moving.add(name)
-        return expr.xreplace(formulas)
+        return replaced(expr, formulas)
 
     def _derivative(self, h: sp.Expr, name: sp.Expr) -> sp.Expr:
         """By the chain rule, through each earlier quantity and random name that depends on it."""
