@@ -4,6 +4,7 @@ import resource
 import time
 
 import scipy.fft  # noqa: F401  (so that no child is timed on an import)
+import scipy.optimize  # noqa: F401
 import scipy.special  # noqa: F401
 
 import se_symbolic.api  # noqa: F401

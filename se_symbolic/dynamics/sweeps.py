@@ -41,6 +41,7 @@ class GridPoint:
     attractor: Attractor
     estimates: Estimates
     is_optimal: bool | None = None  # whether the point reached has the least potential
+    beats_optimum: bool = False  # its error is smaller, as only an informed start allows
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,7 +108,7 @@ class Sweep(Numerical):
     @cached_property
     def phases(self) -> dict[tuple[sp.Expr, ...], str]:
         """Easy, hard or impossible, for a model with a potential."""
-        known = [cell for cell in self.cells if cell.is_optimal is not None]
+        known = [c for c in self.cells if c.is_optimal is not None and not c.beats_optimum]
         names = (
             [q.name for q in compiled(self.problem).system.columns if q.is_error][-1:]
             if known
@@ -115,7 +116,8 @@ class Sweep(Numerical):
         )
         errors = {c.place: e.value for c in known for n in names if (e := c.estimates.get(n))}
         is_optimal = {cell.place: bool(cell.is_optimal) for cell in known}
-        return phases(list(self.axes.values()), is_optimal, errors, self.boundary if known else [])
+        found = phases(list(self.axes.values()), is_optimal, errors, self.boundary if known else [])
+        return found | {cell.place: "impossible" for cell in self.cells if cell.beats_optimum}
 
     def remarks(self, cell: GridPoint) -> dict[str, str | None]:
         has_phase = POTENTIAL.name in self.columns and "phase" not in (*self.axes, *self.columns)
@@ -167,7 +169,7 @@ def _batch(
         columns = [*step_map.system.column_names, "multiplier"]
         for i, values in zip(np.array(list(points))[good], table.T[good], strict=True):
             rows[i] = dict(zip(columns, map(_in_floats, values), strict=True))
-    optimal: dict[int, bool] = {}
+    optimal: dict[int, tuple[bool, bool]] = {}
     lost: set[int] = set()  # where the potential may be all that fails
     if with_potential:
         with working_precision():
@@ -177,7 +179,10 @@ def _batch(
             )
             rows = _with_potentials(step_map, rows, points, parameters, digits)
         lost = {i for i, point in best.items() if isinstance(point, ComputationError)}
-        optimal = {i: best[i] == points[i] for i in points.keys() - lost}
+        optimal = {
+            i: (best[i] == points[i], _is_better(step_map, points[i], best[i]))
+            for i in points.keys() - lost
+        }
     for i in points.keys() - lost - rows.keys():
         exact = {
             name: sp.N(value, 3 * digits + 60)._to_mpmath(10 * digits + 200)
@@ -191,7 +196,7 @@ def _batch(
     if lost and not names:
         return _batch(problem, names, digits, places, with_potential=False)
     cells = [
-        GridPoint(place, attractor, rows.get(i, {}), optimal.get(i))
+        GridPoint(place, attractor, rows.get(i, {}), *optimal.get(i, ()))
         for i, (place, attractor) in enumerate(zip(places, found, strict=True))
     ]
     refused = step_map.refusals(parameters, len(places))
@@ -201,6 +206,13 @@ def _batch(
         else cell
         for i, (cell, reason) in enumerate(zip(cells, refused, strict=True))
     ]
+
+
+def _is_better(step_map: StepMap, point: Point, other: object) -> bool:
+    """A Bayes-optimal model's coordinate is an error, or on the Bayes line falls with one."""
+    if not (step_map.is_rising and isinstance(other, Point)) or point == other:
+        return False
+    return bool(point.at > other.at if step_map.chart.bounded else point.at < other.at)
 
 
 def _with_potentials(

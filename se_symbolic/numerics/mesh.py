@@ -26,7 +26,7 @@ _HALF_LOG2_E = (1 << 511) // int(libmp.ln2_fixed(256))  # times 2**256
 _FARTHEST = 2_000  # log2; a break point past it is past any weight that can be written down
 _MOST_PANELS = 6_000
 _STEEPEST = 8  # the degree of an exponent whose value stays sharp far out
-_OUTGROWS = "diverges: it outgrows the density"
+_OUTGROWS = "diverges, by every probe: it outgrows the density"
 LEVEL_BITS = 40  # to which two values must agree to show that they do not fall
 _LOG_4 = 1.39  # exp(-w**2/2) is 2**-bits at w**2 = bits*log(4)
 _RIGHT, _LEFT = 1, 2  # flags of the ways in which a panel rises

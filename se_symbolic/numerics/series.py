@@ -278,7 +278,7 @@ class Summation:
         if rises and (self.series.is_dear or self.falls_slowly(found[-1][0])):
             raise OutOfReach(_TOO_FAR)
         if rises:
-            raise Divergent("diverges: it outgrows the mass function")
+            raise Divergent("diverges, by every probe: it outgrows the mass function")
         return found
 
     def falls_slowly(self, count: int) -> bool:

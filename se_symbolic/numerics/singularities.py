@@ -66,7 +66,7 @@ def approach(mesh: Mesh, place: int, side: int, tolerances: Sequence[Size]) -> A
         raise Undefined("cannot be evaluated near a singular point")
     # More precision may show that a divisor only comes near 0.
     failure = Divergent if centre.rad().is_zero() or is_precise else Undefined
-    raise failure("diverges: it is not integrable at a singular point")
+    raise failure("diverges, by every probe: it is not integrable at a singular point")
 
 
 def _is_swamped(k: Arithmetic, value: Number, mass: Size, last: Size) -> bool:

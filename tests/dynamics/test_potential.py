@@ -163,3 +163,12 @@ def test_a_discrete_signal_is_recovered_exactly_from_enough_clean_rows(family):
 def test_a_bayes_optimal_map_is_cleared_by_rising():
     found = se.fixed_points(se.amp("mmse", prior="bernoulli_gaussian(0.1)", delta=0.5, noise=0.01))
     assert "none is missing there" in found.searched
+
+
+def test_an_informed_start_does_not_make_the_impossible_hard():
+    """Without noise a binary signal is determined by any number of rows, but with this noise the
+    channel's capacity, delta/2*log(1 + 1/(delta*noise)), is below its log(2) nats."""
+    model = se.amp("mmse", prior="rademacher", noise=0.01, start={"v": 1e-9})
+    found = se.sweep(model, vary={"delta": [0.2]}, digits=4)
+    assert mpmath.log(1 + 1 / 0.002) / 10 < mpmath.log(2) and found["mse"][0] < 1e-9
+    assert found["phase"] == ["impossible"]
