@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain, count
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -18,8 +19,9 @@ from se_symbolic.models.model import Model
 from se_symbolic.models.quantities import GLOSSARY
 from se_symbolic.shortening.formulas import shortened, shortest
 from se_symbolic.shortening.trees import size
-from se_symbolic.systems.derivation import Derived, derived_equations, derived_functions
+from se_symbolic.systems.derivation import Derived, derived_functions
 from se_symbolic.systems.scope import Scope
+from se_symbolic.systems.showing import shown_equations
 from se_symbolic.systems.system import Definition, Function, Line, Quantity, Role, System, Variable
 
 SNR = private("signal-to-noise ratio", positive=True)
@@ -27,6 +29,7 @@ _EQUATION = 8  # what one more equation costs a reader, in symbols and operation
 _ALIAS = 5  # a product that is no larger is no equation of its own
 _LONGEST_PUT_IN = 16  # a larger formula would bury the one that it goes into
 _LONGEST_MMSE = 30  # past it the definition of the least error says more than its integral
+_NAMED = (sp.Symbol, AppliedUndef)
 Formulas = dict[Line, sp.Basic]
 
 
@@ -43,7 +46,7 @@ class Compact:
 def compact(model: Model) -> Compact:
     system, facts = model.system()
     errors = with_least_errors(system, facts)
-    results = derived_equations(errors.system, facts)
+    results = shown_equations(errors.system, facts)
     equal = _equal_on_its_line(system)
     wanted = [q for q in system.having(Role.NEXT) if q.symbol not in {p.next for p in equal}]
     own = [q for q in system.equations if _is_users(q, model)]
@@ -147,6 +150,9 @@ class LeastErrors:
 def with_least_errors(system: System, facts: Facts) -> LeastErrors:
     """With mmse(snr) for the error of each posterior mean, and the definitions of those."""
     scope, functions = Scope.of(system.lines), dict[sp.Symbol, Function]()
+    used = atoms(sp.Tuple(*[part for line in system.lines for part in line.parts]), *_NAMED)
+    taken = {part.name for part in (*system.lines, *used)}
+    names = chain(["mmse"], (f"mmse_{i}" for i in count(2)))
 
     def named(node: Expect) -> sp.Expr:
         if node.is_partial or not (error := scope.posterior_error(node.integrand)):
@@ -160,7 +166,7 @@ def with_least_errors(system: System, facts: Facts) -> LeastErrors:
             ):
                 estimate = PosteriorMean(signal, sp.sqrt(SNR) * signal + system.field(W))
                 body = Expect(square(signal - estimate))
-            name = f"mmse_{len(functions) + 1}" if functions else "mmse"
+            name = next(name for name in names if name not in taken)
             functions[signal] = Function(name, Definition(SNR, body))
         return functions[signal](seen.gain**2 / seen.spread**2)
 

@@ -20,10 +20,10 @@ from se_symbolic.shortening.formulas import shortened, shortest
 from se_symbolic.shortening.trees import evaluated, size
 from se_symbolic.systems.derivation import (
     Derived,
-    derived_equations,
     derived_functions,
     with_signs_of_columns,
 )
+from se_symbolic.systems.showing import shown_equations
 from se_symbolic.systems.system import Function, Role, System
 
 
@@ -137,7 +137,7 @@ def forms_of(function: Function) -> dict[str, Callable[[], sp.Expr]]:
 
 def derivation(model: Model, explain: bool = False) -> Derivation:
     system, facts = model.system()
-    results = derived_equations(system, facts, explain)
+    results = shown_equations(system, facts, explain)
     shown = {q.name: results[q.symbol] for q in system.equations if q.role is not Role.HIDDEN}
     describe = described if model.field is Field.REAL else complex_description
     facts = with_signs_of_columns(system, facts)

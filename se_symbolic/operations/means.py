@@ -1,8 +1,11 @@
 """The public functions that take Gaussian means."""
 
+from dataclasses import replace
 from typing import Any
 
 import se_symbolic.output.expectations  # noqa: F401  (how its results print)
+from se_symbolic.errors import ComputationError
+from se_symbolic.expressions.expectation import Expect
 from se_symbolic.models.gaussian_problem import read_gaussian_problem
 from se_symbolic.numerics import expectations
 from se_symbolic.numerics.doubts import using
@@ -10,6 +13,7 @@ from se_symbolic.numerics.expectations import Expectation, Stein
 from se_symbolic.numerics.precision import digits_asked
 from se_symbolic.operations.entry import operation
 from se_symbolic.output.files import File, check_files, write_files
+from se_symbolic.systems.showing import hides_a_law, over_all
 
 
 @operation
@@ -44,6 +48,9 @@ def expect(
         result = expectations.expectation(
             problem, digits_asked(digits), explain, may_diverge=claim is not None
         )
+    if _hides_a_law(result):
+        stated = Expect.of(problem.integrand, (*problem.own_bindings, *problem.bindings))
+        result = replace(result, derived=replace(result.derived, expr=over_all(stated)))
     if claim is None:
         return result
     from se_symbolic.operations import claims  # slow to import
@@ -90,7 +97,16 @@ def stein(
         setup = simulations.rotation_setup(problem.field, n, trials, seed, matrix)
     with using(engine):
         result = expectations.stein(problem, digits_asked(digits), explain)
+    if any(map(_hides_a_law, (*result.slopes, result.residual))):
+        raise ComputationError(
+            "stein cannot state a mean that stays open over a law that depends on another random "
+            "variable. Take the means with expect."
+        )
     if simulate:
         result = simulations.with_transform(result, problem, setup)
     write_files(result, plot)
     return result
+
+
+def _hides_a_law(result: Expectation) -> bool:
+    return hides_a_law(result.derived.expr, result.problem.scope, result.problem.law.variables)

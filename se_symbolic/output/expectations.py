@@ -4,13 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.steps import Mean
 from se_symbolic.errors import InputError
+from se_symbolic.expressions.binders import atoms
 from se_symbolic.expressions.complex import Field, is_complex
-from se_symbolic.expressions.symbols import NORMALS, symbol
+from se_symbolic.expressions.symbols import NORMALS, symbol, unused
 from se_symbolic.models.explanation import Case, explained
+from se_symbolic.models.gaussian_problem import GaussianProblem
 from se_symbolic.numerics.expectations import Expectation, Stein
 from se_symbolic.output.abbreviations import Abbreviations
 from se_symbolic.output.display import Line, as_text_lines, conditions_text
@@ -44,14 +47,21 @@ def _parts(result: Expectation | Stein) -> Parts:
     if isinstance(result, Expectation):
         parts = {Mean.kept(result.problem.expr): result}
     else:
-        variables = result.residual.problem.law.variables
+        problem = result.residual.problem
+        variables, taken = problem.law.variables, _names(problem)
         names = [f"slope_{v.name}" if variables[1:] else "slope" for v in variables]
-        parts = dict(
-            zip(map(symbol, (*names, "residual")), (*result.slopes, result.residual), strict=True)
-        )
+        lefts = [unused(symbol(name), taken) for name in (*names, "residual")]
+        parts = dict(zip(lefts, (*result.slopes, result.residual), strict=True))
     for part in parts.values():
         _check_names(part)
     return parts
+
+
+def _names(problem: GaussianProblem) -> list[sp.Symbol]:
+    """Of all that the user has named."""
+    calls = atoms(problem.expr, AppliedUndef)
+    named = (*problem.parameters, *problem.expr.free_symbols, *problem.law.variables)
+    return [symbol(part.name) for part in (*named, *problem.lines, *calls)]
 
 
 def _check_names(part: Expectation) -> None:
@@ -64,8 +74,7 @@ def _check_names(part: Expectation) -> None:
 
 def _lines(parts: Parts) -> list[list[Line]]:
     *_, last = parts.values()
-    problem = last.problem
-    taken = [s.name for s in (*problem.parameters, *problem.law.variables, *problem.lines)]
+    taken = [name.name for name in _names(last.problem)]
     lefts = {sp.Dummy(real=True) if not left.is_Symbol else left: left for left in parts}
     found = shortened(
         [(s, parts[left].derived.expr) for s, left in lefts.items()], last.facts, taken

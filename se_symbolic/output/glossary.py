@@ -11,10 +11,10 @@ from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.complex import Phase, variable_for
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Defined, Integrated, Relu, phi
-from se_symbolic.expressions.symbols import CIRCULARS, STANDARD, private, x
+from se_symbolic.expressions.symbols import CIRCULARS, STANDARD, private
 from se_symbolic.output.abbreviations import Abbreviations
 from se_symbolic.output.display import Line
-from se_symbolic.output.laws import gaussian, listed, stated
+from se_symbolic.output.laws import INPUT, argument, gaussian, listed, stated
 from se_symbolic.syntax.notation import Use
 from se_symbolic.syntax.tex import Tex
 from se_symbolic.systems.system import Variable
@@ -36,11 +36,9 @@ _OPERATORS = {
 }
 _HELPERS = ("u", "s", "h", "k", "a", "b", "c", "r", r"\omega", r"\zeta")
 _POINT_MASS = re.compile(r"(?:\\,|\\sim) \\delta_\{((?:[^{}]|\{[^{}]*\})*)\}")
-_INPUT, _THRESHOLD, _LOW, _HIGH = (
-    private(f"{role} of a call") for role in ("input", "threshold", "low", "high")
-)
+_THRESHOLD, _LOW, _HIGH = (private(f"{role} of a call") for role in ("threshold", "low", "high"))
 ARGUMENTS = (
-    Use(_INPUT.name, (r"\xi",)),
+    Use(INPUT.name, (r"\xi",)),
     Use(_THRESHOLD.name, (r"\theta", r"\vartheta")),
     Use(_LOW.name, (r"\theta_1",)),
     Use(_HIGH.name, (r"\theta_2",)),
@@ -103,12 +101,11 @@ def needs_definition(node: sp.Basic) -> bool:
 
 def named_functions(lines: Iterable[Line], tex: Tex) -> Iterator[Line]:
     """The definition of each function such as soft."""
-    first = _INPUT if tex.notation.written(x.name)[1] else x
     calls = [node for node in printed(lines) if needs_definition(node)]
     for function in sorted({node.func for node in calls}, key=str):
         (count,), inputs = function.nargs, [n.args[0] for n in calls if n.func is function]
         others = {1: (), 2: (_THRESHOLD,), 3: (_LOW, _HIGH)}[count]
-        arguments = (variable_for(first, sp.Tuple(*inputs)), *others)
+        arguments = (variable_for(argument(tex), sp.Tuple(*inputs)), *others)
         yield Line((function(*arguments), function.definition(*arguments)), ":=")
 
 

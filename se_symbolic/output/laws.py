@@ -7,6 +7,7 @@ import sympy as sp
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.expressions.complex import is_complex
 from se_symbolic.expressions.expectation import ARGUMENT, Law
+from se_symbolic.expressions.symbols import private, symbol
 from se_symbolic.laws.complex_priors import CircularMixture, Separable
 from se_symbolic.laws.continuous import Continuous
 from se_symbolic.laws.counted import Counted
@@ -15,7 +16,8 @@ from se_symbolic.laws.named import distribution
 from se_symbolic.laws.spectra import LogUniform, MarchenkoPastur, Orthogonal
 from se_symbolic.syntax.tex import Tex
 
-_MOST_LISTED = 4  # of evenly spaced atoms
+INPUT = private("input of a call")
+_MOST_LISTED = 4  # of atoms that are evenly spaced, on a line or a circle
 _WORDS = {
     "uniform": "is uniform on $[{}, {}]$",
     "exponential": "is exponential with rate ${}$",
@@ -46,7 +48,7 @@ def _(law: Mixture | CircularMixture, name: str, tex: Tex) -> str:
     if (
         isinstance(law, CircularMixture)
         and law.orbits == {0: len(parts)}
-        and parts[4:]
+        and len(parts) > _MOST_LISTED
         and parts[0][1:] == (1, 0)
     ):
         points = rf"\{{e^{{2 \pi \mathrm{{i}} k/{len(parts)}}}\}}_{{k=1}}^{{{len(parts)}}}"
@@ -79,26 +81,30 @@ def _atoms(values: list[sp.Expr], tex: Tex) -> str:
     values, sign = [value / unit for value in values], ""
     if 0 not in values and {-value for value in values} == set(values):
         values, sign = [v for v in values if not v.could_extract_minus_sign()], r"\pm "
-    listed = [sign + tex.flat(value) for value in values]
+    listed = [sign + (f"({tex.flat(v)})" if sign and v.is_Add else tex.flat(v)) for v in values]
     if (
         len(values) > _MOST_LISTED
         and len({b - a for a, b in zip(values, values[1:], strict=False)}) == 1
     ):
         listed[2:-1] = [r"\dots"]
     atoms = r"\{" + (r", \allowbreak " if listed[_MOST_LISTED:] else ", ").join(listed) + r"\}"
+    if unit == 1:
+        return atoms
     scale = tex.flat(unit)
-    return (
-        atoms
-        if unit == 1
-        else atoms + scale[1:]
-        if scale.startswith("1/")
-        else rf"{scale} \, {atoms}"
-    )
+    if scale.startswith("1/"):
+        return atoms + scale.removeprefix("1")
+    return rf"({scale}) \, {atoms}" if "/" in scale or unit.is_Add else rf"{scale} \, {atoms}"
+
+
+def argument(tex: Tex, beside: sp.Basic = sp.S.Zero) -> sp.Symbol:
+    """The variable of a density or a definition: x, unless that has a meaning there."""
+    is_taken = tex.notation.written("x")[1] or "x" in {s.name for s in beside.free_symbols}
+    return INPUT if is_taken else symbol("x")
 
 
 def _by_name(law: Law, name: str, tex: Tex) -> str:
     """By its name, which says more than its parts do."""
-    x, given = sp.Symbol("x", real=True), law.arguments
+    x, given = argument(tex, law), law.arguments
     if law.name == "mixture":
         parts = [
             f"{_part(part, name, tex)} with probability ${tex.flat(weight)}$"
@@ -110,7 +116,7 @@ def _by_name(law: Law, name: str, tex: Tex) -> str:
         return f"${name}$ has the Laplace density ${tex.flat(density)}$"
     if law.name == "density":
         low, high = (tex.flat(end) if isinstance(end, sp.Expr) else "" for end in given[1:])
-        sides = [f"{low} < " if low else "", "x", f" < {high}" if high else ""]
+        sides = [f"{low} < " if low else "", tex(x), f" < {high}" if high else ""]
         where = f" for ${''.join(sides)}$" if low or high else ""
         shape = tex.flat(given[0].xreplace({ARGUMENT: x}))
         return f"${name}$ has a density proportional to ${shape}${where}"
@@ -118,7 +124,9 @@ def _by_name(law: Law, name: str, tex: Tex) -> str:
         low, high = (tex.flat(end) if isinstance(end, sp.Expr) else "" for end in given[1:])
         where = rf" \geq {low}" if low else rf" \leq {high}" if high else ""
         shape = tex.flat(given[0].xreplace({ARGUMENT: x}))
-        return f"${name}$ is an integer $x{where}$ with probability proportional to ${shape}$"
+        return (
+            f"${name}$ is an integer ${tex(x)}{where}$ with probability proportional to ${shape}$"
+        )
     return f"${name}$ {_WORDS[law.name].format(*map(tex.flat, given))}"
 
 
@@ -134,8 +142,8 @@ def _(law: MarchenkoPastur, name: str, tex: Tex) -> str:
 
 @_clause.register
 def _(law: Orthogonal, name: str, tex: Tex) -> str:
-    share = tex.flat(sp.Min(law.delta, 1))
-    return f"${name}$ is $1/{share}$ with probability ${share}$ and else $0$"
+    share = sp.Min(law.delta, 1)
+    return f"${name}$ is ${tex.flat(1 / share)}$ with probability ${tex.flat(share)}$ and else $0$"
 
 
 @_clause.register

@@ -29,7 +29,8 @@ def with_short_means(expr: sp.Expr, rewriter: Rewriter) -> sp.Expr:
     number, node = expr.as_coeff_Mul(rational=True)
     if not isinstance(node, Expect):
         return mapped(expr, lambda child: with_short_means(child, rewriter))
-    if size(node) > _LONGEST or node.shown.integrand.has(Expect):
+    # Where a law depends on a normal, a mirror would not reach it.
+    if not node.is_standard or size(node) > _LONGEST or node.shown.integrand.has(Expect):
         return expr
     options = [expr]
     for integrand in _integrands(node.shown, rewriter):

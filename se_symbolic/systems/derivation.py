@@ -43,21 +43,24 @@ def derived(
     formula: Callable[[Context], sp.Expr], facts: Facts, explain: bool = False, jumps: bool = True
 ) -> Derived:
     """One formula, in every case that the facts leave open."""
-    facts, steps = facts.copy(), {}
+    facts = facts.copy()
 
-    def compute(known: Facts, termwise: bool = False) -> sp.Expr:
-        context = Context(known, [] if explain else None, jumps, termwise)
-        result = polished(formula(context), known)
-        steps[result] = tuple(context.steps or ())
-        return result
+    def compute(known: Facts, termwise: bool, steps: list[RuleUse] | None = None) -> sp.Expr:
+        return polished(formula(Context(known, steps, jumps, termwise)), known)
+
+    def steps_under(known: Facts, termwise: bool) -> tuple[RuleUse, ...]:
+        steps: list[RuleUse] = []
+        compute(known, termwise, steps)
+        return tuple(steps)
 
     try:
-        found = branches(compute, facts)
+        found, termwise = branches(partial(compute, termwise=False), facts), False
     except TooManyCases:
-        found = branches(partial(compute, termwise=True), facts)
+        found, termwise = branches(partial(compute, termwise=True), facts), True
     conditions = tuple(c for c in facts.conditions if c.free_symbols.isdisjoint(RANDOM))
-    cases = tuple((condition, steps[result]) for condition, result in found if steps[result])
-    return Derived(joined(found), conditions, cases)
+    # Cases with one result may differ in their steps, so these have cases of their own.
+    cases = branches(partial(steps_under, termwise=termwise), facts) if explain else []
+    return Derived(joined(found), conditions, tuple(case for case in cases if case[1]))
 
 
 def derived_formula(

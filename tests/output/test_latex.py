@@ -324,3 +324,22 @@ def test_a_font_switch_in_a_symbol_ends_with_it():
 def test_a_parameter_that_looks_like_the_state_at_a_step_reads_back(state):
     model = se.custom([f"{state}_next = {state}*{state}_t + 1"], start={state: 1})
     assert se.check(model, str(se.latex(model)), latex=True).verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("law", "said"),
+    [
+        ("spectrum(orthogonal, 1/4)", "is $4$ with probability $1/4$"),
+        ("discrete([(a + b, 1/2), (-a - b, 1/2)])", r"\{\pm (a + b)\}"),
+        ("discrete([(2/sqrt(5), 1/2), (4/sqrt(5), 1/2)])", r"(2/\sqrt{5}) \, \{1, 2\}"),
+        ("laplace(x)", r"e^{-|\xi|/x}"),
+    ],
+)
+def test_a_law_reads_as_it_is_meant(law, said):
+    assert said in words(se.custom(f"X ~ {law}\nv_next = v*E(X**2)", start={"v": 1}))
+
+
+def test_the_least_error_is_not_a_users_mmse():
+    error = "E((posterior_mean(X, X + sqrt(v)*W) - X)**2)"
+    lines = ["X ~ rademacher", "mmse(u) = 1/(1 + u)", f"v_next = mmse(v) + {error}"]
+    assert r"\operatorname{mmse}_2(1/v_t)" in words(se.custom(lines, start={"v": 1}))

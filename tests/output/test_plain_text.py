@@ -29,3 +29,34 @@ def test_the_order_of_terms_and_factors_is_not_sympys(formula, monkeypatch):
     monkeypatch.setattr(sp.Expr, "as_ordered_terms", None)
     monkeypatch.setattr(sp.Mul, "as_ordered_factors", None)
     assert text(expr) == formula
+
+
+def test_a_parameter_called_slope_is_not_the_slope():
+    """The mean of 3*a*x**2 + 1 is 3*a + 1."""
+    assert "slope1 = 3*slope + 1" in repr(se.stein("slope*x**3 + x"))
+
+
+def test_cases_with_one_result_keep_their_own_steps():
+    steps = se.expect("(x > a)*(x < b) - (x > b)*(x < a)", explain=True).to_json()["steps"]
+    between = [step for step in steps if step["sides"][0] == "E[(b > x)*(a < x)]"]
+    assert {step["when"] for step in between if step["sides"][-1] != "0"} == {"b > a"}
+
+
+@pytest.mark.parametrize(
+    ("laws", "h"),
+    [
+        ("X ~ rademacher\nY ~ laplace(2 + X)", "(X + 3)*atan(Y**2)"),
+        ("Y ~ poisson(exp(W))", "Phi(-W)*atan(Y**2)"),
+    ],
+)
+def test_a_mean_is_shown_whole_where_one_law_depends_on_another(laws, h):
+    """Its parts have other laws than the one that is declared."""
+    found = se.derive(se.custom(f"{laws}\nv_next = E({h})", start={"v": 1}))
+    assert f"v_next = E({h})\n" in f"{found}\n"
+
+
+def test_so_it_is_where_the_law_depends_on_the_gaussian_variable():
+    found = se.expect("atan(Y**2)*Phi(x)", equations="Y ~ poisson(exp(x))", mean="m")
+    assert found.to_json()["expr"] == "E(Phi(x)*atan(Y**2))"
+    with pytest.raises(se.ComputationError, match="depends on another"):
+        se.stein("a*x*atan(Y**2)", equations=["X ~ rademacher", "Y ~ laplace(2 + X)"])
