@@ -1,6 +1,8 @@
 """The commands. Each hands its flags to the public function of the same name."""
 
+import gc
 import json
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ import click
 from se_symbolic.cli import options as o
 from se_symbolic.cli.progress import shown_progress
 
+INTERRUPTED = 130  # as a shell reports Ctrl-C
 _STATUS = {"differs": 1, "undecided": 3}
 _TANH = '--f "5*tanh(x)" --g "1.5*abs(x)"'
 _SPARSE = '--model amp --f "soft(x, alpha*tau)" \\\n    --prior "bernoulli_gaussian(0.1)"'
@@ -50,18 +53,26 @@ class _FormulaCommand(_Command):
         return super().parse_args(ctx, ["--help"] if args == ["-h"] else args)
 
 
-def command(example: str, *decorators: o.Decorator) -> o.Decorator:
-    made = group.command(
+def command(example: str, *flags: o.Flags) -> Callable[[Callable[..., Any]], click.Command]:
+    return group.command(
         example.split()[0],
-        cls=_FormulaCommand if o.gaussian in decorators else _Command,
+        cls=_FormulaCommand if o.gaussian in flags else _Command,
+        params=list(o.together(*flags)),
         epilog=f"\b\nExample:\n  se-symbolic {example}",
     )
-    return o.together(made, *decorators)
 
 
 def _module(name: str) -> Any:
-    """A command loads only its own, where `se_symbolic.api` would load them all."""
-    return import_module(f"se_symbolic.operations.{name}")
+    """A command loads only its own, where `se_symbolic.api` would load them all.
+
+    The garbage collector would walk through all that is imported, and find nothing.
+    """
+    gc.disable()
+    try:
+        return import_module(f"se_symbolic.operations.{name}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _answer(
@@ -69,7 +80,9 @@ def _answer(
 ) -> Any:
     """Call the function, and print its result."""
     given = {name: value for name, value in flags.items() if value is not None} | more
-    in_json, in_csv = given.pop("json", False), given.get("csv") == "-" and given.pop("csv")
+    in_json, in_csv = given.pop("json", False), given.get("csv") == "-"
+    if in_csv:
+        del given["csv"]
     with shown_progress() as progress:
         result = function(subject, **given, **({"progress": progress} if slow else {}))
         if in_json:
@@ -166,10 +179,11 @@ def simulate(**flags: Any) -> None:
 )
 def expect(expr: str, width: str | None, **flags: Any) -> int:
     """A Gaussian expectation, in closed form where it has one."""
+    function = _module("means").expect
     if flags["latex"] and not flags["claim"]:
-        _answer(_typeset(_module("means").expect, width), expr, flags)
+        _answer(_typeset(function, width), expr, flags)
         return 0
-    return _STATUS.get(_answer(_module("means").expect, expr, flags).verdict, 0)
+    return _STATUS.get(_answer(function, expr, flags).verdict, 0)
 
 
 @command(
@@ -183,9 +197,8 @@ def expect(expr: str, width: str | None, **flags: Any) -> int:
 )
 def stein(expr: str, latex: bool, width: str | None, **flags: Any) -> None:
     """The slopes and the residual of U^T g(U a)."""
-    _answer(
-        _typeset(_module("means").stein, width) if latex else _module("means").stein, expr, flags
-    )
+    function = _module("means").stein
+    _answer(_typeset(function, width) if latex else function, expr, flags)
 
 
 @command(
@@ -239,10 +252,10 @@ def tune(**flags: Any) -> None:
 @command(
     f'solve {_SPARSE} --delta 0.5 --noise 0.01 \\\n    --vary alpha=1.5 --so-that "div_f = 0.15"',
     o.problem,
-    click.option(
+    o.option(
         "--vary", metavar="NAME=GUESS", multiple=True, required=True, help="An unknown; repeats."
     ),
-    click.option(
+    o.option(
         "--so-that",
         metavar='"LEFT = RIGHT"',
         multiple=True,
@@ -259,7 +272,7 @@ def solve(**flags: Any) -> None:
 @command(
     f"sweep {_SPARSE} --set alpha=1.5 --vary delta=0.2:0.6:9",
     o.problem,
-    click.option(
+    o.option(
         "--vary",
         metavar="NAME=LOW:HIGH:COUNT",
         multiple=True,
@@ -275,13 +288,15 @@ def solve(**flags: Any) -> None:
 def sweep(**flags: Any) -> int:
     """A curve or a phase diagram of the fixed point reached."""
     _need_a_plot(flags)
-    return 0 if _of_model(_module("dynamics").sweep, flags, slow=True).status == "ok" else 130
+    return (
+        0 if _of_model(_module("dynamics").sweep, flags, slow=True).status == "ok" else INTERRUPTED
+    )
 
 
 @command(
     f"plot {_SPARSE} --set alpha=1.5 --noise 1e-4 \\\n"
     "    --for delta=0.3,0.4,0.5 --db --output mse.pdf",
-    click.argument("problems", metavar="[PROBLEM]...", nargs=-1),
+    o.argument("problems", metavar="[PROBLEM]...", nargs=-1),
     o.model,
     o.many("--for", "for_each", "NAME=A,B,...", "A curve for each value; repeats."),
     o.many("--vary", "vary", "NAME=LOW:HIGH:COUNT", "Draw the fixed point against a parameter."),

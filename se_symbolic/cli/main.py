@@ -2,17 +2,18 @@
 
 import gc
 import textwrap
+import traceback
 
 import click
 
-from se_symbolic.cli.commands import group
+from se_symbolic.cli.commands import INTERRUPTED, group
 from se_symbolic.errors import Error, InputError
 
-_YOUNG_OBJECTS = 100_000  # between collections; SymPy's import alone would set off hundreds
+_YOUNG_OBJECTS = 100_000  # between collections, as SymPy makes many objects and few cycles
+_BAD_INPUT, _NO_ANSWER, _OUR_FAULT = 2, 3, 70
 
 
 def main(args: list[str] | None = None) -> int:
-    gc.freeze()  # the collector would walk through all of SymPy, and find nothing
     gc.set_threshold(_YOUNG_OBJECTS)
     try:
         # On Windows Click would expand a*x to the names of files.
@@ -21,16 +22,19 @@ def main(args: list[str] | None = None) -> int:
         )
     except click.ClickException as error:
         error.show()
-        return 2
+        return _BAD_INPUT
     except click.Abort:
         click.echo("Interrupted.", err=True)
-        return 130
+        return INTERRUPTED
     except Error as error:
-        return _report(str(error), 2 if isinstance(error, InputError) else 3)
+        return _report(str(error), _BAD_INPUT if isinstance(error, InputError) else _NO_ANSWER)
     except (RecursionError, MemoryError):
-        return _report("The problem is too large to handle. Simplify it.", 3)
+        return _report("The problem is too large to handle. Simplify it.", _NO_ANSWER)
+    except Exception:  # Python would exit with 1, which says that a claim differs
+        traceback.print_exc()
+        return _report("This is a fault of se-symbolic. Please report it.", _OUR_FAULT)
     finally:
-        gc.freeze()  # nor need it at exit, through what the command has imported
+        gc.freeze()  # or the collector would walk through all of it at exit
 
 
 def _report(message: str, status: int) -> int:

@@ -1,22 +1,24 @@
 """The flags that several commands share. Values stay text: the library reads and checks them."""
 
 import re
-from collections.abc import Callable
 from difflib import get_close_matches
 from typing import Any
 
 import click
 
-Decorator = Callable[[Any], Any]
+Flags = tuple[click.Parameter, ...]  # each is made once, however many commands have it
 
 
-def together(*decorators: Decorator) -> Decorator:
-    def decorate(function: Any) -> Any:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
+def together(*groups: Flags) -> Flags:
+    return tuple(flag for group in groups for flag in group)
 
-    return decorate
+
+def option(*names: str, **settings: Any) -> Flags:
+    return (click.Option(names, **settings),)
+
+
+def argument(name: str, **settings: Any) -> Flags:
+    return (click.Argument([name], **settings),)
 
 
 def _table(
@@ -28,20 +30,20 @@ def _table(
     return dict(pair.split("=", 1) for pair in pairs) or None
 
 
-def _formula(context: click.Context, argument: click.Parameter, text: str) -> str:
+def _formula(context: click.Context, parameter: click.Parameter, text: str) -> str:
     """A misspelt flag would read as a parameter, negated twice."""
     if text.startswith("--") and (flag := re.fullmatch(r"(--[A-Za-z][\w-]+)(=.*)?", text)):
-        known = [name for option in context.command.get_params(context) for name in option.opts]
+        known = [name for each in context.command.get_params(context) for name in each.opts]
         raise click.NoSuchOption(flag[1], possibilities=get_close_matches(flag[1], known))
     return text
 
 
-def assignments(flag: str, name: str, text: str) -> Decorator:
-    return click.option(flag, name, metavar="NAME=VALUE", multiple=True, callback=_table, help=text)
+def assignments(flag: str, name: str, text: str) -> Flags:
+    return option(flag, name, metavar="NAME=VALUE", multiple=True, callback=_table, help=text)
 
 
-def many(flag: str, name: str, metavar: str, text: str) -> Decorator:
-    return click.option(
+def many(flag: str, name: str, metavar: str, text: str) -> Flags:
+    return option(
         flag,
         name,
         metavar=metavar,
@@ -51,19 +53,19 @@ def many(flag: str, name: str, metavar: str, text: str) -> Decorator:
     )
 
 
-def value(flag: str, metavar: str, text: str, **more: Any) -> Decorator:
-    return click.option(flag, metavar=metavar, help=text, **more)
+def value(flag: str, metavar: str, text: str, **more: Any) -> Flags:
+    return option(flag, metavar=metavar, help=text, **more)
 
 
-def switch(flag: str, text: str) -> Decorator:
-    return click.option(flag, is_flag=True, default=None, help=text)
+def switch(flag: str, text: str) -> Flags:
+    return option(flag, is_flag=True, default=None, help=text)
 
 
 def help_option(*flags: str) -> Any:
     return click.help_option(*flags)(click.Command(None)).params[0]
 
 
-def digits(default: int = 20) -> Decorator:
+def digits(default: int = 20) -> Flags:
     return value("--digits", "N", f"Significant digits, all right.  [default: {default}]")
 
 
@@ -83,7 +85,7 @@ model = together(
     value("--g", "EXPR", "The function g, in x; with a channel in y and x, or mmse."),
     value("--c-f", "EXPR", "The factor of the divergence-free f; or optimal."),
     value("--c-g", "EXPR", "The factor of the divergence-free g."),
-    click.option(
+    option(
         "--divergence-free/--no-divergence-free", default=None, help="Without it, the naive scheme."
     ),
     value("--prior", "LAW", 'Such as "bernoulli_gaussian(0.1)".'),
@@ -98,12 +100,12 @@ model = together(
     assignments("--start", "start", "The first state; repeats."),
     parameters,
 )
-problem = together(click.argument("problem", required=False), model)
+problem = together(argument("problem", required=False), model)
 explain = switch("--explain", "Show how it is derived.")
 with_potential = switch("--with-potential", "Add the potential of a Bayes-optimal model.")
 line_width = value("--width", "LENGTH", "Of the LaTeX: column, page, or a length such as 8.6cm.")
 gaussian = together(
-    click.argument("expr", callback=_formula),
+    argument("expr", callback=_formula),
     value("--over", "NAMES", "The variables, such as y,x.  [default: x]"),
     value("--mean", "EXPR", "A mean, or a list of them.  [default: 0]"),
     value("--variance", "EXPR", "A variance, a list, or a covariance matrix.  [default: 1]"),

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import click
 import pytest
+import sympy as sp
 
 from se_symbolic.cli import progress
 from se_symbolic.cli.commands import group
@@ -137,3 +138,9 @@ def test_slow_work_shows_its_progress_and_leaves_no_trace(capsys, monkeypatch):
         while "3 of 2,000 done" not in shown:
             shown += capsys.readouterr().err
     assert (shown + capsys.readouterr().err).split("\r")[-2].isspace()
+
+
+def test_a_fault_of_ours_passes_for_no_refusal_and_no_verdict(command, monkeypatch):
+    monkeypatch.setattr("se_symbolic.operations.formulas.derivation", lambda *_: sp.Rational("?"))
+    result = command("derive", "--f", "x", "--g", "x**3")
+    assert (result.status, "Traceback" in result.err) == (70, True)
