@@ -14,8 +14,7 @@ from se_symbolic.expressions.normal_form import root, tidy
 from se_symbolic.expressions.rebuilding import applied
 
 PROBIT = "the normal of a Phi"  # its name, which an explanation leaves out
-# The commonest arcsines. To find one, SymPy first builds a table of nested roots.
-_ANGLES = {s * sp.sqrt(k) / 2: s * sp.pi / n for k, n in ((1, 6), (2, 4), (3, 3)) for s in (1, -1)}
+_PARTS_OF_PI = {sp.Rational(1, 4): 6, sp.S.Half: 4, sp.Rational(3, 4): 3}  # by the squared sine
 
 
 class NoRule(Exception):
@@ -95,7 +94,7 @@ class Moments:
         if len(gates) == 1:
             rule, value = "normal probability", Phi(levels[0])
         elif not any(level != 0 for level in levels):
-            angles = sp.Add(*[_ANGLES.get(r) or applied(sp.asin, r) for r in correlations])
+            angles = sp.Add(*map(_arcsine, correlations))
             rule, value = "orthant probability", (1 + 2 * angles / sp.pi) / 2 ** len(gates)
         else:
             rule, value = "bivariate normal probability", self.bivariate(*levels, *correlations)
@@ -125,3 +124,10 @@ class Moments:
                 tidy(value, self.context.facts),
             ),
         )
+
+
+def _arcsine(r: sp.Expr) -> sp.Expr:
+    """To find even the commonest, SymPy first builds a table of nested roots."""
+    if r.is_number and (parts := _PARTS_OF_PI.get(r**2)):
+        return sp.sign(r) * sp.pi / parts
+    return applied(sp.asin, r)

@@ -67,7 +67,7 @@ def _degree(step: RuleUse) -> int | None:
     if step.rule not in _ELEMENTARY or not isinstance(left, Mean):
         return None
     gates, rest = _gates(left.integrand)
-    powers = None if rest.has(sp.Derivative) else monomials(rest, step.law.variables, 200)
+    powers = None if rest.has(sp.Derivative) else monomials(rest, step.law.variables)
     return max(map(sum, powers)) if powers and len(gates) < 2 else None
 
 

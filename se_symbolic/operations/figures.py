@@ -74,17 +74,17 @@ def plot(
     if not any(map(_is_problem, subjects)) and (for_each or vary or simulate or setup or changes):
         raise InputError("plot draws results as they are. To compute others, give it their model.")
 
-    work = _work(subjects, for_each, changes, look, vary)
-    if not simulate and (setup or any(own for _, own, _ in work)):
+    curves = _to_draw(subjects, for_each, changes, look, vary)
+    if not simulate and (setup or any(own for _, own, _ in curves)):
         raise InputError("n, trials, seed and matrix are for a simulation. Add --simulate.")
     results, names = [], []
     with workers(jobs, executor) as pool:
-        for done, (subject, own, name) in enumerate(work, start=1):
+        for done, (subject, own, name) in enumerate(curves, start=1):
             found = _results(subject, vary, setup | own if simulate else None, pool)
             results += found
             names += [name] * len(found)
             if progress:
-                progress(done, len(work))
+                progress(done, len(curves))
     figure = _figure(results, look, [labels] if isinstance(labels, str) else labels, names)
     if output is not None:
         write_figure(figure, Path(output))
@@ -96,17 +96,17 @@ def _is_problem(subject: Any) -> bool:
     return subject is None or isinstance(subject, Model | str | Path)
 
 
-def _work(
+def _to_draw(
     subjects: list[Any], for_each: Any, changes: dict[str, Any], look: Look, vary: Any
 ) -> list[tuple[Any, dict[str, Any], str]]:
     """Each result or model, with what its simulation has of its own, and the name of its file."""
-    work: list[tuple[Any, dict[str, Any], str]] = []
+    curves: list[tuple[Any, dict[str, Any], str]] = []
     combinations, given = choices(for_each), []
     count = len(combinations) * sum(map(_is_problem, subjects))
     limits.whole_number("The number of curves", count, 0, limits.CURVES)
     for number, subject in enumerate(subjects, start=1):
         if not _is_problem(subject):
-            work.append((subject, {}, ""))
+            curves.append((subject, {}, ""))
             continue
         if isinstance(subject, str | Path):
             keys, name = read_file(subject), Path(subject).stem
@@ -116,9 +116,9 @@ def _work(
         for choice in combinations:
             model, own = variant(given[-1], choice)
             checked(look, model, *(["multiplier"] if vary else []))
-            work.append((model, own, name if subjects[1:] else ""))
-    check_all_used(given, [each for each, _, _ in work if isinstance(each, Model)])
-    return work
+            curves.append((model, own, name if subjects[1:] else ""))
+    check_all_used(given, [each for each, _, _ in curves if isinstance(each, Model)])
+    return curves
 
 
 def _results(

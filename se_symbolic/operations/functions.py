@@ -42,6 +42,6 @@ def lambdify(what: Any, args: Sequence[Any] | None = None, **changes: Any) -> An
         if args is None
         else [reader.value(str(a), "args") for a in args]
     )
-    for name in expr.free_symbols - set(names):
-        raise InputError(f"args lacks {name}.")
+    if missing := expr.free_symbols - set(names):
+        raise InputError(f"args lacks {min(missing, key=str)}.")
     return formula_function(standalone_formula(expr), names, [*conditions, *reader.assumed])

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from itertools import count
 
 import sympy as sp
 
@@ -9,8 +10,17 @@ from se_symbolic.expressions.algebra import affine
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.grouping import length
 from se_symbolic.expressions.implicit import Prox, Root
-from se_symbolic.expressions.symbols import STANDARD
-from se_symbolic.output.display import Line
+from se_symbolic.expressions.symbols import STANDARD, symbol
+from se_symbolic.output.display import ShownLine
+
+_LONGEST_UNNAMED = 6  # of a Gaussian variable
+
+
+def _is_worth_a_name(part: sp.Basic) -> bool:
+    if not part.has(*STANDARD):
+        return False
+    is_long = part.is_Add and length(part) > _LONGEST_UNNAMED
+    return isinstance(part, Prox | Root) or bool(is_long and affine(part, STANDARD))
 
 
 class Abbreviations:
@@ -19,38 +29,27 @@ class Abbreviations:
     def __init__(self, taken: Collection[str]) -> None:
         self.taken, self.names = taken, dict[sp.Expr, sp.Symbol]()
 
-    def _name(self, letter: str, value: sp.Expr, lines: list[Line]) -> sp.Symbol:
+    def _name(self, value: sp.Expr, lines: list[ShownLine]) -> sp.Symbol:
         if value not in self.names:
             used = {*self.taken, *[name.name for name in self.names.values()]}
-            name = next(
-                f"{letter}_{i}"
-                for i in range(1, 10**6)
-                if not {f"{letter}_{i}", f"{letter}{i}"} & used
-            )
-            self.names[value] = sp.Symbol(name, real=True)
-            lines.append(Line((self.names[value], value), ":="))
+            number = next(i for i in count(1) if used.isdisjoint({f"V_{i}", f"V{i}"}))
+            self.names[value] = symbol(f"V_{number}")
+            lines.append(ShownLine((self.names[value], value), ":="))
         return self.names[value]
 
-    def _inside(self, node: Expect, lines: list[Line]) -> sp.Expr:
+    def _inside(self, node: Expect, lines: list[ShownLine]) -> sp.Expr:
         """With a name for each long Gaussian variable, root or proximal map that it repeats."""
         if node.shown.is_partial or node.shown.integrand.has(Expect):
             return node  # a name would hide which mean a variable belongs to
-        forms = Counter(
-            n
-            for n in sp.preorder_traversal(node.shown.integrand)
-            if n.has(*STANDARD)
-            and (isinstance(n, Prox | Root) or n.is_Add and length(n) > 6 and affine(n, STANDARD))
-        )
+        parts = Counter(filter(_is_worth_a_name, sp.preorder_traversal(node.shown.integrand)))
         named = {
-            n: self._name("V", n, lines)
-            for n, count in forms.items()
-            if count > 1 or n in self.names
+            p: self._name(p, lines) for p, uses in parts.items() if uses > 1 or p in self.names
         }
         return Expect(node.shown.integrand.xreplace(named)) if named else node
 
-    def shorten(self, expr: sp.Expr) -> tuple[list[Line], sp.Expr]:
+    def shorten(self, expr: sp.Expr) -> tuple[list[ShownLine], sp.Expr]:
         """The definitions that are new, and the formula in their terms."""
-        lines: list[Line] = []
+        lines: list[ShownLine] = []
         named = {node: self._inside(node, lines) for node in sorted(expr.atoms(Expect), key=str)}
         expr = expr.xreplace({old: new for old, new in named.items() if old != new})
         return lines, expr

@@ -11,7 +11,7 @@ from se_symbolic.claims.checking import Check
 from se_symbolic.claims.entries import MEAN, RELATION, Definition
 from se_symbolic.claims.judging import Judgement, Verdict
 from se_symbolic.claims.vocabulary import EXPECTATION
-from se_symbolic.output.display import Line, as_text_lines, conditions_text
+from se_symbolic.output.display import ShownLine, as_text_lines, conditions_text
 from se_symbolic.output.layout import notes, paragraphs, wrapped
 from se_symbolic.output.numbers import decimal, exact
 from se_symbolic.results import as_json, as_text
@@ -57,7 +57,7 @@ def _sentences(claim: Judgement, tex: Tex) -> list[str]:
         return tex.plain(symbol) if claim.place else symbol.name
 
     kind = "fixed point" if claim.verdict is Verdict.AT_FIXED_POINTS else "point"
-    tested = f"{claim.points} {kind}{'s' * (claim.points != 1)} to {claim.digits} digits"
+    tested = f"{claim.points} {kind}{'' if claim.points == 1 else 's'} to {claim.digits} digits"
     found = _counterexample(claim, name)
     if found:
         at = ", ".join(f"{key} = {value}" for key, value in found["at"].items())
@@ -69,7 +69,7 @@ def _sentences(claim: Judgement, tex: Tex) -> list[str]:
     else:
         first = {
             "proved": "proved: the difference reduces to zero"
-            + f", and it matches at {tested}" * bool(claim.points)
+            + (f", and it matches at {tested}" if claim.points else "")
             + ".",
             "agrees": f"agrees: it matches at {tested}. That is not a proof.",
             "holds at fixed points": f"holds at fixed points: it matches at {tested}, "
@@ -93,7 +93,7 @@ def _claim_text(number: int, claim: Judgement, tex: Tex) -> str:
         left = "claim"
     elif claim.name not in (MEAN, RELATION) and text(claim.left) in (claim.name, *_VARIANCES):
         left = claim.name
-    read = as_text_lines([Line((claim.left, claim.read_as), name=left)])
+    read = as_text_lines([ShownLine((claim.left, claim.read_as), name=left)])
     lines = [f"{title}, read as", read]
     if claim.place and claim.text:
         lines = [title, wrapped(claim.text, "  ", "    "), "  read as", indent(read, "  ")]

@@ -15,11 +15,7 @@ from se_symbolic.models.derivation import Derivation
 from se_symbolic.models.keys import KEYS_WITH_VALUES
 from se_symbolic.models.model import Model
 from se_symbolic.output.abbreviations import Abbreviations
-from se_symbolic.output.display import (
-    Line,
-    as_text_lines,
-    conditions_text,
-)
+from se_symbolic.output.display import ShownLine, as_text_lines, conditions_text
 from se_symbolic.output.explanations import of_derivation, steps_json, steps_text
 from se_symbolic.output.glossary import printed
 from se_symbolic.output.layout import notes, paragraphs, wrapped
@@ -29,6 +25,7 @@ from se_symbolic.syntax.text import text
 from se_symbolic.systems.system import Function, System, Variable
 
 _LONGEST_DERIVATIVE = 50  # past it a derivative helps no reader; JSON still has it
+_LONGEST_SPELLED_OUT = 30  # of an integrand that stands beside the mean that it spells out
 
 
 @as_text.register
@@ -49,7 +46,7 @@ def _(model: Model) -> str:
     return wrapped(f"{model.family.name}: " + "; ".join(keys + own + values), "", "  ")
 
 
-def function_lines(function: Function, found: Derivation, in_tex: bool) -> Iterator[Line]:
+def function_lines(function: Function, found: Derivation, in_tex: bool) -> Iterator[ShownLine]:
     hat, x = function(*function.variables), function.input
     is_first = x == function.variables[0]
     prime = (
@@ -64,12 +61,12 @@ def function_lines(function: Function, found: Derivation, in_tex: bool) -> Itera
     ]
     heading = _heading(function, found)
     if len(cases) > 1 or not heading.is_Piecewise:
-        yield Line((hat, heading))
+        yield ShownLine((hat, heading))
     for when, shape in cases:
         if shape.unlocated and heading != function.given:
             continue
         if function.given.is_Piecewise or shape.pieces.is_Piecewise and len(shape.pieces.args) > 2:
-            yield Line((hat, shape.pieces), when=when)
+            yield ShownLine((hat, shape.pieces), when=when)
         if length(shape.derivative) <= _LONGEST_DERIVATIVE and not function.given.has(Binder):
             yield from _derivative_lines(prime, x, shape, when, in_tex)
     if function.factor is not None:
@@ -78,12 +75,7 @@ def function_lines(function: Function, found: Derivation, in_tex: bool) -> Itera
             hat - (number.expr if number and number.expr.is_Rational else function.divergence) * x
         )
         used = free if function.factor == 1 else sp.Mul(function.factor, free, evaluate=False)
-        yield Line(
-            (
-                sp.Function(function.used)(*function.variables),
-                used,
-            )
-        )
+        yield ShownLine((sp.Function(function.used)(*function.variables), used))
 
 
 def _heading(function: Function, found: Derivation) -> sp.Expr:
@@ -96,25 +88,25 @@ def _heading(function: Function, found: Derivation) -> sp.Expr:
 
 def _derivative_lines(
     prime: sp.Expr, x: sp.Symbol, shape: Shape, when: sp.Basic, in_tex: bool
-) -> Iterator[Line]:
+) -> Iterator[ShownLine]:
     jumps = sp.Add(
         *[j.height * sp.DiracDelta(j.along - j.place, evaluate=False) for j in shape.jumps]
     )
     jumps += sp.Symbol("jumps") if shape.unlocated else 0
     if shape.derivative.is_Piecewise and jumps != 0 and not in_tex:
-        yield Line((prime, shape.derivative), when=when)
-        yield Line((prime, jumps), "+=")
+        yield ShownLine((prime, shape.derivative), when=when)
+        yield ShownLine((prime, jumps), "+=")
     else:
-        yield Line((prime, shape.derivative + jumps), when=when)
+        yield ShownLine((prime, shape.derivative + jumps), when=when)
 
 
-def _law_line(variable: Variable) -> Line:
+def _law_line(variable: Variable) -> ShownLine:
     if variable.formula is None:
-        return Line((variable.symbol, variable.law), "~")
-    return Line((variable.symbol, variable.formula), ":=")
+        return ShownLine((variable.symbol, variable.law), "~")
+    return ShownLine((variable.symbol, variable.formula), ":=")
 
 
-def _lines(found: Derivation) -> tuple[list[Line], list[Line], list[Line]]:
+def _lines(found: Derivation) -> tuple[list[ShownLine], list[ShownLine], list[ShownLine]]:
     """The functions, the random variables, and the recursion."""
     system = found.system
     functions = [line for f in found.functions for line in function_lines(f, found, in_tex=False)]
@@ -125,38 +117,21 @@ def _lines(found: Derivation) -> tuple[list[Line], list[Line], list[Line]]:
     for name, result in found.results.items():
         if name in found.helpers:
             definitions, expr = names.shorten(result.expr)
-            equations += [*definitions, Line((found.helpers[name], expr), ":=")]
+            equations += [*definitions, ShownLine((found.helpers[name], expr), ":=")]
             continue
         quantity, expr = quantities[name], result.expr
         sides = [] if quantity.meaning is None else [quantity.meaning]
         # An integral over X that only spells out its meaning says nothing more.
         inside = expr.shown.integrand if isinstance(expr, Expect) else sp.S.Zero
-        if not (sides and inside.has(X) and length(inside) > 30):
+        if not (sides and inside.has(X) and length(inside) > _LONGEST_SPELLED_OUT):
             definitions, expr = names.shorten(expr)
             equations += definitions
             sides.append(expr)
-        equations.append(Line((quantity.written, *sides), name=quantity.name))
+        equations.append(ShownLine((quantity.written, *sides), name=quantity.name))
     # The potential's own variables are of no interest once its integrals are over normals.
     helping = {v.symbol for v in System(found.model.lines).variables if v.symbol.is_Dummy}
     unseen = helping - sp.Tuple(*printed(equations)).atoms(sp.Symbol)
     return functions, [line for line in laws if line.sides[0] not in unseen], equations
-
-
-def _normals(lines: list[Line]) -> list[sp.Symbol]:
-    """Those that are printed."""
-    used, todo = set(), [side for line in lines for side in line.sides]
-    while todo:
-        node = todo.pop()
-        used.add(node)
-        todo += (
-            [node.shown.integrand]
-            if isinstance(node, Expect)
-            else node.parts
-            if isinstance(node, Binder)
-            else []
-        )
-        todo += node.args
-    return [normal for normal in STANDARD if normal in used]
 
 
 def remarks(found: Derivation) -> list[str]:
@@ -183,7 +158,8 @@ def _place(unlocated: sp.Expr) -> str:
 @as_text.register
 def _(found: Derivation) -> str:
     functions, laws, equations = _lines(found)
-    normals = ", ".join(normal.name for normal in _normals(functions + laws + equations))
+    shown = printed(functions + laws + equations)
+    normals = ", ".join(normal.name for normal in STANDARD if normal in shown)
     kind = "standard normal" if found.model.field is Field.REAL else "standard circular normal"
     given = [f"{normals} {kind}"] if normals else []
     for line in laws:

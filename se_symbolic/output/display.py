@@ -10,7 +10,7 @@ from se_symbolic.syntax.text import as_chain, text
 
 
 @dataclass(frozen=True)
-class Line:
+class ShownLine:
     sides: tuple[sp.Expr, ...]  # all equal
     relation: str = "="
     when: sp.Basic = sp.true
@@ -18,11 +18,11 @@ class Line:
     value: str | None = None  # rounded, in LaTeX
 
 
-def as_text_lines(lines: Sequence[Line]) -> str:
+def as_text_lines(lines: Sequence[ShownLine]) -> str:
     return "\n".join(_text_line(line) for line in lines)
 
 
-def _text_line(line: Line) -> str:
+def _text_line(line: ShownLine) -> str:
     *front, last = line.sides
     head = (
         f" {line.relation} ".join([line.name or text(front[0]), *map(text, front[1:])])

@@ -18,6 +18,7 @@ _OUTCOMES = {
     "diverged": "No fixed point is reached: the trajectory diverges.",
     "continuum": "The start lies on a continuum of fixed points, and stays where it is.",
 }
+_MOST_REASONS = 5  # of the failures in a sweep; JSON has every one
 _CREEPING = "The trajectory moves too slowly to tell where it ends."
 _KINDS = {
     "fold": "the point that is reached meets an unstable one, and both vanish",
@@ -60,14 +61,13 @@ def _points_table(result: FixedPoints) -> Table:
 
 @as_text.register
 def _(result: FixedPoints) -> str:
+    is_beside_a_continuum = result.continuum and result.outcome != "continuum"
+    outcome = _OUTCOMES.get(result.outcome, "").format(result.attractor.period)
     return paragraphs(
         wrapped(f"Fixed points. {result.searched}"),
         table(_points_table(result)) or "No isolated fixed point was found.",
-        "There is a continuum of fixed points."
-        * (result.continuum and result.outcome != "continuum"),
-        _CREEPING
-        if result.attractor.is_creeping
-        else _OUTCOMES.get(result.outcome, "").format(result.attractor.period),
+        "There is a continuum of fixed points." if is_beside_a_continuum else None,
+        _CREEPING if result.attractor.is_creeping else outcome,
         notes(result.notes),
     )
 
@@ -116,7 +116,7 @@ def _(result: Tuning) -> str:
     cells = _cells(result.reached, result.digits)
     return paragraphs(
         f"{result.minimized} is least at {result.name} = {shown(result.estimate, result.digits)}",
-        "That is an end of the range: a wider one may do better." * result.at_end,
+        "That is an end of the range: a wider one may do better." if result.at_end else None,
         table([{"fixed point": name, "value": cell} for name, cell in cells.items()]),
         notes(result.notes),
     )
@@ -175,11 +175,10 @@ def _(result: Sweep) -> str:
     reasons = dict.fromkeys(
         f"Failed: {cell.attractor.reason}" for cell in result.cells if cell.attractor.reason
     )
-    interrupted = "Interrupted: these are the rows that were finished." * (result.status != "ok")
     return paragraphs(
         table(_sweep_table(result), len(result.axes)),
-        notes(list(reasons)[:5]),
-        interrupted,
+        notes(list(reasons)[:_MOST_REASONS]),
+        None if result.status == "ok" else "Interrupted: these are the rows that were finished.",
         notes(result.notes),
     )
 

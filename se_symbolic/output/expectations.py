@@ -16,7 +16,7 @@ from se_symbolic.models.explanation import Case, explained
 from se_symbolic.models.gaussian_problem import GaussianProblem
 from se_symbolic.numerics.expectations import Expectation, Stein
 from se_symbolic.output.abbreviations import Abbreviations
-from se_symbolic.output.display import Line, as_text_lines, conditions_text
+from se_symbolic.output.display import ShownLine, as_text_lines, conditions_text
 from se_symbolic.output.explanations import (
     Paragraph,
     Sections,
@@ -65,28 +65,29 @@ def _names(problem: GaussianProblem) -> list[sp.Symbol]:
 
 
 def _check_names(part: Expectation) -> None:
-    for name in {s.name for s in part.problem.parameters} & {normal.name for normal in NORMALS}:
-        if not part.closed:
-            raise InputError(
-                f"{name} is reserved for the standard normal inside E(...). Rename the parameter."
-            )
+    clashing = {s.name for s in part.problem.parameters} & {normal.name for normal in NORMALS}
+    if clashing and not part.closed:
+        raise InputError(
+            f"{min(clashing)} is reserved for the standard normal inside E(...). Rename the "
+            "parameter."
+        )
 
 
-def _lines(parts: Parts) -> list[list[Line]]:
+def _lines(parts: Parts) -> list[list[ShownLine]]:
     *_, last = parts.values()
     taken = [name.name for name in _names(last.problem)]
     lefts = {sp.Dummy(real=True) if not left.is_Symbol else left: left for left in parts}
     found = shortened(
         [(s, parts[left].derived.expr) for s, left in lefts.items()], last.facts, taken
     )
-    names, lines = Abbreviations([*taken, *found.helpers]), list[list[Line]]([[]])
+    names, lines = Abbreviations([*taken, *found.helpers]), list[list[ShownLine]]([[]])
     for side, formula in found.lines.items():
         definitions, expr = names.shorten(formula)
         if side in lefts:
-            lines[-1] += [*definitions, Line((lefts[side], expr), name=text(lefts[side]))]
+            lines[-1] += [*definitions, ShownLine((lefts[side], expr), name=text(lefts[side]))]
             lines.append([])
         else:
-            lines[-1] += [*definitions, Line((side, expr), ":=")]
+            lines[-1] += [*definitions, ShownLine((side, expr), ":=")]
     return lines[:-1]
 
 
@@ -100,6 +101,17 @@ def _conditions(parts: Parts) -> list[sp.Basic]:
     return list(dict.fromkeys(c for part in parts.values() for c in part.derived.conditions))
 
 
+def _heading(result: Expectation | Stein, parts: Parts) -> str:
+    problem = next(iter(parts.values())).problem
+    laws = [_law_text(problem.law), *[s for v in _declared(parts) for s in statements(v)]]
+    values = ", ".join(f"{name} = {text(value)}" for name, value in problem.values.items())
+    opening = "For"
+    if isinstance(result, Stein):
+        opening = f"Stein decomposition of {text(problem.expr)}, for"
+    ending = f", with the value at {values}" if values else ""
+    return wrapped(f"{opening} {'; '.join(laws)}{ending}", "", "  ")
+
+
 @as_text.register
 def _(result: Expectation | Stein) -> str:
     parts = _parts(result)
@@ -108,34 +120,12 @@ def _(result: Expectation | Stein) -> str:
         body.append(as_text_lines(lines))
         if part.estimate and not part.derived.expr.is_Integer:
             body.append(f"      = {shown(part.estimate, part.digits)}")
-    values = ", ".join(f"{name} = {text(value)}" for name, value in problem.values.items())
-    what = (
-        f"Stein decomposition of {text(problem.expr)}, for "
-        if isinstance(result, Stein)
-        else "For "
-    )
     kind = "standard" if problem.field is Field.REAL else "standard circular"
     is_open = not all(part.closed for part in parts.values())
     open_note = [f"In E(...), W and W2 are independent {kind} normals."] if is_open else []
     more = result.simulation if isinstance(result, Stein) else result.claims
     return paragraphs(
-        "\n".join(
-            [
-                wrapped(
-                    what
-                    + "; ".join(
-                        [
-                            _law_text(problem.law),
-                            *[s for v in _declared(parts) for s in statements(v)],
-                        ]
-                    )
-                    + (f", with the value at {values}" if values else ""),
-                    "",
-                    "  ",
-                ),
-                *body,
-            ]
-        ),
+        "\n".join([_heading(result, parts), *body]),
         conditions_text(_conditions(parts)),
         notes([*open_note, *problem.notes]),
         steps_text(*_explanation(parts), {}),
@@ -182,7 +172,7 @@ def _block(result: Expectation | Stein) -> Block:
         equations += [*helpers, replace(line, value=value)]
     equations, helpers, tex = with_helpers(equations, tex)
     definitions += helpers
-    given = [Line((problem.expr, *[variable.law for variable in _declared(parts)]))]
+    given = [ShownLine((problem.expr, *[variable.law for variable in _declared(parts)]))]
     definitions += named_functions([*given, *equations, *definitions], tex)
     said = sentences([*given, *equations, *definitions], _declared(parts), {}, tex, problem.law)
     if names:
@@ -217,10 +207,10 @@ def _is_formula(line: Function | Quantity | Variable) -> bool:
     return not isinstance(line, Variable) or line.formula is not None
 
 
-def _own_line(line: Function | Quantity | Variable) -> Line:
+def _own_line(line: Function | Quantity | Variable) -> ShownLine:
     if isinstance(line, Function):
-        return Line((line(*line.variables), line.given), ":=")
-    return Line((line.symbol, line.formula), ":=")
+        return ShownLine((line(*line.variables), line.given), ":=")
+    return ShownLine((line.symbol, line.formula), ":=")
 
 
 @as_latex.register

@@ -18,7 +18,7 @@ from se_symbolic.laws.mixture import Mixture
 from se_symbolic.laws.named import distribution
 from se_symbolic.models.derivation import Derivation
 from se_symbolic.models.explanation import Case, explained, half_line_moments
-from se_symbolic.output.display import Line, as_text_lines
+from se_symbolic.output.display import ShownLine, as_text_lines
 from se_symbolic.output.layout import paragraphs, wrapped
 from se_symbolic.output.typeset import display, prose
 from se_symbolic.shortening.formulas import shortest
@@ -29,7 +29,7 @@ from se_symbolic.systems.derivation import derived_formula
 from se_symbolic.systems.scope import Scope
 from se_symbolic.systems.system import Function, Quantity, Role
 
-Words = Sequence[str | sp.Basic | Line]  # prose, with formulas in it
+Words = Sequence[str | sp.Basic | ShownLine]  # prose, with formulas in it
 _LEVEL, _IN_TEX = private("u"), private("level of a half-line")
 _POLE = private("pole", positive=True)
 _OPENINGS = {
@@ -51,7 +51,7 @@ _OPENINGS = {
 class Paragraph:
     rule: str
     words: Words
-    line: Line | None = None
+    line: ShownLine | None = None
 
 
 _SCORE = Paragraph(
@@ -87,20 +87,20 @@ def in_steps(cases: Sequence[Case], is_mixture: bool = False) -> list[Paragraph]
             under = [] if step.law == law or not step.law.variables else [", for ", *_law(step.law)]
             law = step.law
             found.append(
-                Paragraph(step.rule, [opening, *under, ","], Line(step.sides, when=case.when))
+                Paragraph(step.rule, [opening, *under, ","], ShownLine(step.sides, when=case.when))
             )
     return found
 
 
-def _law(law: Gaussian) -> Iterator[str | Line]:
+def _law(law: Gaussian) -> Iterator[str | ShownLine]:
     """Each variable given those before it."""
     for at, (name, mean, variance) in enumerate(law.in_turn()):
         is_given = mean.has(*law.variables)
         yield from [" and, given it, " if is_given and variance != 0 else " and "] if at else []
         yield (
-            Line((name, mean), ":=")
+            ShownLine((name, mean), ":=")
             if variance == 0
-            else Line((name, Law("gaussian", mean, variance)), "~")
+            else ShownLine((name, Law("gaussian", mean, variance)), "~")
         )
 
 
@@ -108,13 +108,13 @@ def lemma(cases: Sequence[Case]) -> list[Paragraph]:
     degrees = [case.degree for case in cases if case.degree is not None]
     if not degrees:
         return []
-    words: list[str | sp.Basic | Line] = [
+    words: list[str | sp.Basic | ShownLine] = [
         "For a standard normal ",
         W,
         ", integration by parts gives ",
     ]
     for left, right in half_line_moments(max(degrees), W, _LEVEL):
-        words += [Line((left, right)), ", "]
+        words += [ShownLine((left, right)), ", "]
     words.append(
         "and so the mean of a polynomial on an interval, once its variable is standardised and "
         "any other is regressed on it."
@@ -160,7 +160,7 @@ def _in_real_coordinates(means: Sequence[Expect], scope: Scope) -> Iterator[Para
         is_normal = all(set(mean.parts[1]) == {NORMAL} for mean in inner)
         if is_normal and not (atoms(reduced, Slope) or node.integrand.has(PosteriorMean)):
             named = {mean: Expect.gaussian(mean.integrand, *mean.variables) for mean in inner}
-            line = Line((node, shown_in(Field.COMPLEX, reduced.xreplace(named))))
+            line = ShownLine((node, shown_in(Field.COMPLEX, reduced.xreplace(named))))
             yield Paragraph("polar coordinates", ["Averaging the phase, or taking parts,"], line)
 
 
@@ -180,7 +180,7 @@ def _noise_first(
         return [], []
     signal = given[0] if len(given) == 1 else sp.Tuple(*given)
     cases = explained(result, scope.functions, facts)
-    line = Line((inner, shortest(result.expr, facts)))
+    line = ShownLine((inner, shortest(result.expr, facts)))
     last = ["Integrating this against the law of ", signal, " gives the whole mean."]
     return [
         Paragraph("given the signal", ["At first ", signal, " is held fixed."]),
@@ -200,7 +200,7 @@ def _over_a_spectrum(q: Quantity, found: Derivation, scope: Scope) -> Iterator[P
     if q.formula.free_symbols.isdisjoint(means):
         return
     words = ["With the linear filter written out, by definition"]
-    yield Paragraph("linear step", words, Line((q.written, q.formula.xreplace(means))))
+    yield Paragraph("linear step", words, ShownLine((q.written, q.formula.xreplace(means))))
     powers = [power for mean in means.values() for power in mean.integrand.atoms(sp.Pow)]
     has_poles = any(power.exp.is_negative and power.has(eig) for power in powers)
     closes = all(is_closed(found.derived[name.name].expr) for name in means)
@@ -215,7 +215,7 @@ def _over_a_spectrum(q: Quantity, found: Derivation, scope: Scope) -> Iterator[P
         sp.Gt(_POLE, 0, evaluate=False),
         " is",
     ]
-    line = Line((Expect(1 / (eig + _POLE)), shortest(transform, facts)))
+    line = ShownLine((Expect(1 / (eig + _POLE)), shortest(transform, facts)))
     yield Paragraph("Stieltjes transform", words, line)
 
 
@@ -254,10 +254,10 @@ def _best_estimate(q: Quantity, found: Derivation, scope: Scope) -> Iterator[Par
                 seen.spread**2,
                 ". By Bayes' rule the posterior mean is",
             ]
-            yield Paragraph("Bayes' rule", words, Line((f(f.input), bayes_rule(f, q, scope))))
+            yield Paragraph("Bayes' rule", words, ShownLine((f(f.input), bayes_rule(f, q, scope))))
             closed = ["Both means are over the prior alone, and taking them gives"]
             if not f.given.has(Expect):
-                yield Paragraph("posterior mean", closed, Line((f(f.input), f.given)))
+                yield Paragraph("posterior mean", closed, ShownLine((f(f.input), f.given)))
         yield Paragraph(
             "posterior variance",
             [
@@ -276,12 +276,12 @@ def _best_estimate(q: Quantity, found: Derivation, scope: Scope) -> Iterator[Par
         )
 
 
-def _joined(words: Words, formula: Callable[[sp.Basic | Line], str]) -> str:
+def _joined(words: Words, formula: Callable[[sp.Basic | ShownLine], str]) -> str:
     return "".join(word if isinstance(word, str) else formula(word) for word in words)
 
 
-def _in_text(formula: sp.Basic | Line) -> str:
-    if not isinstance(formula, Line):
+def _in_text(formula: sp.Basic | ShownLine) -> str:
+    if not isinstance(formula, ShownLine):
         return text(formula)
     return f" {formula.relation} ".join(map(text, formula.sides)).replace("gaussian(", "N(")
 
@@ -304,8 +304,8 @@ def steps_text(
 def steps_latex(common: Sequence[Paragraph], sections: Sections, tex: Tex, room: float) -> str:
     tex = Tex(tex.notation.with_helpers([Use(_IN_TEX.name, ("u", "c")), Use(_POLE.name, ("z",))]))
 
-    def inline(formula: sp.Basic | Line) -> str:
-        if not isinstance(formula, Line):
+    def inline(formula: sp.Basic | ShownLine) -> str:
+        if not isinstance(formula, ShownLine):
             return f"${tex.flat(formula)}$"
         relation = r"\sim" if formula.relation == "~" else formula.relation
         return (

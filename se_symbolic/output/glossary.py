@@ -13,10 +13,11 @@ from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Defined, Integrated, Relu, phi
 from se_symbolic.expressions.symbols import CIRCULARS, STANDARD, private
 from se_symbolic.output.abbreviations import Abbreviations
-from se_symbolic.output.display import Line
+from se_symbolic.output.display import ShownLine
 from se_symbolic.output.laws import INPUT, argument, gaussian, listed, stated
 from se_symbolic.syntax.notation import Use
 from se_symbolic.syntax.tex import Tex
+from se_symbolic.systems.domain import edge
 from se_symbolic.systems.system import Variable
 
 _SPECIAL = {
@@ -45,7 +46,7 @@ ARGUMENTS = (
 )
 
 
-def printed(lines: Iterable[Line]) -> set[sp.Basic]:
+def printed(lines: Iterable[ShownLine]) -> set[sp.Basic]:
     """Every part of them that shows."""
     found, todo = set(), [part for line in lines for part in (*line.sides, line.when)]
     while todo:
@@ -59,14 +60,14 @@ def printed(lines: Iterable[Line]) -> set[sp.Basic]:
 
 
 def with_helpers(
-    lines: Sequence[Line], tex: Tex, moving: Collection[sp.Symbol] = ()
-) -> tuple[list[Line], list[Line], Tex]:
+    lines: Sequence[ShownLine], tex: Tex, moving: Collection[sp.Symbol] = ()
+) -> tuple[list[ShownLine], list[ShownLine], Tex]:
     """The equations, the definitions among the lines or of what their integrands repeat, and a
     printer that has symbols for those. One takes the step if its formula changes with it."""
     taken = [use.name for use in tex.notation.uses] + [
         line.sides[0].name for line in lines if line.relation == ":="
     ]
-    names, equations, helpers = Abbreviations(taken), list[Line](), list[Line]()
+    names, equations, helpers = Abbreviations(taken), list[ShownLine](), list[ShownLine]()
     for line in lines:
         more, last = names.shorten(line.sides[-1])
         helpers += more
@@ -90,7 +91,7 @@ def _as_extremum(formula: sp.Expr) -> sp.Expr:
     if not formula.is_Piecewise or len(formula.args) != 2 or formula.args[1].cond != sp.true:
         return formula
     (first, when), (second, _) = formula.args
-    if not hasattr(when, "lts") or {first, second} != {when.lts, when.gts}:
+    if edge(when) is None or {first, second} != {when.lts, when.gts}:
         return formula
     return (sp.Min if first == when.lts else sp.Max)(first, second, evaluate=False)
 
@@ -99,18 +100,18 @@ def needs_definition(node: sp.Basic) -> bool:
     return isinstance(node, Defined) and not isinstance(node, phi | Integrated | Relu)
 
 
-def named_functions(lines: Iterable[Line], tex: Tex) -> Iterator[Line]:
+def named_functions(lines: Iterable[ShownLine], tex: Tex) -> Iterator[ShownLine]:
     """The definition of each function such as soft."""
     calls = [node for node in printed(lines) if needs_definition(node)]
     for function in sorted({node.func for node in calls}, key=str):
         (count,), inputs = function.nargs, [n.args[0] for n in calls if n.func is function]
         others = {1: (), 2: (_THRESHOLD,), 3: (_LOW, _HIGH)}[count]
         arguments = (variable_for(argument(tex), sp.Tuple(*inputs)), *others)
-        yield Line((function(*arguments), function.definition(*arguments)), ":=")
+        yield ShownLine((function(*arguments), function.definition(*arguments)), ":=")
 
 
 def sentences(
-    lines: Sequence[Line],
+    lines: Sequence[ShownLine],
     variables: Sequence[Variable],
     meanings: Mapping[sp.Expr, str],
     tex: Tex,

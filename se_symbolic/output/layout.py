@@ -7,6 +7,7 @@ from se_symbolic.output.numbers import in_tex
 from se_symbolic.syntax.notation import Notation, plain_letter
 
 WIDTH = 80
+_MOST_ROWS = 200  # of a table in LaTeX, past which a notebook shows text
 Table = Sequence[Mapping[str, str]]
 
 
@@ -50,7 +51,7 @@ def table(rows: Table, keys: int = 1) -> str:
 
 
 def tex_table(rows: Table, notation: Notation) -> str | None:
-    if not 0 < len(rows) <= 200:
+    if not 0 < len(rows) <= _MOST_ROWS:
         return None
     head = " & ".join((notation.letters.get(name) or plain_letter(name)).tex() for name in rows[0])
     body = [

@@ -21,8 +21,10 @@ from se_symbolic.systems.system import Function, Line, Quantity, Role, Variable
 
 
 def problem_file(model: Model) -> str:
-    for name in {s.name for s in model.parameters} & {normal.name for normal in NORMALS}:
-        raise InputError(f"In equations {name} is a standard normal. Rename the parameter.")
+    if clashing := {s.name for s in model.parameters} & {normal.name for normal in NORMALS}:
+        raise InputError(
+            f"In equations {min(clashing)} is a standard normal. Rename the parameter."
+        )
     system, _ = model.system()
     system = system.map(system.without_roots)
     calls = {

@@ -12,13 +12,14 @@ from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.implicit import Diff
 from se_symbolic.expressions.symbols import X, w, x, y, z
 from se_symbolic.laws.channel_form import Channel
-from se_symbolic.models.compact import SNR, compact, with_least_errors
+from se_symbolic.models.compact import compact
 from se_symbolic.models.derivation import Derivation
+from se_symbolic.models.least_errors import SNR, with_least_errors
 from se_symbolic.models.model import Model
 from se_symbolic.models.potential import INFORMATION, POTENTIAL
 from se_symbolic.models.quantities import GLOSSARY
 from se_symbolic.output.derivations import function_lines, remarks
-from se_symbolic.output.display import Line
+from se_symbolic.output.display import ShownLine
 from se_symbolic.output.explanations import bayes_rule, of_derivation, steps_latex
 from se_symbolic.output.glossary import (
     ARGUMENTS,
@@ -55,13 +56,13 @@ _WORDS = {
 def compact_block(model: Model) -> Block:
     found, system = compact(model), model.system()[0]
     lines = [
-        Line((left, formula), ":=" if left in found.helpers else "=")
+        ShownLine((left, formula), ":=" if left in found.helpers else "=")
         for left, formula in found.equations.items()
     ]
     tex = _tex(model, found.functions)
     named = [*lines, *_named_variables(found.variables, lines)]
-    definitions: list[Line] = []
-    in_text: dict[str, Line] = {}
+    definitions: list[ShownLine] = []
+    in_text: dict[str, ShownLine] = {}
     for function in reversed(found.functions):
         line = _definition(function, tex)
         calls = {
@@ -92,11 +93,11 @@ def _start(system: System, equal: Mapping[Quantity, sp.Expr], tex: Tex) -> list[
     return [f"The start is {listed(values)}."]
 
 
-def _definition(function: Function, tex: Tex) -> Line:
+def _definition(function: Function, tex: Tex) -> ShownLine:
     body = function.given
     if needs_definition(body) and body.name not in tex.notation.letters:
         body = body.unfold()
-    return Line((function(*function.variables), body), ":=")
+    return ShownLine((function(*function.variables), body), ":=")
 
 
 def every_line_block(found: Derivation) -> Block:
@@ -110,7 +111,7 @@ def every_line_block(found: Derivation) -> Block:
     short = replace(found, derived={**found.derived, **named}) if named else found
     quantities, own = {q.name: q for q in system.equations}, {line.name for line in model.lines}
     lines = [
-        Line((short.helpers[name], result.expr), ":=")
+        ShownLine((short.helpers[name], result.expr), ":=")
         if name in short.helpers
         else _with_its_mean(quantities[name], result.expr, name in own)
         for name, result in short.results.items()
@@ -123,7 +124,7 @@ def every_line_block(found: Derivation) -> Block:
     return replace(block, sentences=said, comments=remarks(found))
 
 
-def _function_lines(function: Function, found: Derivation, tex: Tex) -> list[Line]:
+def _function_lines(function: Function, found: Derivation, tex: Tex) -> list[ShownLine]:
     first, *rest = function_lines(function, found, in_tex=True)
     if found.model.settings.get(function.used or "") != "mmse":
         has_pieces = rest and rest[0].sides[0] == first.sides[0] and rest[0].when == sp.true
@@ -132,20 +133,20 @@ def _function_lines(function: Function, found: Derivation, tex: Tex) -> list[Lin
     for q in found.system.equations if function.stable else ():
         rule = bayes_rule(function, q, scope)
         if rule and width(tex(function.given)) > _LONGEST_POSTERIOR * width(tex(rule)):
-            first = Line((first.sides[0], rule))
+            first = ShownLine((first.sides[0], rule))
     return [first, *(rest[-1:] if function.factor is not None else ())]  # it needs no derivative
 
 
-def _with_its_mean(q: Quantity, derived: sp.Expr, is_users: bool) -> Line:
+def _with_its_mean(q: Quantity, derived: sp.Expr, is_users: bool) -> ShownLine:
     """What it is by definition, and then as it is derived."""
     stated = q.formula if q.meaning is None else q.meaning
     if not is_users:
         stated = stated.xreplace({node: _with_partials(node) for node in stated.atoms(Expect)})
     if not stated.has(Expect) or atoms(stated, Diff) and not is_users:
-        return Line((q.written, derived))
+        return ShownLine((q.written, derived))
     spells_out = any(node.shown.integrand.has(X) for node in derived.atoms(Expect))
     is_same = spells_out or str(stated) == str(derived)
-    return Line((q.written, stated) if is_same else (q.written, stated, derived))
+    return ShownLine((q.written, stated) if is_same else (q.written, stated, derived))
 
 
 def _with_partials(node: Expect) -> sp.Expr:
@@ -159,12 +160,12 @@ def derivation_latex(found: Derivation, room: float) -> str:
     return paragraphs(block_latex(block, room), steps_latex(*of_derivation(found), block.tex, room))
 
 
-def _named_variables(variables: Sequence[Variable], lines: list[Line]) -> list[Line]:
+def _named_variables(variables: Sequence[Variable], lines: list[ShownLine]) -> list[ShownLine]:
     """Those that are printed, and those that they need."""
-    shown, found = printed(lines), list[Line]()
+    shown, found = printed(lines), list[ShownLine]()
     for variable in reversed(variables):
         if variable.formula is not None and variable.symbol in shown:
-            found.insert(0, Line((variable.symbol, variable.formula), ":="))
+            found.insert(0, ShownLine((variable.symbol, variable.formula), ":="))
         if variable.symbol in shown:
             shown |= variable.law.free_symbols
     return found
@@ -187,12 +188,12 @@ def _tex(model: Model, functions: Sequence[Function]) -> Tex:
 
 def _block(
     model: Model,
-    lines: list[Line],
-    definitions: list[Line],
+    lines: list[ShownLine],
+    definitions: list[ShownLine],
     variables: Sequence[Variable],
     conditions: Sequence[sp.Basic],
     tex: Tex,
-    in_text: Mapping[str, Line],
+    in_text: Mapping[str, ShownLine],
 ) -> Block:
     """`in_text` are the model's functions that a sentence defines."""
     system = model.system()[0]
@@ -207,7 +208,7 @@ def _block(
         *[key for key in keys if isinstance(key, sp.Basic)],
         *conditions,
     )
-    others = [*equations, *in_text.values(), Line(in_words)]
+    others = [*equations, *in_text.values(), ShownLine(in_words)]
     definitions = [*_named_variables(variables, others + definitions), *definitions]
     definitions = [*definitions, *named_functions(others + definitions, tex)]
     definitions = list(dict.fromkeys(definitions))
@@ -232,7 +233,7 @@ def _block(
 
 
 def _setting(
-    model: Model, definitions: Sequence[Line], in_text: Mapping[str, Line], tex: Tex
+    model: Model, definitions: Sequence[ShownLine], in_text: Mapping[str, ShownLine], tex: Tex
 ) -> list[str]:
     calls = {getattr(line.sides[0], "name", None): line.sides[0] for line in definitions}
     clauses = []

@@ -17,6 +17,7 @@ from se_symbolic.simulation.transform import Transform
 from se_symbolic.simulation.trials import Simulation
 from se_symbolic.simulation.verdict import Statistic
 
+_ROUNDING = 1e-9  # a relative scatter below this is that of float64, and not of the trials
 _VERDICTS = {
     "agrees": "the measurements bear out the prediction",
     "differs": "the prediction does not hold for this iteration",
@@ -44,7 +45,7 @@ def _measured(found: Statistic) -> str:
     if not (isfinite(found.mean) and isfinite(found.stderr)):
         return "-"
     size = abs(found.mean) or 1
-    if found.stderr < 1e-9 * size:
+    if found.stderr < _ROUNDING * size:
         return f"{found.mean:.6g}"
     digits = max(1, 2 + floor(log10(size)) - floor(log10(found.stderr)))
     return f"{found.mean:#.{digits}g}".rstrip(".") + f" +- {found.stderr:.2g}"

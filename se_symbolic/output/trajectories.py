@@ -14,6 +14,7 @@ _ENDINGS = {
     "collapsed": "Status: collapsed. A variance fell below 1e-300, so the rows end there.",
     "diverged": "Status: diverged. A variance or the state passed 1e300, so the rows end there.",
 }
+_DASHES = "A dash stands for a value that is infinite or was not computed."
 
 
 def _in_decibels(run: Trajectory) -> list[dict[str, str | None]]:
@@ -41,9 +42,10 @@ def _trajectory_table(run: Trajectory) -> Table:
 
 
 def trajectory_text(run: Trajectory) -> str:
-    dashes = "A dash stands for a value that is infinite or was not computed."
     missing = any(None in row.values() for row in run.estimates)
-    return paragraphs(table(_trajectory_table(run)), _ENDINGS.get(run.status), dashes * missing)
+    return paragraphs(
+        table(_trajectory_table(run)), _ENDINGS.get(run.status), _DASHES if missing else None
+    )
 
 
 @as_text.register

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from se_symbolic.output.display import Line
+from se_symbolic.output.display import ShownLine
 from se_symbolic.output.laws import listed
 from se_symbolic.output.layout import WIDTH
 from se_symbolic.syntax.tex import Tex
@@ -24,8 +24,8 @@ _IN_THE_TEXT = 0.45  # of the width: a shorter definition needs no display
 
 @dataclass(frozen=True)
 class Block:
-    equations: Sequence[Line]
-    definitions: Sequence[Line]
+    equations: Sequence[ShownLine]
+    definitions: Sequence[ShownLine]
     conditions: Sequence[sp.Basic]  # that the equations need, and that the problem does not state
     sentences: Sequence[str]
     tex: Tex
@@ -62,14 +62,14 @@ def prose(text: str) -> str:
     )
 
 
-def inline(line: Line, tex: Tex, room: float) -> str | None:
+def inline(line: ShownLine, tex: Tex, room: float) -> str | None:
     text = f" {line.relation} ".join(map(tex.flat, line.sides))
     fits = width(text) <= _IN_THE_TEXT * max(room, ARTICLE) and not is_tall(text)
     return f"${text}$" if fits and line.when == sp.true else None
 
 
 def display(
-    equations: Sequence[Line],
+    equations: Sequence[ShownLine],
     tex: Tex,
     room: float,
     end: str,
@@ -87,7 +87,7 @@ def display(
 
 
 def _rows(
-    equations: Sequence[Line],
+    equations: Sequence[ShownLine],
     tex: Tex,
     room: float,
     end: str,
@@ -148,7 +148,7 @@ def _condition(when: sp.Basic, tex: Tex, room: float) -> list[str]:
     return [f"{opening} {first}", *[rf"\qquad {row}" for row in others]]
 
 
-def _ending(line: Line, tex: Tex, room: float) -> str:
+def _ending(line: ShownLine, tex: Tex, room: float) -> str:
     """A short condition ends its equation's last row. On a row of its own it would be for all."""
     if line.when == sp.true or line.value:
         return ""
@@ -156,14 +156,14 @@ def _ending(line: Line, tex: Tex, room: float) -> str:
     return f" {first}" if not others and width(first) <= _LONGEST_ENDING * room else ""
 
 
-def _by_cases(line: Line, tex: Tex, room: float) -> list[Line]:
+def _by_cases(line: ShownLine, tex: Tex, room: float) -> list[ShownLine]:
     """An equation for each case, where they do not fit behind one brace."""
     left, *means, last = line.sides
     is_cases = last.is_Piecewise and not is_indicator(last) and line.relation == "="
     if not is_cases or line.value or width(tex(last)) <= room:
         return [line]
     cases = [
-        Line((left, *(() if at else means), value), when=sp.And(line.when, *conditions))
+        ShownLine((left, *(() if at else means), value), when=sp.And(line.when, *conditions))
         for at, (value, conditions) in enumerate(exclusive(last))
     ]
     is_plain = all(_ending(case, tex, room) and not case.when.has(sp.Eq) for case in cases)

@@ -23,7 +23,7 @@ from se_symbolic.syntax.tokens import spelled_name
 from se_symbolic.systems.scope import Scope
 from se_symbolic.systems.system import Definition, Function, Line, Quantity, Role, Variable
 
-_NEXT = "_next"
+_NEXT, _OPERATORS = "_next", ("+", "-", "*", "/")
 _HEAD = re.compile(r"\s*([^\W\d]\w*)\s*(?:\(([^()]*)\))?\s*(~|∼|:?=(?!=))(.*)", re.DOTALL)
 _FORMS = (
     "Write NAME = FORMULA, NAME(ARGUMENTS) = FORMULA, NAME ~ LAW, or NAME_next = FORMULA for the "
@@ -106,9 +106,9 @@ def _joined(text: str, start: int) -> list[tuple[int, str]]:
     for number, raw in enumerate(text.replace("\ufeff", "").splitlines(), start):
         line, last = raw.partition("#")[0].strip(), found[-1][1] if found else ""
         is_open = sum(map(last.count, "([")) > sum(map(last.count, ")]"))
-        goes_on = is_open or last.endswith((*"+-*/=\\",)) or line.startswith((*"+-*/",))
+        goes_on = is_open or last.endswith((*_OPERATORS, "=", "\\")) or line.startswith(_OPERATORS)
         if line and found and goes_on and (is_open and "=" not in line or not _HEAD.match(line)):
-            found[-1] = (found[-1][0], f"{last.removesuffix(chr(92))} {line}")
+            found[-1] = (found[-1][0], last.removesuffix("\\") + " " + line)
         elif line:
             found.append((number, line))
     return found

@@ -87,9 +87,10 @@ def _table(given: Any, system: System, uses: list[Use]) -> dict[str, Any]:
     known = {"t", *FUNCTIONS, *[name for use in uses for name in (use.name, use.root) if name]}
     short = {f.used: f.name for f in system.functions if f.used and f.used not in known}
     table = {short.get(name, name): value for name, value in as_table(given, "notation").items()}
-    for name in table.keys() - known:
+    if unknown := table.keys() - known:
+        name = min(unknown)
         own = [*short, "t", *[use.name for use in uses if use.name not in short.values()]]
-        shown = [name for name in own if name not in [normal.name for normal in NORMALS[1:]]]
+        shown = [other for other in own if other not in [normal.name for normal in NORMALS[1:]]]
         raise InputError(
             f"notation: {name} is no quantity, parameter, random variable or function here. "
             f"The name stands on the left, and its symbol on the right. {suggestion(name, shown)}"

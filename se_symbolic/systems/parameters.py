@@ -45,7 +45,7 @@ def require_values(
     missing: Iterable[sp.Symbol], known: Iterable[str] = (), keys: Collection[str] = ()
 ) -> None:
     """Numbers need a value for every parameter. `keys` are those that have a flag of their own."""
-    for name in sorted(s.name for s in missing):
+    if name := min((s.name for s in missing), default=None):
         hint = nearest(name, set(known) - {name}) if len(name) > 2 and name not in keys else ""
         how = f"--{name} VALUE" if name in keys else f"--set {name}=VALUE, or under parameters"
         raise InputError(f"{name} has no value. Give it with {how}. {hint}".strip())

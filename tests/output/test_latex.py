@@ -13,7 +13,7 @@ from oracles import DATA
 import se_symbolic as se
 from se_symbolic.claims.reading import ClaimReader
 from se_symbolic.claims.vocabulary import model_vocabulary
-from se_symbolic.output.display import Line
+from se_symbolic.output.display import ShownLine
 from se_symbolic.output.problem_files import problem_file
 from se_symbolic.output.typeset import display, document
 from se_symbolic.syntax.tex import Tex
@@ -134,7 +134,7 @@ def test_it_reads_back(model, keys):
 def test_a_bracket_before_a_broken_one_keeps_its_own():
     a, b = NAMES[:2]
     formula = (1 - a) * sp.Add(*[se.Phi(k * b) for k in range(1, 9)])
-    assert r"(1 - a) \, \bigl[" in display([Line((a, formula))], Tex(MODEL.notation), 246, ".")
+    assert r"(1 - a) \, \bigl[" in display([ShownLine((a, formula))], Tex(MODEL.notation), 246, ".")
 
 
 def test_a_slip_planted_in_it_is_found():
@@ -217,7 +217,7 @@ def test_long_cases_are_equations_of_their_own_and_read_back():
 def test_a_long_call_or_condition_is_broken():
     total = sp.Add(*sp.symbols("a:z", real=True))
     for formula in (abs(total), se.relu(total), sp.Piecewise((1, total > 0), (0, True))):
-        rows = display([Line((NAMES[0], formula))], Tex(MODEL.notation), 246, ".").splitlines()
+        rows = display([ShownLine((NAMES[0], formula))], Tex(MODEL.notation), 246, ".").splitlines()
         assert max(map(width, rows[1:-1])) < 246
 
 
@@ -292,7 +292,7 @@ def test_a_formula_is_the_same_after_printing_breaking_and_reading(room):
     for formula in FORMULAS:
         reader = ClaimReader(model_vocabulary(MODEL))
         reader.read(
-            display([Line((sp.Symbol("y"), formula))], Tex(MODEL.notation), room, "."), True
+            display([ShownLine((sp.Symbol("y"), formula))], Tex(MODEL.notation), room, "."), True
         )
         (claim,) = reader.claims
         values = dict(zip(map(str, NAMES), ("7/10", "13/10", "2/5", "11/10", "9/10"), strict=True))

@@ -61,8 +61,10 @@ def columns_of(series: Sequence[Series], look: Look, usual: Sequence[str]) -> Se
     """Those that every curve has."""
     tables = [table for each in series for table in (each.predicted, *dict(each.measured).values())]
     shared = [name for name in tables[0] if all(name in table for table in tables)]
-    for name in set(chosen(look, list(tables[0]))) - set(shared):
-        raise InputError(f"show: not every curve and simulation has {name}. Choose another column.")
+    if missing := set(chosen(look, list(tables[0]))) - set(shared):
+        raise InputError(
+            f"show: not every curve and simulation has {min(missing)}. Choose another column."
+        )
     wanted = usual or [name for each in series for name in main_columns(each.model.system()[0])]
     columns = chosen(look, shared) or [name for name in dict.fromkeys(wanted) if name in shared]
     if not columns:

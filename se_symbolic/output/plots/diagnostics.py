@@ -17,6 +17,8 @@ from se_symbolic.simulation.trials import Simulation
 
 _HISTOGRAM = 1.5  # inches, wide and high
 _HEADROOM = 1.45  # for the legend, over the tallest bar
+_BINS, _TAIL = 40, 0.002  # the share that is left out at each end
+_FLAT = 1e-9  # a narrower range is one value
 
 
 @style.styled()
@@ -55,8 +57,8 @@ def _histograms(
 ) -> None:
     for i, (name, (sample, law)) in enumerate(samples.items()):
         axes = figure.add_subplot(ceil(len(samples) / across), across, i + 1)
-        low, high = np.nanquantile(np.concatenate([sample, law]), [0.002, 0.998])
-        bins = np.linspace(low, high, 41) if high - low > 1e-9 * abs(high) else 40
+        low, high = np.nanquantile(np.concatenate([sample, law]), [_TAIL, 1 - _TAIL])
+        bins = np.linspace(low, high, _BINS + 1) if high - low > _FLAT * abs(high) else _BINS
         axes.hist(
             sample, bins, density=True, color="#e8aba1", histtype="stepfilled", label="measured"
         )

@@ -20,10 +20,8 @@ from se_symbolic.systems.system import System
 _PLUNGE, _DEPTH = 30, 120
 _WIDE = 17  # a factor of 50, past which a logarithmic axis shows more
 _FLOATS = 1500  # an axis needs room within float64 for its margins and ticks
-_FOOT, _MARGIN = (
-    0.11,
-    0.05,
-)  # of an axis: clear above the row of values that are off it, and round it
+# Shares of an axis: what is clear above the row of values that are off it, and round it.
+_FOOT, _MARGIN = 0.11, 0.05
 
 
 def _level(value: Any) -> float:
