@@ -37,6 +37,7 @@ from se_symbolic.systems.system import System
 Cells = Mapping[tuple[int, str], Estimate | None]
 _PROBE = 3  # rows, after which a run that will fall short starts again
 _WHOLE_LOSS = (0, 4, 6)  # bits a step that few maps exceed, by the number of variables
+_MOST_CANCELLED = 5  # further bits a step, for many exponentials
 _SUDDEN = 4  # times any earlier step's loss
 _RETRIES = 400  # further bits for a short run that has fallen short
 _MOST_WHOLE = (4_000, 200)  # extra bits, by numerical dimensions; past them a Jacobian is cheaper
@@ -107,9 +108,12 @@ def rows_of(
 
 
 def _loss_per_step(step: Step) -> int:
-    """One bit more where a break moves with the state, as its radius is then in every node."""
+    """One bit more where a break moves with the state, as its radius is then in every node. More
+    where exponentials cancel, as each has multiplied that radius by its exponent."""
     means = sp.Tuple(*step.formulas.values()).atoms(Expect) if step.state else ()
-    return _WHOLE_LOSS[min(len(step.state), 2)] + any(not is_smooth(m.integrand) for m in means)
+    rivals = max([1, *[len(mean.integrand.atoms(sp.exp)) for mean in means]]) - 1
+    is_rough = any(not is_smooth(mean.integrand) for mean in means)
+    return _WHOLE_LOSS[min(len(step.state), 2)] + is_rough + min(2 * rivals, _MOST_CANCELLED)
 
 
 class _Runs:

@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter
-from itertools import pairwise
+from itertools import pairwise, product
 
 import mpmath as mp
 import pytest
@@ -416,12 +416,9 @@ def test_a_tiny_mean_has_its_digits_wherever_they_show(column, expected):
 
 
 @pytest.mark.parametrize("series", [LaterTerms, LaterSlopes])
-def test_the_series_of_a_modulus_holds_its_sum_at_every_size(series):
-    def term(b, k):
-        return (-1) ** k * mp.fdiv(*series.term(mp.mpf(b) + 2 * k + 3))
-
-    for b in (1.5, 90, 3e3, 1e6, 1e12, 1e25):
-        with ctx.workprec(120), mp.workdps(70):
-            total = term(b, 0) * mp.nsum(lambda k, b=b: term(b, k) / term(b, 0), [0, mp.inf])
-            found = series.in_balls(arb(b))
-            assert found.overlaps(arb(mp.nstr(total, 60))) and found.rel_accuracy_bits() > 105
+def test_the_series_of_a_modulus_is_bounded_off_the_real_line(series):
+    for size, angle in product((0.2, 3, 40), (0, 1.5, 2.9)):
+        b = size * mp.expj(angle)
+        terms = [(-1) ** k * mp.fdiv(*series.term(b + 2 * k + 3)) for k in range(400)]
+        box = boxes.BOXES.functions[series.name](acb(complex(b)))
+        assert abs(mp.fsum(terms) - terms[-1] / 2) < float(box.real.rad()) < math.inf

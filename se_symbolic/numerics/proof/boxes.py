@@ -127,15 +127,6 @@ def size(u: Box) -> Size:
     return rest if abs(rest) == inf else rest + grown
 
 
-def _least_real_part(u: Box) -> Any:
-    """A wide ball of exp(u) reaches below 0, so its modulus is bounded apart from its phase."""
-    if type(u) is Scaled and (total := _total(u.exponents)).is_finite():
-        turned = (u.mantissa * acb(0, total.imag).exp()).real.lower()
-        if turned > 0:
-            return (turned * total.real.lower().exp()).lower()
-    return _plain(u).real.lower()
-
-
 def square(u: Box) -> Box:
     """Tighter than u*u, which does not know that its factors are equal."""
     if type(u) is Scaled:
@@ -327,12 +318,14 @@ class Boxes:
         return self.bell(high) * (at_high - exp(-fall) * at_low)
 
     def later_terms(self, b: Box) -> Any:
-        """It is the Laplace transform of a positive function, so no larger than at the real part.
-        There it is below its first term, and its slope below 1.5 times that."""
-        x = _least_real_part(b) + 3
-        if not x > 3.5:
+        """An alternating sum is at most the integral of the slope's size, from its first term on.
+        As |b + c| >= k*(|b| + c) for c > 0 and k = cos(arg(b)/2), that is below 1/(k**5*r**4) for
+        r = |b| + 1, and for `later_slopes` below 4/(k**6*r**5)."""
+        polar = log(b)
+        if not (polar.is_finite() and (angle := polar.imag.abs_upper()) < 3):
             return _NAN
-        bound = arb(0, (1.5 / (x * x * (x * x - 4))).upper())
+        k, r = (angle * HALF).cos(), polar.real.lower().exp() + ONE
+        bound = arb(0, ((4 / (k * r)).max(ONE) / (k * balls.raised(k * r, 4))).upper())
         return acb(bound, bound)
 
 
