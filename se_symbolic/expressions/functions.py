@@ -10,7 +10,7 @@ import mpmath
 import sympy as sp
 
 from se_symbolic.expressions.complex import conj, modulus, phase, square
-from se_symbolic.expressions.products import power, times
+from se_symbolic.expressions.products import has_minus_sign, power, times
 from se_symbolic.expressions.rebuilding import applied
 from se_symbolic.threads import exclusive
 
@@ -181,7 +181,7 @@ class NormalDensity(Defined):
     def eval(cls, u: sp.Expr) -> sp.Expr | None:
         if u == 0 or u in (sp.oo, -sp.oo):
             return cls.definition(u)
-        return cls(-u) if u.could_extract_minus_sign() else None
+        return cls(-u) if has_minus_sign(u) else None
 
     def _eval_derivative(self, variable: sp.Symbol) -> sp.Expr:
         return -self.args[0] * self * self.args[0].diff(variable)

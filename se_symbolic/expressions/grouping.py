@@ -7,6 +7,7 @@ import sympy as sp
 
 from se_symbolic.expressions.algebra import coefficients, factor
 from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.products import has_minus_sign
 
 _MOST_TERMS = 60  # a longer polynomial reads no better for being grouped
 
@@ -48,8 +49,8 @@ def plainest(product: sp.Expr) -> sp.Expr:
         (first, power), (second, other) = a.as_base_exp(), b.as_base_exp()
         if power == other and len((both := _multiplied_out(first, second)).args) == 2:
             return plainest(sp.Mul(both**power, *[part for part in parts if part not in (a, b)]))
-    if product.is_Mul and product.could_extract_minus_sign():
+    if product.is_Mul and has_minus_sign(product):
         for part in parts:
-            if part.is_Add and any(term.could_extract_minus_sign() for term in part.args):
+            if part.is_Add and any(has_minus_sign(term) for term in part.args):
                 return sp.Mul(-1, -part, *[other for other in parts if other != part])
     return product

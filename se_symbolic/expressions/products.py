@@ -54,3 +54,10 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
 def added(terms: Sequence[sp.Expr]) -> sp.Expr:
     """Add(*terms)."""
     return terms[0] if len(terms) == 1 else sp.Add(*terms)
+
+
+def has_minus_sign(term: sp.Expr) -> bool:
+    """term.could_extract_minus_sign(), which would first negate a product."""
+    if not term.is_Mul or sp.zoo in term.args:
+        return term.could_extract_minus_sign()
+    return bool(term.args[0].is_Number and term.args[0].is_extended_negative)

@@ -9,6 +9,7 @@ import sympy as sp
 
 from se_symbolic.expressions.algebra import affine, dot, factor
 from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.products import has_minus_sign, times
 from se_symbolic.expressions.symbols import RANDOM, symbols_of
 from se_symbolic.shortening.ratios import is_root
 from se_symbolic.shortening.trees import children, mapped, scaled, size, visible, with_children
@@ -79,20 +80,20 @@ def _direction(expr: sp.Expr) -> tuple[sp.Rational, sp.Expr]:
     for i, part in enumerate(parts):
         if part.is_Add and _looks_negative(part):
             number, parts[i] = -number, -part
-    return number, sp.Mul(*parts)
+    return number, times(*parts)
 
 
 @lru_cache(maxsize=20_000)
 def _looks_negative(bracket: sp.Expr) -> bool:
     """True of just one of a sum and its negative. SymPy's own way to break a tie is slow."""
-    excess = sum(1 if term.could_extract_minus_sign() else -1 for term in bracket.args)
-    return excess > 0 if excess else by_degree(bracket)[0].could_extract_minus_sign()
+    excess = sum(1 if has_minus_sign(term) else -1 for term in bracket.args)
+    return excess > 0 if excess else has_minus_sign(by_degree(bracket)[0])
 
 
 def _fixed_part(expr: sp.Expr, bound: frozenset[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:
     """The factors of a product that hold no bound variable, and the others."""
     fixed = [part for part in expr.args if symbols_of(part).isdisjoint(bound)]
-    return sp.Mul(*fixed), sp.Mul(*[part for part in expr.args if part not in fixed])
+    return times(*fixed), times(*[part for part in expr.args if part not in fixed])
 
 
 @lru_cache(maxsize=20_000)
@@ -147,7 +148,7 @@ def with_name(formula: sp.Expr, value: sp.Expr, name: sp.Symbol) -> sp.Expr:
         number, parts = _direction(expr)[0], sp.Mul.make_args(_direction(expr)[1])
         if factors <= set(parts):
             others = [visit(part, inner) for part in parts if part not in factors]
-            new = sp.Mul(number / unit, name, *others)
+            new = times(number / unit, name, *others)
         else:
             new = mapped(expr, lambda child: visit(child, inner))
         return min(expr, new, key=size) if expr.is_Mul else new

@@ -7,6 +7,7 @@ import sympy as sp
 
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.facts import ANY, Facts, Signs
+from se_symbolic.expressions.products import has_minus_sign
 from se_symbolic.shortening.ratios import Polynomial, Ratio, Ring, TooLarge
 from se_symbolic.shortening.search import Effort, Search
 from se_symbolic.shortening.substituting import Equation, substitutions
@@ -81,7 +82,7 @@ class Rewriter:
         if is_plain and not {-1, 1} <= (signs := self.signs(bracket)):
             return -1 in signs
         if len(bracket.args) > 2 and not bracket.has(sp.Function):
-            return 2 * sum(t.could_extract_minus_sign() for t in bracket.args) > len(bracket.args)
+            return 2 * sum(has_minus_sign(t) for t in bracket.args) > len(bracket.args)
         return bool(bracket.as_coeff_Add()[0] < 0)
 
     def _cannot_vanish(self, ring: Ring, polynomial: Polynomial, known: Polynomial) -> bool:

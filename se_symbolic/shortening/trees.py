@@ -7,6 +7,7 @@ import sympy as sp
 
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.products import times
 from se_symbolic.expressions.rebuilding import applied
 
 
@@ -124,7 +125,7 @@ def with_children(expr: sp.Expr, new: tuple[sp.Expr, ...]) -> sp.Expr:
         pairs = zip(new, [condition for _, condition in expr.args], strict=True)
         return sp.Piecewise(*pairs, evaluate=False)
     if expr.is_Mul and new[0].is_Rational:
-        return scaled(new[0], sp.Mul(*new[1:]))
+        return scaled(new[0], times(*new[1:]))
     if expr.func in (sp.Max, sp.Min):
         return expr.func(*new, evaluate=False)
     return applied(expr.func, *new)
@@ -134,7 +135,7 @@ def scaled(number: sp.Rational, expr: sp.Expr) -> sp.Expr:
     """Their product. SymPy would multiply a bracket out."""
     if expr.is_Add and abs(number) not in (0, 1):
         return sp.Mul(number, expr, evaluate=False)
-    return number * expr
+    return times(number, expr)
 
 
 def visible(expr: sp.Expr) -> Iterator[sp.Expr]:

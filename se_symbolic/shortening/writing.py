@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import sympy as sp
 
+from se_symbolic.expressions.products import has_minus_sign, times
+from se_symbolic.expressions.products import power as raised
 from se_symbolic.shortening.forms import Product, Sum
 from se_symbolic.shortening.trees import scaled
 
@@ -23,20 +25,20 @@ def _written(product: Product, is_negative: IsNegative, alone: bool, sign: int =
     for base, power in product.powers.of.items():
         if isinstance(base, Sum):
             terms = [_written(term, is_negative, alone=False) for term in base.terms]
-            signs = {term.could_extract_minus_sign() for term in terms}
+            signs = {has_minus_sign(term) for term in terms}
             if signs == {True} or len(signs) > 1 and is_negative(sp.Add(*terms)):
                 terms, top = list(map(_negated, terms)), top * (-1) ** abs(power)
             if power % 2:
                 brackets.append((len(factors), base, power, terms, signs, top < 0))
-            factors.append(sp.Add(*terms) ** power if power != 1 else sp.Add(*terms))
+            factors.append(raised(sp.Add(*terms), sp.Integer(power)))
         else:
             atom = sp.Pow(*base.expr.args) if base.is_root else base.expr
-            factors.append(atom**power if power != 1 else atom)
+            factors.append(raised(atom, sp.Integer(power)))
     turnable = []
     for i, base, power, terms, signs, was_negative in brackets if top < 0 else ():
         if alone and was_negative and signs == {False}:  # a bracket within may take the sign
             opposite = sp.Add(*[_written(term, is_negative, True, -1) for term in base.terms])
-            if all(term.could_extract_minus_sign() for term in opposite.args):
+            if all(has_minus_sign(term) for term in opposite.args):
                 continue
         elif len(signs) > 1 and (alone or power < 0):
             opposite = sp.Add(*map(_negated, terms))
@@ -47,7 +49,7 @@ def _written(product: Product, is_negative: IsNegative, alone: bool, sign: int =
     if turnable:
         _, i, factors[i] = min(turnable)
         top = -top
-    return scaled(sp.Rational(top, product.bottom), sp.Mul(*factors))
+    return scaled(sp.Rational(top, product.bottom), times(*factors))
 
 
 def _negated(term: sp.Expr) -> sp.Expr:
