@@ -44,22 +44,23 @@ def derived(
 ) -> Derived:
     """One formula, in every case that the facts leave open."""
     facts = facts.copy()
+    runs: list[tuple[sp.Expr, tuple[RuleUse, ...]]] = []
 
-    def compute(known: Facts, termwise: bool, steps: list[RuleUse] | None = None) -> sp.Expr:
-        return polished(formula(Context(known, steps, jumps, termwise)), known)
-
-    def steps_under(known: Facts, termwise: bool) -> tuple[RuleUse, ...]:
-        steps: list[RuleUse] = []
-        compute(known, termwise, steps)
-        return tuple(steps)
+    def run(known: Facts, termwise: bool) -> tuple[sp.Expr, tuple[RuleUse, ...]]:
+        context = Context(known, [] if explain else None, jumps, termwise)
+        runs.append((polished(formula(context), known), tuple(context.steps or ())))
+        return runs[-1]
 
     try:
-        found, termwise = branches(partial(compute, termwise=False), facts), False
+        found, termwise = branches(lambda known: run(known, False)[0], facts), False
     except TooManyCases:
-        found, termwise = branches(partial(compute, termwise=True), facts), True
+        found, termwise = branches(lambda known: run(known, True)[0], facts), True
     conditions = tuple(c for c in facts.conditions if c.free_symbols.isdisjoint(RANDOM))
-    # Cases with one result may differ in their steps, so these have cases of their own.
-    cases = branches(partial(steps_under, termwise=termwise), facts) if explain else []
+    steps = dict(runs)
+    if all(steps[result] == own for result, own in runs):
+        cases = [(when, steps[result]) for when, result in found]
+    else:  # one result was reached in several ways, so the steps have cases of their own
+        cases = branches(lambda known: run(known, termwise)[1], facts)
     return Derived(joined(found), conditions, tuple(case for case in cases if case[1]))
 
 
