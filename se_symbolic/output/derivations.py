@@ -16,10 +16,11 @@ from se_symbolic.models.keys import KEYS_WITH_VALUES
 from se_symbolic.models.model import Model
 from se_symbolic.output.abbreviations import Abbreviations
 from se_symbolic.output.display import ShownLine, as_text_lines, conditions_text
-from se_symbolic.output.explanations import of_derivation, steps_json, steps_text
+from se_symbolic.output.explanations import steps_json, steps_text
 from se_symbolic.output.glossary import printed
 from se_symbolic.output.layout import notes, paragraphs, wrapped
-from se_symbolic.output.problem_files import statements
+from se_symbolic.output.model_steps import of_derivation
+from se_symbolic.output.statements import statements
 from se_symbolic.results import as_json, as_text
 from se_symbolic.syntax.text import text
 from se_symbolic.systems.system import Function, System, Variable

@@ -30,7 +30,7 @@ from se_symbolic.output.glossary import ARGUMENTS, named_functions, sentences, w
 from se_symbolic.output.laws import listed
 from se_symbolic.output.layout import notes, paragraphs, wrapped
 from se_symbolic.output.numbers import in_json, in_tex, shown
-from se_symbolic.output.problem_files import statements
+from se_symbolic.output.statements import statements
 from se_symbolic.output.typeset import Block, block_latex, for_notebook
 from se_symbolic.results import Look, as_figure, as_json, as_latex, as_text
 from se_symbolic.shortening.formulas import shortened

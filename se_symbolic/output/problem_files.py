@@ -16,8 +16,9 @@ from se_symbolic.expressions.vocabulary import FUNCTIONS
 from se_symbolic.laws.plain import UNIT_POISSON, as_mean
 from se_symbolic.models.model import Model
 from se_symbolic.output.layout import wrapped
+from se_symbolic.output.statements import statements
 from se_symbolic.syntax.text import text
-from se_symbolic.systems.system import Function, Line, Quantity, Role, Variable
+from se_symbolic.systems.system import Function, Line, Quantity, Variable
 
 
 def problem_file(model: Model) -> str:
@@ -101,24 +102,3 @@ def _as_means(line: Line, count: sp.Symbol) -> list[Line]:
     if node.parts[1][-1:] == (COUNTS,):
         return [Variable(count, UNIT_POISSON), line.equal_to(Expect(as_mean(node, count)))]
     return [line.equal_to(Expect(as_mean(node, W3))) if node.parts[1][-1:] == (LENGTH,) else line]
-
-
-def statements(line: Line) -> list[str]:
-    if isinstance(line, Function):
-        is_written = line.stable and not line.stable.expr.has(Expect)  # an integral has no text
-        definition = line.stable if line.stable and is_written else line.definition
-        return [f"{line.name}({', '.join(map(text, line.variables))}) = {text(definition.expr)}"]
-    if isinstance(line, Variable):
-        is_law = line.formula is None
-        return [
-            f"{line.name} ~ {text(line.law)}" if is_law else f"{line.name} = {text(line.formula)}"
-        ]
-    if line.role in (Role.STATE, Role.CARRIED, Role.HIDDEN):
-        return []
-    return [f"{line.name} = {text(line.formula)}{_remark(line)}"]
-
-
-def _remark(quantity: Quantity) -> str:
-    """Where a formula rests on an identity, what it stands for, in case that is to be changed."""
-    same = quantity.meaning is None or quantity.meaning == quantity.formula
-    return "" if same else f"  # {text(quantity.meaning)}"

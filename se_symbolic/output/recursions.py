@@ -20,7 +20,7 @@ from se_symbolic.models.potential import INFORMATION, POTENTIAL
 from se_symbolic.models.quantities import GLOSSARY
 from se_symbolic.output.derivations import function_lines, remarks
 from se_symbolic.output.display import ShownLine
-from se_symbolic.output.explanations import bayes_rule, of_derivation, steps_latex
+from se_symbolic.output.explanations import steps_latex
 from se_symbolic.output.glossary import (
     ARGUMENTS,
     named_functions,
@@ -31,6 +31,7 @@ from se_symbolic.output.glossary import (
 )
 from se_symbolic.output.laws import listed, stated
 from se_symbolic.output.layout import paragraphs
+from se_symbolic.output.model_steps import bayes_rule, of_derivation
 from se_symbolic.output.typeset import ARTICLE, Block, block_latex, for_notebook, inline
 from se_symbolic.results import as_latex
 from se_symbolic.syntax.notation import Use
