@@ -17,6 +17,7 @@ from se_symbolic.dynamics.step_map import (
 ACCURACY = 1e-9  # of a drift in float64
 _PROBES = 4  # of this many neighbours in a scan, one has its error bounded
 _FLAT = 1e-3  # drifts that differ by less than this share lie on one power law
+_DENSE, _FARTHEST = 9, 80  # decades: within the first it is fine enough; float64 limits the second
 _SIGN_BITS = 12
 _FADED = 1e-6  # a drift below this beside a stretch where it is 0 has only become too small to tell
 _UNSETTLED = 30  # times its last change: a drift that is larger keeps its sign to the edge
@@ -33,9 +34,7 @@ class Scan:
         self, step_map: StepMap, parameters: Parameters, count: int, is_thorough: bool = False
     ) -> None:
         self.map, self.parameters, self.count = step_map, parameters, count
-        # About 12 points a decade near the scale, and fewer far out, where maps are power laws.
-        reach, density = np.arcsinh(step_map.chart.decades / 2), 88 if is_thorough else 44
-        decades = 2 * np.sinh(np.linspace(-reach, reach, int(density * reach) // 2 * 2))
+        decades = _decades(step_map, parameters, 88 if is_thorough else 44)
         self.scale, self.is_signed = step_map.scale(parameters, count), step_map.is_signed[0]
         places, every = 10.0**decades, np.arange(count)[:, None]
         if self.is_signed:
@@ -141,6 +140,20 @@ class Scan:
         inputs = self.map.inputs([self.coordinate(owner, u)], one(self.parameters, owner))
         with np.errstate(all="ignore"):
             return self.straightened(owner, self.map.formulas(inputs, self.map.images, 1e-7)[0])
+
+
+def _decades(step_map: StepMap, parameters: Parameters, density: int) -> np.ndarray:
+    """About 12 points a decade near the scale, and fewer far out, where maps are power laws. That
+    is only past the scales that a small constant sets, as two atoms that lie close together do."""
+    reach = np.arcsinh(step_map.chart.decades / 2)
+    decades = 2 * np.sinh(np.linspace(-reach, reach, int(density * reach) // 2 * 2))
+    sizes = np.abs(np.concatenate([[1.0], *parameters.values()]))
+    small = -2 * np.log10(sizes[sizes > 0].min()) if step_map.chart.bounded else 0
+    features = min(small - step_map.step.smallest * np.log10(2), _FARTHEST)
+    inner, outer = decades[np.abs(decades) < _DENSE], decades[decades >= _DENSE]
+    more = np.arange(outer[0], features, outer[0] - inner[-1])
+    outer = np.concatenate([more, outer + len(more) * (outer[0] - inner[-1])])
+    return np.concatenate([-outer[::-1], inner, outer])
 
 
 def _fill_faded(drifts: np.ndarray) -> None:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 import sympy as sp
-from flint import fmpz_mpoly_ctx
+from flint import fmpq_mpoly_ctx, fmpz_mpoly_ctx
 from sympy.polys.densebasic import dmp_from_dict
 
 from se_symbolic.expressions.products import added, times
@@ -92,10 +92,20 @@ def _irreducible(poly: Polynomial, parts: Sequence[sp.Expr]) -> tuple[int, Facto
     if poly.is_one():
         return int(number), tuple(found)
     is_whole = poly.total_degree() <= 1 or len(poly) > _FACTORABLE
-    pairs = [(poly, 1)] if is_whole else poly.factor()[1]
+    pairs = [(poly, 1)] if is_whole else irreducibles(poly)
     if len(pairs) > 1:
         pairs.sort(key=_rank)
     return int(number), (*found, *[(as_expr(base, parts), int(power)) for base, power in pairs])
+
+
+def irreducibles(poly: Polynomial) -> list[tuple[Polynomial, int]]:
+    """Over the rationals, since python-flint cannot sort integer factors with long coefficients."""
+    ring = poly.context()
+    rational = fmpq_mpoly_ctx.get(ring.names(), ring.ordering()).from_dict(poly.to_dict())
+    return [
+        (ring.from_dict({powers: c.p for powers, c in base.terms()}), power)
+        for base, power in rational.factor()[1]
+    ]
 
 
 def _rank(pair: tuple[Polynomial, int]) -> tuple:

@@ -10,6 +10,7 @@ import sympy as sp
 
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.symbols import symbols_of
 from se_symbolic.numerics.arithmetic import Number, arithmetic
 from se_symbolic.numerics.failures import OutOfReach, Undefined
 from se_symbolic.numerics.formulas import Formulas, Known
@@ -31,6 +32,10 @@ Inputs = Callable[[], Known]  # called anew at each precision
 _TINY = -600  # log2; a mean below the square of this is first only bounded
 
 
+class _Unsigned(Undefined):
+    """What the formula needs has cancelled, so more bits may give it a value."""
+
+
 class Evaluator:
     """`most_extra` limits the bits spent against cancellation, by numerical dimensions."""
 
@@ -42,6 +47,7 @@ class Evaluator:
     ) -> None:
         self.k, self.formulas, self.vital = arithmetic(), Formulas(formulas), set(vital)
         self.most_extra = (most_extra or MOST_EXTRA)[min(self.formulas.dimensions, 2)]
+        self._uses = {name: symbols_of(formula) for name, formula in formulas.items()}
         self._extra = SPARE  # what the last evaluation needed is the best guess for the next
         # What a run has chased to the limit once, it does not chase again, unless it is `vital`.
         self._zeros: dict[Accuracy, set[sp.Symbol]] = defaultdict(set)
@@ -76,11 +82,12 @@ class Evaluator:
                     raise
                 known, self.most_extra = best
                 extra = self.most_extra
-            except Undefined:
+            except Undefined as error:
                 magnitude = max(
                     (abs(k.size(x)) for x in inputs().values() if is_signed(x)), default=0
                 )
-                if extra >= min(self.most_extra, 400 + 2 * magnitude):
+                enough = inf if isinstance(error, _Unsigned) else 400 + 2 * magnitude
+                if extra >= min(self.most_extra, enough):
                     raise
                 extra = raised(extra, inf, self.most_extra)
                 continue
@@ -149,6 +156,12 @@ class Evaluator:
         left = {name for name in wanted if name in self.formulas.branches}
         for name in self.formulas.evaluate(self.k, known, integrate) if left else ():
             if not known[name].is_finite():
+                for other in self._uses[name] & self._uses.keys():
+                    if not (is_signed(known[other]) or known[other].is_zero()):
+                        raise _Unsigned(
+                            f"{name} is not a finite real number where {other} is 0, and {other} "
+                            "cannot be told from 0."
+                        )
                 raise Undefined(f"{name} is not a finite real number here. Check the functions.")
             left.discard(name)
             if not amend(name, known) or not left:

@@ -96,6 +96,9 @@ def doubts_of(estimates: Iterable[Estimate | None]) -> tuple[str, ...]:
 
 def certified(found: Results[Key], doubts: Iterable[str] = ()) -> Results[Key]:
     """Or, with doubts, not."""
+    for key, each in found.items():
+        if each and each.bound and each.bound > 1:  # a 0 with such a bound says nothing
+            raise ComputationError(f"No digit of {_named(key)} could be established.")
     reasons = tuple(doubts)
     return {key: each and Estimate(each.value, each.error, reasons) for key, each in found.items()}
 
@@ -113,9 +116,6 @@ def agreed(
         is_sharp = all(_shared_bits(found, found) >= needed for found in first.values())
         is_proved = is_sharp and not doubts and not unproved
         found = first if is_proved else _confirmed(run, first, coarse, digits, most_extra)
-    for key, each in found.items():
-        if each and each.bound and each.bound > 1:  # a 0 with such a bound says nothing
-            raise ComputationError(f"No digit of {_named(key)} could be established.")
     return certified(found, [*doubts] or [unproved] * bool(unproved))
 
 
