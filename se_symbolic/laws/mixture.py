@@ -59,8 +59,11 @@ class Component(NamedTuple):
             return sp.S.One
         mine, theirs, gain = self.spread(seen), other.spread(seen), seen.gain
         exponent = (r - gain * other.mean) ** 2 / theirs - (r - gain * self.mean) ** 2 / mine
+        # Multiplied out, the square of a narrow component would cancel near its own mean.
+        is_apart = self.mean != other.mean and self.variance != other.variance
+        exponent = exponent / 2 if is_apart else factor(sp.expand(exponent / 2))
         scale = self.weight / other.weight * sp.sqrt(theirs) / sp.sqrt(mine)
-        return times(scale, applied(sp.exp, factor(sp.expand(exponent / 2))))
+        return times(scale, applied(sp.exp, exponent))
 
     def observed(self, seen: Observation) -> sp.Expr:
         """R, in a standard normal."""
@@ -129,7 +132,7 @@ class Mixture(Distribution):
             r = c.observed(seen)
             gaps = [factor(o.estimate(seen, r) - c.estimate(seen, r)) for o in later]
             if len(parts) == 2:
-                apart = times(gaps[0] ** 2, self._share(parts[1], seen, r))
+                apart = times(gaps[0] ** 2, self._share(next(iter(later)), seen, r))
             else:
                 pairs = zip(later.items(), gaps, strict=True)
                 top = [times(count * gap**2, o.odds(c, seen, r)) for (o, count), gap in pairs]
@@ -156,8 +159,10 @@ class Mixture(Distribution):
         return min(c, c.image, key=self.components.index) if self._is_symmetric else c
 
     def _pairs(self) -> dict[Component, dict[Component, int]]:
-        """How often each pair counts: twice if it also stands for its mirror image."""
-        parts, pairs = self.components, dict[Component, dict[Component, int]]()
+        """How often each pair counts: twice if it also stands for its mirror image. The mean is
+        taken over the narrower of the two, in which the other has no spike."""
+        parts = sorted(self.components, key=lambda c: c.variance if c.variance.is_Number else sp.oo)
+        pairs = dict[Component, dict[Component, int]]()
         seen = set[frozenset]()
         for c, other in combinations(parts, 2):
             if (pair := frozenset((c, other))) not in seen:

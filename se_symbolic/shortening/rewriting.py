@@ -5,6 +5,7 @@ from functools import partial
 
 import sympy as sp
 
+from se_symbolic.expressions.algebra import irreducibles
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.facts import ANY, Facts, Signs
 from se_symbolic.expressions.products import has_minus_sign
@@ -90,7 +91,7 @@ class Rewriter:
         return polynomial.is_constant() or all(
             (known % factor).is_zero()
             or (len(factor) <= _MOST_TERMS_SIGNED and 0 not in self.signs(ring.expr(factor)))
-            for factor, _ in polynomial.factor()[1]
+            for factor, _ in irreducibles(polynomial)
         )
 
     def _rationalised(self, ring: Ring, ratio: Ratio) -> Ratio | None:

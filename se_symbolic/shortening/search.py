@@ -11,6 +11,7 @@ from operator import itemgetter
 
 import sympy as sp
 
+from se_symbolic.expressions.algebra import irreducibles
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.shortening.forms import Forms, Group, Product
 from se_symbolic.shortening.ratios import Polynomial, Ratio, Ring
@@ -228,7 +229,7 @@ def _factor_list(polynomial: Polynomial) -> list[tuple[Polynomial, int]]:
     """Of one with no common monomial. Where it is linear in an atom, a gcd is far cheaper."""
     degrees = polynomial.degrees()
     if 1 not in degrees:
-        return polynomial.factor()[1]
+        return irreducibles(polynomial)
     rest = polynomial.gcd(polynomial.derivative(degrees.index(1)))
     return [(polynomial, 1)] if rest.is_one() else [*_factor_list(rest), (polynomial / rest, 1)]
 

@@ -1,5 +1,6 @@
 """Points and boundaries that a scan or a grid is too coarse to see."""
 
+import mpmath as mp
 import numpy as np
 import pytest
 import sympy as sp
@@ -91,3 +92,37 @@ def test_a_diagram_places_a_jump_that_follows_a_plunge():
     grid = {"noise": [0.01, 0.2], "delta": [fold - 1e-4, fold + 1e-4]}
     (segment,) = boundary_curve(se.sweep(BINARY, vary=grid, digits=3))
     assert segment[:, 0] == pytest.approx([0.1, 0.1], abs=1e-3)
+
+
+def _mixture_error(rows, noise):
+    """E Var(X | R) for rows of weight, mean and variance, by one integral over R."""
+
+    def density_times_variance(r):
+        masses = [w * mp.npdf(r, m, mp.sqrt(s + noise)) for w, m, s in rows]
+        means = [m + s * (r - m) / (s + noise) for _, m, s in rows]
+        centre = mp.fdot(masses, means) / sum(masses)
+        within = [s * noise / (s + noise) for _, _, s in rows]
+        return sum(
+            p * ((e - centre) ** 2 + u) for p, e, u in zip(masses, means, within, strict=True)
+        )
+
+    spots = sorted(m + k * mp.sqrt(s + noise) for _, m, s in rows for k in (-9, -3, 0, 3, 9))
+    return mp.quad(density_times_variance, spots)
+
+
+def test_points_at_the_scale_of_two_close_atoms_are_found():
+    """Far below the other gaps, only the pair counts: a binary signal in units of 1e-7."""
+    prior = "discrete([(0, 0.45), (1e-7, 0.45), (1, 0.1)])"
+    found = se.fixed_points(se.gamp("mmse", "mmse", channel="z", prior=prior, delta=0.3), digits=8)
+    assert [point.stable for point in found.fixed_points] == [True, False, True]
+    for point in found.fixed_points[:2]:
+        v = point["mse"] * 10**14
+        assert_digits(v, _mixture_error([(0.45, 0, 0), (0.45, 1, 0)], v / 0.3), 7)
+
+
+@pytest.mark.parametrize(
+    "rows", [[(0.6, 0, 50), (0.2, 20, 0), (0.2, 1, 0)], [(0.9, 0, 1e-10), (0.1, 0, 1)]]
+)
+def test_a_mixture_of_wide_and_narrow_parts(rows):
+    model = se.amp("mmse", prior=f"gaussian_mixture({rows})", delta=1, start={"v": 0.5})
+    assert_digits(se.evolve(model, steps=0)["mse"][0], _mixture_error(rows, 0.5), 10)

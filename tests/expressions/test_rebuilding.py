@@ -67,3 +67,16 @@ def test_a_product_is_as_sympy_builds_it():
     for _ in range(3_000):
         parts = rng.choices(pool, k=rng.randint(1, 5))
         assert applied(sp.Mul, *parts) == sp.Mul(*parts), parts
+
+
+def test_long_coefficients_are_factored():
+    parts = {10**30 * x + 3 * a: 1, 7 * x - a: 2, 10**10 * x + 1: 1}
+    number, found = factors(sp.expand(sp.Mul(-5, *[base**n for base, n in parts.items()])))
+    assert (
+        sp.expand(
+            number * sp.Mul(*[b**n for b, n in found])
+            + 5 * sp.Mul(*[b**n for b, n in parts.items()])
+        )
+        == 0
+    )
+    assert sorted(n for _, n in found) == [1, 1, 2]

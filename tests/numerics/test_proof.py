@@ -422,3 +422,12 @@ def test_the_series_of_a_modulus_is_bounded_off_the_real_line(series):
         terms = [(-1) ** k * mp.fdiv(*series.term(b + 2 * k + 3)) for k in range(400)]
         box = boxes.BOXES.functions[series.name](acb(complex(b)))
         assert abs(mp.fsum(terms) - terms[-1] / 2) < float(box.real.rad()) < math.inf
+
+
+def test_a_column_that_needs_a_cancelled_one_gets_its_digits_or_is_refused():
+    """1 - E tanh(s**2 + s*W) is exp(-s**2/2) times E sech(s*W)."""
+    lines = "m = 1 - E(tanh({0}**2 + {0}*W))\nc = {1}(m)"
+    expected = mp.log(mp.quad(lambda u: mp.sech(u) * mp.npdf(u, 0, 28), [-60, -5, 0, 5, 60])) - 392
+    assert_digits(se.evolve(se.custom(lines.format(28, "log")), digits=8)["c"][0], expected, 8)
+    with pytest.raises(se.ComputationError, match="No digit of c"):
+        se.evolve(se.custom(lines.format(55, "sign")), digits=8)
