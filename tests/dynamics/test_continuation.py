@@ -114,4 +114,6 @@ def test_the_bifurcation_diagram_has_both_kinds_of_branch():
 
 def test_a_point_beyond_the_scan_is_no_divergence():
     with pytest.raises(se.ComputationError, match="does not diverge"):
-        se.fixed_points(se.custom("a_next = a/2 + 1e40", start={"a": 1}))
+        se.fixed_points(se.custom("a_next = a/2 + exp(100)", start={"a": 1}))
+    found = se.fixed_points(se.custom("a_next = a/2 + 1e40", start={"a": 1}))
+    assert_digits(found.reached["a"], "2e40", 20)
