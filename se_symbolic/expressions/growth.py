@@ -1,6 +1,6 @@
 """What the shape of a formula shows about its symmetry, its singularities and its growth."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from math import inf
 
@@ -16,7 +16,7 @@ from se_symbolic.expressions.switches import STAIRS, SWITCHES, If, as_if, is_smo
 from se_symbolic.expressions.symbols import symbols_of
 
 _SWITCH_PARITY = {sp.sign: -1, sp.Abs: 1}
-_WITH_ZEROS = (sp.tanh, sp.atan, sp.erf, sp.sin, sp.log)
+Order = tuple[float, float]  # (d, e) stands for |x|**d * exp(c*|x|**e)
 
 
 def _is_bounded(expr: sp.Basic) -> bool:
@@ -113,8 +113,13 @@ def is_regular(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> b
     return True
 
 
-def _order(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> tuple[float, float]:
-    """(d, e) such that it grows at most like |x|**d * exp(c*|x|**e), and so does its inverse."""
+def _largest(orders: Iterable[Order]) -> Order:
+    degrees, rates = zip((0, 0), *orders, strict=True)
+    return max(degrees), max(rates)
+
+
+def _order(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> Order:
+    """How fast it grows at most. So does its inverse, but for what `_closeness` adds."""
     if symbols_of(expr).isdisjoint(variables):
         return 0, 0
     if expr.is_Symbol:
@@ -123,30 +128,84 @@ def _order(expr: sp.Basic, variables: Sequence[sp.Symbol]) -> tuple[float, float
         return _order(expr.unfold(), variables)
     if isinstance(expr, Binder):
         return inf, inf
+    if (written := record(expr).written) and not record(expr).growth:
+        return _order(written(*expr.args), variables)
     orders = [_order(arg, variables) for arg in expr.args]
-    degree, rate = max(d for d, _ in orders), max(e for _, e in orders)
+    degree, rate = _largest(orders)
     if expr.is_Mul:
         return sum(d for d, _ in orders), rate
     if expr.is_Pow:
-        if not expr.exp.is_positive:  # 1/tanh(u) grows as 1/u does, though tanh is bounded
-            inner = [_order(call.args[0], variables) for call in expr.base.atoms(*_WITH_ZEROS)]
-            degree, rate = (
-                max([degree, *[d for d, _ in inner]]),
-                max([rate, *[e for _, e in inner]]),
-            )
+        if not expr.exp.is_positive:
+            degree, rate = _largest([(degree, rate), _closeness(expr.base, variables)])
         if expr.exp.is_Number:
             return degree * abs(float(expr.exp)), rate
         return inf, rate if symbols_of(expr.exp).isdisjoint(variables) else inf
-    if expr.func is sp.log and 0 < rate < inf and expr.args[0].is_positive:
-        return degree + rate, 0
+    if expr.func is sp.log:
+        if 0 < rate < inf and expr.args[0].is_positive:
+            degree, rate = degree + rate, 0
+        _, near = _closeness(expr.args[0], variables)
+        return (max(degree, near), rate) if near < inf else (inf, inf)
     growth, power = record(expr).growth, max(record(expr).decays, 1)
     if growth is Growth.EXPONENTIAL or record(expr).decays:
         return (degree if growth is Growth.LINEAR else 0), (inf if rate else power * degree)
     return (0, 0) if _is_bounded(expr) else (degree, rate)
 
 
+def _closeness(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Order:
+    """How fast its inverse may grow through the bounded functions in it, as that of 1 + erf(x)."""
+    found = record(expr)
+    if symbols_of(expr).isdisjoint(variables) or found.range[0] == 0:
+        return 0, 0
+    if expr.is_Add and _keeps_off_zero(expr, variables):
+        return 0, 0
+    if expr.is_Mul or expr.is_Add and all(term.is_nonnegative for term in expr.args):
+        return _largest(_closeness(part, variables) for part in expr.args)
+    if expr.is_Pow or expr.func is sp.Abs or found.parity == -1 and found.inverse:
+        # It is small only where its argument is: 1/tanh(u) grows as 1/u does.
+        return _largest([_order(expr.args[0], variables), _closeness(expr.args[0], variables)])
+    orders = []
+    for call in varying_parts(expr, variables):
+        if _is_bounded(call):
+            degree, rate = _largest(_order(arg, variables) for arg in call.args)
+            power = record(call).settles or record(call).decays
+            orders.append((0, inf if rate else power * degree) if power else (degree, rate))
+    return _largest(orders)
+
+
+def _keeps_off_zero(total: sp.Expr, variables: Sequence[sp.Symbol]) -> bool:
+    """Whether its constant outweighs every term that may have the other sign."""
+    margin, rest = total.as_independent(*variables)
+    if margin.is_negative:
+        margin, rest = -margin, -rest
+    for term in sp.Add.make_args(rest):
+        if not term.is_nonnegative:
+            scale, shape = term.as_independent(*variables, as_Add=False)
+            call, power = shape.as_base_exp()
+            bound = sp.S.One if record(call).is_periodic else record(call).range[1]
+            if bound is None or not (power.is_Integer and power > 0):
+                return False
+            margin -= abs(scale) * bound**power
+    return bool(margin.is_positive)
+
+
 def degree_of_growth(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> float:
     """A power of the variables that bounds it far out. Infinite if none plainly does."""
+    is_step = expr.func in (sp.sign, sp.Heaviside)
+    if symbols_of(expr).isdisjoint(variables) or _is_bounded(expr) or is_step:
+        return 0
+    if expr.func is sp.exp and expr.exp.is_nonpositive:
+        return 0
+    divides = expr.is_Pow and expr.exp.is_Number and expr.exp < 0 and expr.base.is_Add
+    if divides and _keeps_off_zero(expr.base, list(expr.free_symbols)):
+        return 0
+    if expr.is_Mul:
+        return sum(degree_of_growth(part, variables) for part in expr.args)
+    if expr.is_Add or expr.func is sp.Abs or record(expr).growth is Growth.LINEAR:
+        return max(degree_of_growth(part, variables) for part in expr.args)
+    if expr.is_Piecewise:
+        return max(degree_of_growth(value, variables) for value, _ in expr.args)
+    if expr.is_Pow and expr.exp.is_Number and expr.exp > 0:
+        return float(expr.exp) * degree_of_growth(expr.base, variables)
     degree, rate = _order(expr, variables)
     return inf if rate else degree
 

@@ -34,6 +34,7 @@ class Record:
     inverse: Callable[[sp.Expr], sp.Expr | None] | None = None  # only if it rises
     growth: Growth | None = None
     decays: int = 0  # its reciprocal grows as exp(|u|**decays)
+    settles: int = 0  # it nears its bounds as exp(-|u|**settles), though they are not 0
     is_periodic: bool = False
     singular: Formula | None = None  # it has a branch point where this is 0
     cuts: str | None = None  # the axis, real or imag, on which it has cuts from 1 and -1 outward
@@ -69,7 +70,7 @@ RECORDS: dict[type, Record] = {
         arb=arb.sinh, floats="sinh", steepness=lambda u, y: 1 + abs(y),
     ),
     sp.tanh: Record(
-        -1, _SIGNED_UNIT, lambda c: sp.log((1 + c) / (1 - c)) / 2, _BOUNDED,
+        -1, _SIGNED_UNIT, lambda c: sp.log((1 + c) / (1 - c)) / 2, _BOUNDED, settles=1,
         complement=lambda u: 2 * sigmoid(-2 * u),
         arb=arb.tanh, floats="tanh", steepness=lambda u, y: 1 - y * y,
     ),
@@ -86,7 +87,7 @@ RECORDS: dict[type, Record] = {
         arb=arb.asin, floats="arcsin", steepness=lambda u, y: (1 - u * u) ** -0.5,
     ),
     sp.erf: Record(
-        -1, _SIGNED_UNIT, lambda c: sp.S.Zero if c == 0 else None, _BOUNDED,
+        -1, _SIGNED_UNIT, lambda c: sp.S.Zero if c == 0 else None, _BOUNDED, settles=2,
         complement=lambda u: 2 * Phi(-sp.sqrt(2) * u),
         arb=arb.erf, floats="erf", steepness=lambda u, y: 1.2 * e ** (-u * u),
     ),
