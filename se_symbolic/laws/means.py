@@ -40,7 +40,7 @@ from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.switches import is_smooth, may_be_flat
 from se_symbolic.expressions.symbols import symbol, unused, unused_normals
 from se_symbolic.expressions.vocabulary import INFORMATIONS
-from se_symbolic.laws.existence import check_factors
+from se_symbolic.laws.existence import check_existence, summed
 from se_symbolic.laws.named import distribution
 from se_symbolic.laws.plain import as_plain
 from se_symbolic.laws.protocol import NOISE, Distribution, Observation
@@ -153,7 +153,9 @@ def mean_over(
         return _over(*_with_named_input(integrand, tuple(bindings), law), context, law)
 
     total = over(h, context)
-    check_factors(h, total, bindings, law, partial(over, context=context.quietly()), context.facts)
+    check_existence(
+        h, total, bindings, law, partial(over, context=context.quietly()), context.facts
+    )
     return total
 
 
@@ -187,13 +189,14 @@ def _over(h: sp.Expr, bindings: Sequence[Binding], context: Context, law: Gaussi
     (variable, declared), *rest = bindings
     if declared.name == POINT:
         return _given(h, variable, declared.arguments[0], sp.S.Zero, rest, context, law)
-    found, total = distribution(declared), sp.S.Zero
+    found, parts = distribution(declared), []
     if found.has_rest and declared.has(*law.variables):  # its mean is then a function of those
         alone = partial(_over, h, bindings, law=NO_VARIABLES)
         return gaussian_mean(_by_cases(alone, law.variables, context), law, context)
     for weight, mean, variance in found.normals:
         outside, inside = weight.as_independent(*law.variables, as_Add=False)
-        total += outside * _given(inside * h, variable, mean, variance, rest, context, law)
+        parts.append(outside * _given(inside * h, variable, mean, variance, rest, context, law))
+    total = summed(parts, context.facts)
     if not found.has_rest:
         return total
     observed = None if law.variables else _observed(h, variable, found, rest, context)

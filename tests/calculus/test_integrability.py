@@ -29,6 +29,9 @@ SCALED = "[[s**2, 0], [0, t**2]]"
                 "y*sqrt(x)",
                 "y*exp(x**4)",
                 "y/Phi(x)",
+                "y/(1 + erf(x))",
+                "y/(1 - tanh(x**2))",
+                "y*atanh(tanh(exp(x**2)))",
                 "cos(x*y)*exp(x**2)",
                 "y**2*sinh(x**4) - cosh(x**4)",
                 "diff(1/x, x)",
@@ -64,6 +67,9 @@ def test_a_phase_hides_no_divergence(mean):
         "y*(coth(x) - 1/x)",
         "y/(x**2 + x + 1)",
         "y/(2 + sin(x))",
+        "y/(2 + erf(x))",
+        "y/(1 - tanh(x))",
+        "y*log(1 + erf(x))",
         "y*log(abs(x))",
         "y/sqrt(abs(x))",
         "y*garrote(x, 1)",
@@ -112,6 +118,51 @@ def test_a_divisor_that_is_0_only_on_its_own_jump_is_no_pole():
 def test_no_law_hides_a_divergence(mean, law):
     with pytest.raises(se.Error, match="diverges|infinite"):
         se.expect(mean, equations=f"Y ~ {law}")
+
+
+SIGNS, SCALE_MIXTURE = "X ~ rademacher", "Y ~ gaussian(0, S**2)"
+
+
+@pytest.mark.parametrize(
+    ("mean", "laws"),
+    [
+        ("Y", ["S ~ student_t(1)", SCALE_MIXTURE]),
+        ("Y**3", ["S ~ student_t(3)", SCALE_MIXTURE]),
+        ("Y", ["S ~ student_t(1)", "Y ~ gaussian(tanh(S + 1), S**2)"]),
+        ("Y", ["Y ~ laplace(1/abs(W))"]),
+        ("Y*W2", ["Y ~ laplace(1/abs(W))"]),
+        ("Y", ["Y ~ discrete([(1/W, 1/2), (-1/W, 1/2)])"]),
+        ("(Y - sigmoid(W))/W**2", ["Y ~ bernoulli(sigmoid(W))"]),
+        ("X/(X**2 + W)", [SIGNS]),
+        ("X/(X**2 + W) + tanh(W)**2", [SIGNS]),
+        ("X/(X**2 + S)", ["S ~ uniform(-2, 2)", SIGNS]),
+        ("X*exp(abs(X)*W**2)", [SIGNS]),
+        ("X/(X**2 + W**2 - 2)", ["X ~ discrete([(1, 1/4), (-1, 1/4), (2, 1/2)])"]),
+    ],
+)
+def test_neither_a_dependent_law_nor_a_sum_over_atoms_hides_a_divergence(mean, laws):
+    with pytest.raises(se.Error, match="diverges"):
+        se.expect(mean, equations=laws)
+
+
+@pytest.mark.parametrize(
+    ("mean", "laws"),
+    [
+        ("Y", ["S ~ laplace(b)", SCALE_MIXTURE]),
+        ("Y", ["S ~ student_t(3/2)", SCALE_MIXTURE]),
+        ("tanh(Y)", ["S ~ student_t(1)", SCALE_MIXTURE]),
+        ("Y", ["S ~ exponential(b)", "Y ~ gaussian(0, S)"]),
+        ("Y", ["Y ~ laplace(1 + b**2*W**2)"]),
+        ("(Y - exp(b*W))*W", ["Y ~ poisson(exp(b*W))"]),
+        ("(Y - sigmoid(b*W))*W", ["Y ~ bernoulli(sigmoid(b*W))"]),
+        ("X*log(abs(X**2 + W))", [SIGNS]),
+        ("X*exp(abs(X)*W**2/4)", [SIGNS]),
+        ("W*sinh(X)", ["X ~ uniform(-b, b)"]),
+        ("W*exp(-X**2)", ["X ~ laplace(b)"]),
+    ],
+)
+def test_terms_that_have_means_may_cancel_at_any_parameters(mean, laws):
+    assert se.expect(mean, equations=laws).expr == 0
 
 
 def test_a_singular_covariance_cancels_a_pole():
