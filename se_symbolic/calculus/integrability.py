@@ -6,7 +6,7 @@ factor that has none, as in y*tan(x), and no later quadrature can refuse it.
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import islice, product
+from itertools import combinations, islice, product
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -68,7 +68,7 @@ def _has_light_tails(expr: sp.Expr, variables: Symbols, facts: Facts) -> bool:
     if expr.is_Add:
         return all(_has_light_tails(term, variables, facts) for term in expr.args)
     top, choices = sp.S.One, []
-    for part in sp.Mul.make_args(expr):
+    for part in _without_mirrored_tails(expr):
         base, power = part.args if part.is_Pow else (part, sp.S.One)
         terms = sp.Add.make_args(base)
         if power.is_negative and all(facts.possible(term) == {1} for term in terms):
@@ -80,6 +80,17 @@ def _has_light_tails(expr: sp.Expr, variables: Symbols, facts: Facts) -> bool:
         any(_is_light(term * bound, variables, facts) for bound in bounds)
         for term in expanded(top, variables)
     )
+
+
+def _without_mirrored_tails(expr: sp.Expr) -> list[sp.Expr]:
+    """Its factors. Of the divisors Phi(u) and Phi(-u) one exceeds 1/2, so the higher power
+    accounts for both once `_below` has made it even."""
+    parts = list(sp.Mul.make_args(expr))
+    tails = [p for p in parts if p.is_Pow and p.base.func is Phi and p.exp.is_Integer and p.exp < 0]
+    for pair in combinations(tails, 2):
+        if sp.expand(pair[0].base.args[0] + pair[1].base.args[0]) == 0 and set(pair) <= set(parts):
+            parts.remove(max(pair, key=lambda tail: tail.exp))
+    return parts
 
 
 def _below(term: sp.Expr) -> sp.Expr:

@@ -166,6 +166,16 @@ def _power(law: Distribution) -> sp.Expr | None:
     return rho if rho is not None and is_closed(rho) else None
 
 
+def _has_moment(law: Distribution, degree: float, facts: Facts) -> bool:
+    """Under a power tail, only as far as a finite second moment shows."""
+    if degree == 0 or not law.finite_power:
+        return degree < inf
+    return degree <= 2 and all(
+        need == sp.true or need.is_Relational and facts.possible(need.gts - need.lts) == {1}
+        for need, _ in law.finite_power
+    )
+
+
 def _is_plain(
     h: sp.Expr, bindings: Sequence[Binding], variables: Sequence[sp.Symbol], facts: Facts
 ) -> bool:
@@ -180,11 +190,12 @@ def _is_plain(
     if own.name == POINT:
         return _is_plain(substitute(h, {name: own.arguments[0]}), earlier, variables, facts)
     law = distribution(own)
-    degree = degree_of_growth(h, [name]) if (tame := is_tame(h, variables, facts)) else inf
-    if law.has_rest and (is_dependent or not tame or any(None in ends for ends in law.supports())):
-        is_square_finite = all(condition == sp.true for condition, _ in law.finite_power)
-        if degree == inf or law.finite_power and degree > (2 if is_square_finite else 0):
-            return False
+    beside, varying = h.as_independent(name, as_Add=False)
+    tame = is_tame(varying, variables, facts) and is_plainly_integrable(beside, variables, facts)
+    degree = degree_of_growth(varying, [name]) if tame else inf
+    is_confined = tame and not is_dependent and all(None not in ends for ends in law.supports())
+    if law.has_rest and not is_confined and not _has_moment(law, degree, facts):
+        return False
     if tame and (degree == 0 or not is_dependent):
         return _is_plain(h, earlier, variables, facts)
     if law.has_rest:
