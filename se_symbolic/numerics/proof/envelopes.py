@@ -98,6 +98,8 @@ class Envelope:
             return UNKNOWN
         if self is ZERO or other is ZERO:
             return ZERO
+        if self is ONE or other is ONE:
+            return other if self is ONE else self
         product = Envelope(
             1 if self is other else self.sign * other.sign,
             self.low and other.low and _plus(self.low, other.low, -1),

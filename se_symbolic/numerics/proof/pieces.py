@@ -204,7 +204,7 @@ class Branch:
         """Bounds of the integrals from the edge to infinity, under a Gaussian of that spread."""
         w, measure = constant(edge, 1), constant(edge)
         if spread is not None:
-            measure *= envelopes.bell(constant(edge / spread, 1))
+            measure *= abs(envelopes.bell(constant(edge / spread, 1)))  # which drops its terms
         return [envelopes.integral_size(v * measure) for v in self._on_envelope(w)]
 
     def around(self, part: Panel, rate: int) -> list[Size]:
