@@ -15,6 +15,7 @@ from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.expectation import NORMAL, POINT, Binding, Expect, is_closed
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.growth import degree_of_growth
+from se_symbolic.expressions.implicit import Slope
 from se_symbolic.expressions.normal_form import tidy
 from se_symbolic.expressions.records import Growth, record
 from se_symbolic.expressions.symbols import ordered
@@ -39,6 +40,7 @@ def check_existence(
     if h.has(*others):
         _check_factors(h, found, bindings, law, mean, facts)
     hidden = _hidden_terms(h, bindings, law, known, facts)
+    hidden += _vanishing_with_binders(h, bindings, law, known, facts)
     if all(_has_a_size(term, known, facts) for term in hidden):
         return
     if hidden == [h] or not _has_a_size(h, known, facts):
@@ -124,6 +126,25 @@ def _hidden_terms(
         return list(doubtful)
     is_alone = len(doubtful) == 1
     return [term for term in doubtful if hides_its_spread(term) or not is_alone and closes(term)]
+
+
+def _vanishing_with_binders(
+    h: sp.Expr, bindings: Sequence[Binding], law: Gaussian, mean: Mean, facts: Facts
+) -> list[sp.Expr]:
+    """Terms with a root or an inner mean that a dependent law averages to 0. The form of such a
+    factor says nothing, so it is trusted only if no tail is heavy and the others have a mean."""
+    variables = [*law.variables, *dict(bindings)]
+    spread = _with_random_spread(bindings, variables)
+    if not (spread and h.has(Binder)):
+        return []
+    is_heavy = any(distribution(own).finite_power for _, own in bindings if own.name != POINT)
+
+    def is_doubtful(term: sp.Expr) -> bool:
+        others = sp.Mul(*[part for part in sp.Mul.make_args(term) if not part.has(Binder)])
+        return is_heavy or not _is_plain(others, bindings, variables, facts)
+
+    terms = [t for t in expanded(h, variables) if t.has(Binder) and t.has(*spread)]
+    return [t for t in terms if not t.has(Slope) and is_doubtful(t) and tidy(mean(t), facts) == 0]
 
 
 def _has_a_size(term: sp.Expr, mean: Mean, facts: Facts) -> bool:

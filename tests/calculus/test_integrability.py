@@ -130,6 +130,8 @@ SIGNS, SCALE_MIXTURE = "X ~ rademacher", "Y ~ gaussian(0, S**2)"
     [
         ("Y", ["S ~ student_t(1)", SCALE_MIXTURE]),
         ("Y**3", ["S ~ student_t(3)", SCALE_MIXTURE]),
+        ("Y*root(u**3 + u - S, u)**2", ["S ~ student_t(1)", SCALE_MIXTURE]),
+        ("Y*E(tanh(W + S)**2, W)", ["S ~ student_t(1)", SCALE_MIXTURE]),
         ("Y", ["S ~ student_t(1)", "Y ~ gaussian(tanh(S + 1), S**2)"]),
         ("Y", ["Y ~ laplace(1/abs(W))"]),
         ("Y*W2", ["Y ~ laplace(1/abs(W))"]),
@@ -152,6 +154,7 @@ def test_neither_a_dependent_law_nor_a_sum_over_atoms_hides_a_divergence(mean, l
     [
         ("Y", ["S ~ laplace(b)", SCALE_MIXTURE]),
         ("Y", ["S ~ student_t(3/2)", SCALE_MIXTURE]),
+        ("Y*root(u**3 + u - S, u)**2", ["S ~ laplace(b)", SCALE_MIXTURE]),
         ("tanh(Y)", ["S ~ student_t(1)", SCALE_MIXTURE]),
         ("Y", ["S ~ exponential(b)", "Y ~ gaussian(0, S)"]),
         ("Y", ["Y ~ laplace(1 + b**2*W**2)"]),
