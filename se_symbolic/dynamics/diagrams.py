@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from se_symbolic.dynamics.boundaries import Pair, bisected, crossings, parameters_at
+from se_symbolic.dynamics.boundaries import Pair, bisected, parameters_at
 from se_symbolic.dynamics.branch import Branch, working_precision
 from se_symbolic.dynamics.continuation import Curve, Station
 from se_symbolic.dynamics.potentials import least
@@ -93,20 +93,19 @@ def _passes(curve: list[Station], point: Point, value: float) -> bool:
 
 def boundary_curve(result: Sweep) -> np.ndarray:
     """Segments of the boundary of a phase diagram, through its crossings of the grid's lines."""
-    step_map, known = compiled(result.problem), {c.place: c.attractor for c in result.cells}
-    return _segments(result, result.boundary, crossings(step_map, result.changes, known))
+    return _segments(result, result.boundary, result.crossings)
 
 
 def limit_curve(result: Sweep) -> np.ndarray:
     """The same for the border of the impossible region: the information-theoretic threshold."""
-    step_map, known = compiled(result.problem), {c.place: c.attractor for c in result.cells}
+    step_map = compiled(result.problem)
     names = [[result.phases.get(place) for place in pair] for pair in result.neighbours]
     chosen = [
         (pair, phases)
         for pair, phases in zip(result.neighbours, names, strict=True)
         if phases.count("impossible") == 1 and None not in phases
     ]
-    jumps = dict(zip(result.boundary, crossings(step_map, result.changes, known), strict=True))
+    jumps = dict(zip(result.boundary, result.crossings, strict=True))
 
     def is_past(places: np.ndarray) -> Iterator[int]:
         parameters = parameters_at(step_map, places)

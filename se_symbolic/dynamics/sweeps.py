@@ -12,7 +12,7 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from se_symbolic.dynamics.boundaries import Changes, Pair, changes
+from se_symbolic.dynamics.boundaries import Changes, Pair, changes, crossings
 from se_symbolic.dynamics.branch import Estimates, working_precision
 from se_symbolic.dynamics.fixed_points import BY_SEARCH, column_names, finished
 from se_symbolic.dynamics.float_rows import float_rows
@@ -104,6 +104,13 @@ class Sweep(Numerical):
         found = {cell.place: cell.attractor for cell in self.cells}
         with working_precision():
             return changes(compiled(self.problem), self.neighbours, found)
+
+    @cached_property
+    @exclusive
+    def crossings(self) -> np.ndarray:
+        """Where the change lies within each pair of the `boundary`."""
+        found = {cell.place: cell.attractor for cell in self.cells}
+        return crossings(compiled(self.problem), self.changes, found)
 
     @cached_property
     def phases(self) -> dict[tuple[sp.Expr, ...], str]:

@@ -109,9 +109,8 @@ def _root(node: Root, context: Context) -> sp.Expr:
     (u,), (h, low, high) = node.variables, node.parts[:3]
     if node.direction:
         return node
-    low, high, inside = taken(low, context), taken(high, context), context.facts.copy()
-    for side in (u - low, high - u):
-        inside = inside if side.has(sp.oo) else inside.given(side, frozenset({1}))
+    low, high = taken(low, context), taken(high, context)
+    inside = context.facts.within(u, low, high)
     h = _inner(h, [u], replace(context, facts=inside), complete=True)
     h = polished(h, inside) if node.parts[0].has(Binder) else h
     context.facts.conditions += inside.conditions

@@ -21,7 +21,7 @@ from se_symbolic.numerics.calls import inputs_of
 from se_symbolic.numerics.doubts import ENGINE, PROOF_ONLY, doubt, kept
 from se_symbolic.numerics.failures import Divergent, NoRoot, OutOfReach, Undefined
 from se_symbolic.numerics.features import Feature, FeatureKind, features
-from se_symbolic.numerics.mesh import Integrand, Mesh, Panel
+from se_symbolic.numerics.mesh import Integrand, Mesh, Panel, largest_bounds
 from se_symbolic.numerics.precision import Accuracy
 from se_symbolic.numerics.program import Program, Values
 from se_symbolic.numerics.proof import quadrature as proof
@@ -190,7 +190,7 @@ class Integral:
             panels, edge = mesh.panels(), reach * mesh.one
             if not self.gaussian:
                 return mesh, panels, -inf
-            tops = [max(bounds) for bounds in zip(*[p.bounds for p in panels], strict=True)]
+            tops = largest_bounds(panels)
             largest = max(p.unweighted for p in panels if min(abs(p.low), abs(p.high)) <= edge)
             unseen = (0 if -inf in tops else largest) + mesh.weight(edge)
             if unseen < min(tops) - mesh.bits + 4 or 2 * reach > _WIDEST_SEARCH:
@@ -200,7 +200,7 @@ class Integral:
 
 def _probe_tails(mesh: Mesh, panels: Sequence[Panel]) -> None:
     """exp(x**4/10**6) seems to die away under the Gaussian, and then outgrows it."""
-    tops = [max(bounds) for bounds in zip(*[panel.bounds for panel in panels], strict=True)]
+    tops = largest_bounds(panels)
     for edge in (panels[-1].high, panels[0].low):
         heavy, places = [], []
         for shift in (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128) if edge else ():
