@@ -15,6 +15,7 @@ from se_symbolic.claims.reference import Reference
 from se_symbolic.errors import Error
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.symbols import t
+from se_symbolic.numerics.formulas import inputs_to
 from se_symbolic.numerics.precision import Estimate
 
 _FAR, _CLOSE = sp.Rational(1, 10**8), sp.Rational(1, 10**24)  # distances that show a limit
@@ -32,7 +33,7 @@ def at_degenerate(
         return None
     left, right = _resolved(there, claim.left), _resolved(there, claim.right)
     comparison = Comparison(there, left, right, gaps=[left - right])
-    if not comparison.evaluator.formulas.inputs <= point.values.keys():
+    if not inputs_to(comparison.formulas) <= point.values.keys():
         return None  # the model lacks a quantity here
     trial = comparison.at(point, digits)
     if trial is None or trial.true is None or trial.claimed is not None:

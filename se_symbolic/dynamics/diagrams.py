@@ -16,7 +16,7 @@ from se_symbolic.dynamics.potentials import least
 from se_symbolic.dynamics.search import search, separation, with_all_points
 from se_symbolic.dynamics.step_map import ROUGH, Attractor, Point
 from se_symbolic.dynamics.survey import Survey
-from se_symbolic.dynamics.sweeps import Sweep, compiled
+from se_symbolic.dynamics.sweeps import Sweep
 from se_symbolic.dynamics.thresholds import Threshold
 from se_symbolic.errors import ComputationError
 
@@ -98,7 +98,7 @@ def boundary_curve(result: Sweep) -> np.ndarray:
 
 def limit_curve(result: Sweep) -> np.ndarray:
     """The same for the border of the impossible region: the information-theoretic threshold."""
-    step_map = compiled(result.problem)
+    step_map = result.step_map
     names = [[result.phases.get(place) for place in pair] for pair in result.neighbours]
     chosen = [
         (pair, phases)

@@ -120,7 +120,7 @@ def to_digits(
             }
 
     # At few digits the noise would swallow a value that is merely small.
-    found = agreed(run, max(digits, 10), step_map.step.evaluator.most_extra // 4, BY_SEARCH)
+    found = agreed(run, max(digits, 10), step_map.formulas.evaluator.most_extra // 4, BY_SEARCH)
     return {name: each for name, each in found.items() if each}
 
 
@@ -175,7 +175,7 @@ def _finished(
                 row[POTENTIAL.name] = potential_at(branch, parameters, accuracy)
             return row
 
-    most_extra = step_map.step.evaluator.most_extra // 4
+    most_extra = step_map.formulas.evaluator.most_extra // 4
     row = None if point.on_edge or parameters else enclosed_row(branch, digits, is_finite)
     if point.on_edge and step_map.size == 1:  # nothing is solved, and a limit checks itself
         row = agreed(run, digits, most_extra)

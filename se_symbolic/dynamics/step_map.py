@@ -1,9 +1,10 @@
 """One step as a map on the coordinates of a chart, with its Jacobian."""
 
+import pickle
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import mpmath
@@ -19,7 +20,8 @@ from se_symbolic.models.model import Model
 from se_symbolic.models.potential import POTENTIAL
 from se_symbolic.numerics.floats import FLOATS
 from se_symbolic.numerics.formulas import Known
-from se_symbolic.numerics.partials import Partials, needed, with_products_inlined
+from se_symbolic.numerics.inlining import with_products_inlined
+from se_symbolic.numerics.partials import Partials, needed
 from se_symbolic.numerics.precision import Accuracy, is_signed
 from se_symbolic.numerics.program import program
 from se_symbolic.numerics.step import Step
@@ -64,9 +66,10 @@ class StepMap:
 
     def __init__(self, model: Model, varied: Mapping[sp.Symbol, float] | None = None) -> None:
         self.model = model.without_input()  # with its parameters, which the step has lost
-        self.varied = list(varied := varied or {})
+        self._typical = varied = varied or {}
+        self.varied = list(varied)
         self.step = step = Step(model, self.varied)
-        if t in step.evaluator.formulas.inputs:
+        if t in step.inputs:
             raise InputError("Fixed points need a model that does not use the step t. Remove t.")
         self.system, self.k = step.system, step.k
         for name in set(self.system.column_names) & set(_REMARKS):
@@ -81,10 +84,18 @@ class StepMap:
         self._tail = tail
         self.drift = sp.Dummy("the change of state")
         drift = {self.drift: self._drift()} if self.size == 1 else {}
-        self.formulas = Vectorised(self._on_chart(step.formulas) | drift | tail)
+        self._lines = self._on_chart(step.derived)
+        self.formulas = Vectorised(self._lines | drift | tail)
+
+    def __reduce__(self) -> tuple:
+        return _compiled, (self._problem,)
+
+    @cached_property
+    def _problem(self) -> bytes:
+        return pickle.dumps((self.model, self._typical))
 
     def _on_chart(self, formulas: Mapping[sp.Symbol, sp.Expr]) -> dict[sp.Symbol, sp.Expr]:
-        return with_products_inlined({**self.chart.state, **formulas})
+        return with_products_inlined({**self.chart.state, **formulas}, self.step.roots)
 
     def _drift(self) -> sp.Expr:
         """tanh of half the step in `straightened` coordinates: finite where the image is not."""
@@ -114,7 +125,7 @@ class StepMap:
     def toward_high(self) -> Vectorised:
         """With the reciprocal of each image, which stays finite at an upper edge."""
         reciprocals = {n: 1 / place for n, place in zip(self.images, self._position, strict=True)}
-        return Vectorised(self._on_chart(self.step.formulas) | reciprocals)
+        return Vectorised(self._lines | reciprocals)
 
     @cached_property
     def partials(self) -> Partials | None:
@@ -156,7 +167,7 @@ class StepMap:
     @cached_property
     def potential(self) -> Vectorised:
         """Apart from the step, so that no search pays for it."""
-        formulas = Step(self.step.model.with_potential(), self.varied).formulas
+        formulas = self.step.derived | self.step.derived_after(self.step.model.potential_lines())
         return Vectorised(needed(self._on_chart(formulas), [POTENTIAL]))
 
     def ends_in_a_point(self, i: int, side: int) -> bool:
@@ -288,6 +299,12 @@ class StepMap:
             )
             jacobian[:, j] = (above - below) / (2 * h)
         return jacobian
+
+
+@lru_cache(maxsize=4)
+def _compiled(problem: bytes) -> StepMap:
+    """Once in each worker."""
+    return StepMap(*pickle.loads(problem))
 
 
 LINEAR_CORE = 2.0**-20  # a signed coordinate is searched evenly within this much of its scale

@@ -1,10 +1,9 @@
 """The fixed point that is reached, over a grid of one or two parameters."""
 
-import pickle
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from itertools import pairwise, product
 from math import isinf
 
@@ -55,9 +54,12 @@ class Sweep(Numerical):
     status: str
     digits: int
     notes: tuple[str, ...]
-    problem: bytes  # the model, for `boundary_curve`
-    model: Model
+    step_map: StepMap
     look: Look = Look()
+
+    @property
+    def model(self) -> Model:
+        return self.step_map.model
 
     @property
     def rows(self) -> list[dict[str, object]]:
@@ -103,24 +105,20 @@ class Sweep(Numerical):
     def changes(self) -> Changes:
         found = {cell.place: cell.attractor for cell in self.cells}
         with working_precision():
-            return changes(compiled(self.problem), self.neighbours, found)
+            return changes(self.step_map, self.neighbours, found)
 
     @cached_property
     @exclusive
     def crossings(self) -> np.ndarray:
         """Where the change lies within each pair of the `boundary`."""
         found = {cell.place: cell.attractor for cell in self.cells}
-        return crossings(compiled(self.problem), self.changes, found)
+        return crossings(self.step_map, self.changes, found)
 
     @cached_property
     def phases(self) -> dict[tuple[sp.Expr, ...], str]:
         """Easy, hard or impossible, for a model with a potential."""
         known = [c for c in self.cells if c.is_optimal is not None and not c.beats_optimum]
-        names = (
-            [q.name for q in compiled(self.problem).system.columns if q.is_error][-1:]
-            if known
-            else []
-        )
+        names = [q.name for q in self.step_map.system.columns if q.is_error][-1:] if known else []
         errors = {c.place: e.value for c in known for n in names if (e := c.estimates.get(n))}
         is_optimal = {cell.place: bool(cell.is_optimal) for cell in known}
         found = phases(list(self.axes.values()), is_optimal, errors, self.boundary if known else [])
@@ -145,20 +143,13 @@ def _check_names(axes: Iterable[sp.Symbol], columns: Sequence[str]) -> None:
         )
 
 
-@lru_cache(maxsize=4)
-def compiled(problem: bytes) -> StepMap:
-    """Once in each worker."""
-    return StepMap(*pickle.loads(problem))
-
-
 def _batch(
-    problem: bytes,
+    step_map: StepMap,
     names: Sequence[sp.Symbol],
     digits: int,
     places: Sequence[tuple[sp.Expr, ...]],
     with_potential: bool = True,
 ) -> list[GridPoint]:
-    step_map = compiled(problem)
     parameters = dict(zip(names, np.array(places, float).T, strict=True))
     with_potential = with_potential and step_map.has_potential
     every = with_all_points(step_map, parameters, len(places), listed=with_potential)
@@ -201,7 +192,7 @@ def _batch(
             found[i] = Attractor("failed", reason=str(error))
             lost |= {i} if with_potential else set()
     if lost and not names:
-        return _batch(problem, names, digits, places, with_potential=False)
+        return _batch(step_map, names, digits, places, with_potential=False)
     cells = [
         GridPoint(place, attractor, rows.get(i, {}), *optimal.get(i, ()))
         for i, (place, attractor) in enumerate(zip(places, found, strict=True))
@@ -255,7 +246,7 @@ def _derived_anew(
     potential with no noise."""
     try:
         there = replace(model, values={**model.values, **dict(zip(names, place, strict=True))})
-        (cell,) = _batch(pickle.dumps((there.evaluated(), {})), (), digits, [()])
+        (cell,) = _batch(StepMap(there), (), digits, [()])
     except Error as error:
         return GridPoint(place, Attractor("failed", reason=str(error)), {})
     return replace(cell, place=place)
@@ -269,18 +260,17 @@ def sweep(
     progress: Progress | None,
 ) -> Sweep:
     typical = {name: float(values[len(values) // 2]) for name, values in axes.items()}
-    problem = pickle.dumps((model.freeing(axes).evaluated(), typical))
-    system = compiled(problem).system
-    columns = tuple(column_names(compiled(problem), compiled(problem).has_potential))
+    step_map = StepMap(model, typical)
+    columns = tuple(column_names(step_map, step_map.has_potential))
     _check_names(axes, columns)
     places = list(product(*axes.values()))
-    is_dear = digits > _FLOAT_DIGITS or compiled(problem).formulas.formulas.dimensions > 1
+    is_dear = digits > _FLOAT_DIGITS or step_map.formulas.formulas.dimensions > 1
     size = _DEAR_BATCH if is_dear else _BATCH
     batches = [places[i : i + size] for i in range(0, len(places), size)]
     cells, status = [], "ok"
     try:
         for batch in results_of(
-            partial(_batch, problem, tuple(axes), digits), batches, executor, progress
+            partial(_batch, step_map, tuple(axes), digits), batches, executor, progress
         ):
             cells += batch
     except KeyboardInterrupt:
@@ -292,7 +282,6 @@ def sweep(
         columns,
         status,
         digits,
-        (*system.conventions, *model.notes),
-        problem,
-        model.without_input(),
+        (*step_map.system.conventions, *model.notes),
+        step_map,
     )

@@ -8,7 +8,7 @@ import sympy as sp
 from flint import fmpq_mpoly_ctx, fmpz_mpoly_ctx
 from sympy.polys.densebasic import dmp_from_dict
 
-from se_symbolic.expressions.products import added, times
+from se_symbolic.expressions.products import added, power, times
 from se_symbolic.expressions.symbols import ordered, symbols_of
 
 Polynomial = Any  # flint.fmpz_mpoly
@@ -82,7 +82,7 @@ def as_expr(poly: Polynomial, parts: Sequence[sp.Expr]) -> sp.Expr:
 
 
 def _powers(pairs: Iterable[tuple[sp.Expr, int]]) -> list[sp.Expr]:
-    return [base if power == 1 else base**power for base, power in pairs if power]
+    return [base if n == 1 else power(base, n) for base, n in pairs if n]
 
 
 def _irreducible(poly: Polynomial, parts: Sequence[sp.Expr]) -> tuple[int, Factors]:

@@ -182,5 +182,13 @@ def nodes(expr: sp.Basic) -> Iterator[sp.Basic]:
             yield node
 
 
+@lru_cache(maxsize=50_000)
+def outermost(expr: sp.Basic, *kinds: type) -> tuple[Any, ...]:
+    """Its distinct nodes of these kinds, in the order of its arguments, but none within another."""
+    if isinstance(expr, kinds):
+        return (expr,)
+    return tuple(dict.fromkeys(node for arg in expr.args for node in outermost(arg, *kinds)))
+
+
 def atoms(expr: sp.Basic, *kinds: type) -> set[Any]:
     return {node for node in nodes(expr) if isinstance(node, kinds)}

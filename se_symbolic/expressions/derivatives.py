@@ -12,10 +12,10 @@ from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.functions import Defined, phi
+from se_symbolic.expressions.functions import Defined, Named, phi
 from se_symbolic.expressions.growth import varying_parts, with_forms
 from se_symbolic.expressions.pieces import indicator, pieces, rough_nodes
-from se_symbolic.expressions.products import power, times
+from se_symbolic.expressions.products import added, power, times
 from se_symbolic.expressions.rebuilding import applied, replaced
 from se_symbolic.expressions.records import record
 from se_symbolic.expressions.switches import SWITCHES, If, depends, is_smooth, with_ifs, without_ifs
@@ -33,7 +33,11 @@ class Distribution:
 
 def derivative(expr: sp.Expr, variable: sp.Symbol, facts: Facts | None = None) -> sp.Expr:
     """The derivative between the break points. That of an undefined f is named f'."""
-    return without_ifs(_derivative(with_ifs(expr, (variable,)), variable, facts))
+    return without_ifs(derivative_with_ifs(expr, variable, facts))
+
+
+def derivative_with_ifs(expr: sp.Expr, variable: sp.Symbol, facts: Facts | None) -> sp.Expr:
+    return _derivative(with_ifs(expr, (variable,)), variable, facts)
 
 
 def _derivative(expr: sp.Expr, x: sp.Symbol, facts: Facts | None) -> sp.Expr:
@@ -51,12 +55,18 @@ def _derivative(expr: sp.Expr, x: sp.Symbol, facts: Facts | None) -> sp.Expr:
     if expr.is_Mul:
         parts = expr.args
         moving = [(i, _derivative(p, x, facts)) for i, p in enumerate(parts) if depends(p, (x,))]
-        return sp.Add(*[times(*parts[:i], slope, *parts[i + 1 :]) for i, slope in moving])
+        return added([times(*parts[:i], slope, *parts[i + 1 :]) for i, slope in moving])
     if expr.is_Pow and expr.exp.is_Number:
         return times(expr.exp, power(expr.base, expr.exp - 1), _derivative(expr.base, x, facts))
     if record(expr).steepness or expr.func is phi:
         (u,) = expr.args
         return times(replaced(_outer_slope(expr.func), {_U: u}), _derivative(u, x, facts))
+    if isinstance(expr, Named) and not isinstance(expr, Defined):
+        *fixed, u = expr.args
+        if not any(depends(arg, (x,)) for arg in fixed):
+            slope = expr.func(*fixed, _U).fdiff(len(expr.args))
+            if not slope.has(sp.Derivative):
+                return times(replaced(slope, {_U: u}), _derivative(u, x, facts))
     if is_smooth(expr) and not expr.has(AppliedUndef, Binder):
         found = expr.diff(x)
         if found.has(sp.Derivative):
@@ -143,6 +153,21 @@ def _moving(expr: sp.Expr, x: sp.Symbol, variables: Sequence[sp.Symbol]) -> bool
     return any(depends(guard, (x,)) and depends(guard, tuple(variables)) for guard in guards)
 
 
+def _is_above_a_number(expr: sp.Expr) -> bool:
+    """Whether it is a positive number plus products of roots and exponentials, as odds are."""
+    level, rest = expr.as_coeff_Add()
+    return level > 0 and all(
+        part.func is sp.exp
+        or part.is_Pow
+        and part.exp.is_Rational
+        and part.exp.q == 2
+        or part.is_Atom
+        and part.is_positive
+        for term in sp.Add.make_args(rest)
+        for part in sp.Mul.make_args(term)
+    )
+
+
 def _may_hide_jumps(
     expr: sp.Expr, x: sp.Symbol, variables: Sequence[sp.Symbol], facts: Facts
 ) -> bool:
@@ -151,7 +176,7 @@ def _may_hide_jumps(
 
     def vanishes(part: sp.Expr) -> bool:
         moves = part.is_Pow and part.exp.is_negative and depends(part.base, (x,))
-        return bool(moves) and 0 in facts.possible(part.base)
+        return bool(moves) and not _is_above_a_number(part.base) and 0 in facts.possible(part.base)
 
     for node in varying_parts(expr, variables):
         if isinstance(node, sp.Function) and not isinstance(node, SWITCHES):

@@ -7,8 +7,10 @@ import sympy as sp
 from sympy.core.symbol import Str
 
 from se_symbolic.errors import InputError
-from se_symbolic.expressions.binders import Binder, NoDerivative
+from se_symbolic.expressions.algebra import separated
+from se_symbolic.expressions.binders import Binder, NoDerivative, Template
 from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.products import times
 from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.switches import is_smooth
 from se_symbolic.expressions.symbols import (
@@ -20,6 +22,7 @@ from se_symbolic.expressions.symbols import (
     complex_twin,
     eig,
     private,
+    symbols_of,
     unused_normals,
 )
 from se_symbolic.expressions.under_the_sign import derivative_terms, taylor_terms
@@ -103,7 +106,7 @@ class Expect(Binder):
         partial: bool = False,
     ) -> sp.Expr:
         """Over the variables that it needs."""
-        needed, kept = set(integrand.free_symbols), list[Binding]()
+        needed, kept = set(symbols_of(integrand)), list[Binding]()
         for variable, law in reversed(list(bindings)):
             if variable in needed:
                 kept.insert(0, (variable, law))
@@ -118,8 +121,8 @@ class Expect(Binder):
     @classmethod
     def gaussian(cls, integrand: sp.Expr, *variables: sp.Symbol) -> sp.Expr:
         """Over standard normals. They take the first free names, so that equal means meet."""
-        present = [variable for variable in variables if variable in integrand.free_symbols]
-        normals = unused_normals(integrand.free_symbols - set(present))
+        present = [variable for variable in variables if variable in symbols_of(integrand)]
+        normals = unused_normals(symbols_of(integrand) - set(present))
         names = dict(zip(present, normals, strict=False))
         return cls.of(replaced(integrand, names), [(normal, NORMAL) for normal in names.values()])
 
@@ -127,7 +130,7 @@ class Expect(Binder):
     def settled(cls, integrand: sp.Expr, *variables: sp.Symbol) -> sp.Expr:
         """As `gaussian`, in a form that keeps its digits: the rules leave it as it is."""
         node = cls.gaussian(integrand, *variables)
-        if integrand.free_symbols.isdisjoint(variables):
+        if symbols_of(integrand).isdisjoint(variables):
             return node
         return cls.of(node.integrand, node.bindings, node)
 
@@ -137,10 +140,10 @@ class Expect(Binder):
 
     def changed(self, variables: tuple[sp.Symbol, ...], parts: tuple, *outside: sp.Expr) -> sp.Expr:
         integrand, laws, partial, shown = parts
-        was_random = self.is_standard and set(self.variables) <= self.integrand.free_symbols
-        if was_random and integrand.free_symbols.isdisjoint(variables):
+        was_random = self.is_standard and set(self.variables) <= symbols_of(self.integrand)
+        if was_random and symbols_of(integrand).isdisjoint(variables):
             return integrand
-        partial = bool(partial or (integrand.free_symbols - set(variables)) & RANDOM and variables)
+        partial = bool(partial or (symbols_of(integrand) - set(variables)) & RANDOM and variables)
         return self.binding(variables, (integrand, laws, partial, shown))
 
     @property
@@ -162,7 +165,7 @@ class Expect(Binder):
 
     @property
     def is_settled(self) -> bool:
-        return isinstance(self.parts[3], Expect) or bool({LENGTH, COUNTS} & set(self.parts[1]))
+        return self.parts[3] is not sp.false or bool({LENGTH, COUNTS} & set(self.parts[1]))
 
     @property
     def is_as_stated(self) -> bool:
@@ -171,7 +174,14 @@ class Expect(Binder):
 
     @property
     def shown(self) -> "Expect":
-        return self.parts[3] if isinstance(self.parts[3], Expect) else self
+        shown = self.parts[3]
+        return self if shown is sp.false else shown.parts[0] if shown.is_Atom else shown
+
+    def sealed(self) -> "Expect":
+        """With its shown form out of the reach of substitutions, and so only good for messages."""
+        if not isinstance(self.parts[3], Expect):
+            return self
+        return self.binding(self.variables, (*self.parts[:3], Template((), (self.parts[3],))))
 
     def derivative(self, variable: sp.Symbol, facts: Facts | None = None) -> sp.Expr:
         """Under the sign, plus a term for each jump that moves."""
@@ -183,8 +193,8 @@ class Expect(Binder):
         return derivative_terms(self.integrand, normals, variable, facts or Facts(), self._of)
 
     def _of(self, integrand: sp.Expr) -> sp.Expr:
-        scale, varying = integrand.as_independent(*self.variables, as_Add=False)
-        return scale * Expect.of(varying, self.bindings)
+        scale, varying = separated(integrand, self.variables)
+        return times(scale, Expect.of(varying, self.bindings))
 
     def _eval_nseries(self, x: sp.Symbol, n: int, logx: Any, cdir: int = 0) -> sp.Expr:
         if x not in self.free_symbols:

@@ -21,6 +21,8 @@ from flint import arb_poly, ctx, fmpz_poly
 from se_symbolic.expressions.balls import NAN, ONE, Ball, precision, raised, size, widened
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Integrated, Named
+from se_symbolic.expressions.products import over, power, sqrt
+from se_symbolic.expressions.rebuilding import applied, tanh
 from se_symbolic.expressions.symbols import U, unused, unused_normals
 
 _TWENTY = 20 * ONE
@@ -36,10 +38,10 @@ class MagnitudeInformation(Integrated):
         (s,), normals = args, unused_normals(args[0].free_symbols)
         first, second, angle = next(normals), next(normals), unused(U, s.free_symbols)
         m, u = s * first, s * first + second
-        shown = Expect.gaussian((u * sp.tanh(u * m) - m) ** 2, first, second)
-        stretch = sp.cosh(2 * angle)
-        b = sp.sqrt(1 + (stretch / s) ** 2)
-        integrand = 1 / ((b + 1) * (b + 3) * stretch) - stretch * LaterTerms(b) / s**2
+        shown = Expect.gaussian(power(u * tanh(u * m) - m, 2), first, second)
+        stretch = applied(sp.cosh, 2 * angle)
+        b = sqrt(1 + (stretch / s) ** 2)
+        integrand = over(1, b + 1, b + 3, stretch) - stretch * LaterTerms(b) / s**2
         return Expect.integral(16 / sp.pi * integrand, shown, angle)
 
 

@@ -11,13 +11,15 @@ from se_symbolic.expressions.bessel import FallOfI0, ScaledBesselK, ScaledI0, Sc
 from se_symbolic.expressions.complex import Modulus
 from se_symbolic.expressions.expectation import CIRCULAR, Expect
 from se_symbolic.expressions.functions import Integrated, sigmoid, softplus
+from se_symbolic.expressions.products import power, sqrt
+from se_symbolic.expressions.rebuilding import besseli, log
 from se_symbolic.expressions.symbols import CIRCULARS, U, unused
 
 
 class _OverTheProduct:
     def __init__(self, s: sp.Expr) -> None:
         self.s, self.variable = s, unused(U, s.free_symbols)
-        self.b = sp.sqrt(1 + 1 / s**2)
+        self.b = sqrt(1 + 1 / s**2)
         self.scale = s**2 * (1 + self.b)  # 1/(b - 1), over which the density of t falls
         self.t = softplus(2 * self.variable) * self.scale
         self.gap = FallOfI0(1, self.t) / ScaledI0(self.t)  # 1 less the mean cosine
@@ -43,7 +45,7 @@ class ModulusInformation(Integrated):
         (s,), over, (m, u) = args, _OverTheProduct(*args), _moduli(*args)
         cosine = ScaledI1(over.t) / ScaledI0(over.t)
         h = (cosine**2 - s**2 * over.gap * (1 + cosine)) / (1 + s**2)
-        return over.mean(1, h, (u * _cosine(2 * u * m) - m) ** 2)
+        return over.mean(1, h, power(u * _cosine(2 * u * m) - m, 2))
 
 
 class ModulusEntropy(Integrated):
@@ -54,8 +56,8 @@ class ModulusEntropy(Integrated):
     @staticmethod
     def definition(*args: sp.Expr) -> sp.Expr:
         over, t = _OverTheProduct(*args), 2 * sp.Mul(*_moduli(*args))
-        h = -over.t * over.gap - sp.log(ScaledI0(over.t))
-        return over.mean(0, h, t * _cosine(t) - sp.log(sp.besseli(0, t)))
+        h = -over.t * over.gap - log(ScaledI0(over.t))
+        return over.mean(0, h, t * _cosine(t) - log(besseli(0, t)))
 
 
 def _moduli(s: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
@@ -64,4 +66,4 @@ def _moduli(s: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
 
 
 def _cosine(t: sp.Expr) -> sp.Expr:
-    return sp.besseli(1, t) / sp.besseli(0, t)
+    return besseli(1, t) / besseli(0, t)

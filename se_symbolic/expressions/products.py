@@ -39,16 +39,40 @@ def _kin(factor: sp.Expr) -> tuple[bool, sp.Expr] | None:
     return (False, base) if base.is_Add else None
 
 
-def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+def power(base: sp.Expr, exponent: sp.Expr | int) -> sp.Expr:
     """base**exponent."""
-    if base.is_Mul and exponent.is_Integer:
+    exponent = sp.S(exponent)
+    splits = exponent.is_Integer or exponent.is_Rational and _has_root_of_each_factor(base)
+    if base.is_Mul and splits:
         return times(*[power(factor, exponent) for factor in base.args])
-    if base.is_Pow and exponent.is_Integer and base.exp.is_Rational and base.base.is_Add:
+    if base.is_Pow and splits and base.exp.is_Rational and base.base.is_Add:
         return power(base.base, base.exp * exponent)
     is_plain = base.is_Add and exponent.is_Rational and exponent not in (0, 1)
     if is_plain and not (base.is_number or base.has(sp.Float, *NOT_REAL)):
         return sp.Pow(base, exponent, evaluate=False)
     return sp.Pow(base, exponent)
+
+
+def _has_root_of_each_factor(product: sp.Expr) -> bool:
+    """Whether all are plainly positive, but for one symbol."""
+    others = [part for part in sp.Mul.make_args(product) if not _has_positive_terms(part)]
+    return not others or len(others) == 1 and others[0].is_Symbol
+
+
+def _has_positive_terms(expr: sp.Expr) -> bool:
+    if expr.is_Pow:
+        return expr.exp.is_Rational and _has_positive_terms(expr.base)
+    if expr.is_Add or expr.is_Mul:
+        return all(map(_has_positive_terms, expr.args))
+    return (expr.is_Rational or expr.is_Symbol) and bool(expr.is_positive)
+
+
+def over(top: sp.Expr | int, *divisors: sp.Expr) -> sp.Expr:
+    return times(sp.S(top), *[power(divisor, -1) for divisor in divisors])
+
+
+def sqrt(base: sp.Expr) -> sp.Expr:
+    return power(base, sp.S.Half)
 
 
 def added(terms: Sequence[sp.Expr]) -> sp.Expr:

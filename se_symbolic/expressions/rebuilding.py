@@ -5,6 +5,7 @@ every assumption, and takes milliseconds to say nothing.
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import sympy as sp
 
@@ -29,10 +30,19 @@ def applied(function: Callable[..., sp.Expr], *args: sp.Basic) -> sp.Expr:
     return function(*args, evaluate=False)
 
 
+exp, log, tanh = (partial(applied, function) for function in (sp.exp, sp.log, sp.tanh))
+
+
+def besseli(order: int, u: sp.Expr) -> sp.Expr:
+    return applied(sp.besseli, sp.Integer(order), u)
+
+
 def _has_no_special_value(function: Callable[..., sp.Expr], u: sp.Basic, *more: sp.Basic) -> bool:
     if function is sp.Heaviside:
         unsigned = [s for s in u.free_symbols if not (s.is_nonnegative or s.is_nonpositive)]
         return any((line := affine(u, [s])) and line[0][0] != 0 for s in unsigned)
+    if function is sp.besseli and u.is_Integer and u >= 0:
+        return _has_no_special_value(sp.log, *more) and not more[0].could_extract_minus_sign()
     if more or function not in (*_ODD, *_EVEN, sp.exp, sp.log):
         return False
     if not (u.is_Add or u.is_Mul or u.is_Symbol) or u.is_number or u.has(*NOT_REAL):
@@ -41,12 +51,17 @@ def _has_no_special_value(function: Callable[..., sp.Expr], u: sp.Basic, *more: 
         return not u.has(sp.log, sp.Float)
     if function in (sp.sin, sp.cos):
         return not u.has(sp.pi)
-    return u.is_Add or function is not sp.log
+    return True
 
 
-def replaced(expr: sp.Basic, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Basic:
-    """expr.xreplace(values), where only symbols are replaced."""
-    if not expr.args:
-        return values.get(expr, expr)
-    args = tuple(replaced(arg, values) for arg in expr.args)
-    return expr if args == expr.args else applied(expr.func, *args)
+def replaced(expr: sp.Basic, values: Mapping[sp.Basic, sp.Expr]) -> sp.Basic:
+    """expr.xreplace(values)."""
+    done = dict(values)
+
+    def visit(node: sp.Basic) -> sp.Basic:
+        if (found := done.get(node)) is None:
+            args = tuple(map(visit, node.args))
+            found = done[node] = node if args == node.args else applied(node.func, *args)
+        return found
+
+    return visit(expr)

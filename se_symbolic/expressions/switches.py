@@ -123,4 +123,4 @@ def without_ifs(expr: sp.Expr) -> sp.Expr:
             return no + (yes - no) * sp.Heaviside(guard, 0)
         return sp.Piecewise((yes, guard > 0), (no, True))
 
-    return expr.replace(If, written)
+    return expr if is_smooth(expr) else expr.replace(If, written)

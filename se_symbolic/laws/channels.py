@@ -15,6 +15,7 @@ from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.magnitude import MagnitudeInformation
 from se_symbolic.expressions.normal_form import root
 from se_symbolic.expressions.pieces import Piece, ordered_pieces
+from se_symbolic.expressions.rebuilding import exp, log, replaced, tanh
 from se_symbolic.expressions.symbols import W2, U, W, overlap, sigma, var_z, x, y, z
 from se_symbolic.laws.channel_form import Chain, Channel, NoScore, chain_of
 from se_symbolic.laws.combs import Poisson
@@ -55,7 +56,7 @@ def score(given: sp.Basic, facts: Facts) -> Score:
             f'g = "mmse" is not derived for the channel {channel}: {cause}. '
             "Give an explicit g in y and x."
         ) from None
-    return replace(found, g=found.g.xreplace({MEAN: overlap / sigma**2 * x}))
+    return replace(found, g=replaced(found.g, {MEAN: overlap / sigma**2 * x}))
 
 
 def _general(found: Likelihood, given_z: Callable[[], sp.Expr] | None, facts: Facts) -> Score:
@@ -118,10 +119,10 @@ def _closed(chain: Chain, facts: Facts) -> Score | None:
 
 def _averaged(expr: sp.Expr, size: sp.Expr = overlap / sigma) -> sp.Expr:
     """Over E[Z | p], whose standard deviation is `size`, and the noise on y."""
-    h = expr.xreplace({MEAN: size * W})
+    h = replaced(expr, {MEAN: size * W})
     if not (h.has(W) and h.has(W2)):
         return Expect.settled(h, W, W2)
-    over_the_line = phi(U) * h.xreplace({W2: U})  # which takes one grid
+    over_the_line = phi(U) * replaced(h, {W2: U})  # which takes one grid
     return Expect.of(over_the_line, [(W, NORMAL), (U, LENGTH)], Expect.gaussian(h, W, W2))
 
 
@@ -129,13 +130,13 @@ def _magnitude(size: sp.Expr, before: sp.Expr) -> Score:
     def given(variance: sp.Expr, spread: sp.Expr) -> sp.Expr:
         """The entropy of a normal variable, less that of its sign given its size."""
         product = MEAN * (MEAN + sp.sqrt(variance) * W2) / variance
-        return sp.log(variance) / 2 - _averaged(sp.log(1 + sp.exp(-2 * product)), spread)
+        return sp.log(variance) / 2 - _averaged(log(1 + exp(-2 * product)), spread)
 
     def entropy() -> sp.Expr:
         return given(variance, overlap / sigma) - (0 if is_exact else given(before, _SIZE_OF_Z))
 
     variance, is_exact = var_z + before, before == 0
-    excess = size * sp.tanh(size * MEAN / variance) - MEAN
+    excess = size * tanh(size * MEAN / variance) - MEAN
     information = MagnitudeInformation(overlap / sigma / sp.sqrt(variance)) / variance
     return Score(excess / variance, information, entropy, is_exact)
 
@@ -181,13 +182,13 @@ def _quantiser(
             *[p * g.xreplace({y: level + noise * W2}) ** 2 for level, p in chances.items()]
         )
         return g, _averaged(square)
-    information = sp.Add(
-        *[sp.expand_mul(spread * p.diff(MEAN), deep=False) ** 2 / p for p in chances.values()]
-    )
     if [piece.expr for piece in found] == [-1, 1]:
         u = (MEAN - found[1].cell[0].low) / spread
         information = _averaged(phi(u) ** 2 / (Phi(u) * Phi(-u))) / spread**2
         return y * phi(u) / (spread * Phi(y * u)), information
+    information = sp.Add(
+        *[sp.expand_mul(spread * p.diff(MEAN), deep=False) ** 2 / p for p in chances.values()]
+    )
     levels = sorted(chances, key=cmp_to_key(lambda a, b: facts.sign(sp.Add(a, sp.Mul(-1, b)))))
     sides = [y < (a + b) / 2 for a, b in pairwise(levels)] + [True]
     scores = [chances[level].diff(MEAN) / chances[level] for level in levels]

@@ -11,6 +11,8 @@ from se_symbolic.expressions.complex import Conj, Field, Im, Modulus, Phase, Re,
 from se_symbolic.expressions.expectation import COMPLEX, NORMAL
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.modulus import ModulusEntropy, ModulusInformation
+from se_symbolic.expressions.products import sqrt
+from se_symbolic.expressions.rebuilding import besseli
 from se_symbolic.expressions.symbols import overlap, private, sigma, var_z, w, x, y, z
 from se_symbolic.laws.channel_form import Channel
 from se_symbolic.laws.channels import Score, score
@@ -94,14 +96,14 @@ def _of_the_modulus(channel: Channel) -> Score | None:
     t = 2 * size * overlap / sigma**2 * Modulus(_X) / variance  # the ratio is odd in it
 
     def given(spread: sp.Expr, power: sp.Expr) -> sp.Expr:
-        return sp.log(spread) + ModulusEntropy(sp.sqrt(power / spread))
+        return sp.log(spread) + ModulusEntropy(sqrt(power / spread))
 
     def entropy() -> sp.Expr:
         known = overlap**2 / sigma**2
         return given(variance, known) - (0 if is_exact else given(before, known + var_z))
 
     return Score(
-        (size * Phase(_X) * sp.besseli(1, t) / sp.besseli(0, t) - _MEAN) / variance,
+        (size * Phase(_X) * besseli(1, t) / besseli(0, t) - _MEAN) / variance,
         ModulusInformation(overlap / sigma / sp.sqrt(variance)) / variance,
         entropy,
         is_exact,

@@ -16,6 +16,8 @@ from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.cartesian import parts, real_form
 from se_symbolic.expressions.complex import Im, Re, is_complex, square
 from se_symbolic.expressions.expectation import COMPLEX, Expect, Law
+from se_symbolic.expressions.products import over, times
+from se_symbolic.expressions.rebuilding import exp
 from se_symbolic.expressions.symbols import W2, W, X, private
 from se_symbolic.laws.mixture import Component, Mixture
 from se_symbolic.laws.priors import PRIORS, pam
@@ -69,7 +71,9 @@ class CircularMixture(Distribution):
 
         def coefficients(c: Component) -> list[sp.Expr]:
             pulls = [2 * seen.gain * part for part in parts(c.mean)]
-            return [e / c.spread(seen) for e in (-1, *pulls, -(seen.gain**2) * _square(c.mean))]
+            return [
+                over(e, c.spread(seen)) for e in (-1, *pulls, -(seen.gain**2) * _square(c.mean))
+            ]
 
         terms, base = (square(r), Re(r), Im(r), 1), coefficients(against)
         return [
@@ -81,7 +85,9 @@ class CircularMixture(Distribution):
 
     def _odds(self, seen: Observation, r: sp.Expr, against: Component) -> list[sp.Expr]:
         return [
-            c.weight / against.weight * against.spread(seen) / c.spread(seen) * sp.exp(exponent)
+            times(
+                over(c.weight, against.weight, c.spread(seen)), against.spread(seen), exp(exponent)
+            )
             for c, exponent in zip(self.components, self._exponents(seen, r, against), strict=True)
         ]
 
@@ -89,7 +95,7 @@ class CircularMixture(Distribution):
         self, seen: Observation, r: sp.Expr, signal: sp.Symbol = X
     ) -> tuple[sp.Expr, sp.Expr]:
         own = self.components
-        stable = sp.Add(*[c.estimate(seen, r) / sp.Add(*self._odds(seen, r, c)) for c in own])
+        stable = sp.Add(*[over(c.estimate(seen, r), sp.Add(*self._odds(seen, r, c))) for c in own])
         if len(own) <= 2:
             return stable, stable
         likely = self._likelihoods(seen, r)

@@ -12,8 +12,8 @@ import sympy as sp
 from se_symbolic.expressions.algebra import factor, separated
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import phi
-from se_symbolic.expressions.products import power, times
-from se_symbolic.expressions.rebuilding import applied
+from se_symbolic.expressions.products import over, power, sqrt, times
+from se_symbolic.expressions.rebuilding import exp, log, tanh
 from se_symbolic.expressions.symbols import X
 from se_symbolic.laws.protocol import NOISE, Distribution, Observation, shares
 
@@ -49,25 +49,26 @@ class Component(NamedTuple):
 
     def estimate(self, seen: Observation, r: sp.Expr) -> sp.Expr:
         """E[X | R = r], within this component."""
-        return self.mean + seen.gain * self.variance * (r - seen.gain * self.mean) / self.spread(
-            seen
-        )
+        if self.variance == 0:
+            return self.mean
+        gain = over(seen.gain * self.variance, self.spread(seen))
+        return self.mean + times(gain, r - seen.gain * self.mean)
 
     def odds(self, other: "Component", seen: Observation, r: sp.Expr) -> sp.Expr:
         """The posterior odds of this component against another, given R = r."""
         if self == other:
             return sp.S.One
         mine, theirs, gain = self.spread(seen), other.spread(seen), seen.gain
-        exponent = (r - gain * other.mean) ** 2 / theirs - (r - gain * self.mean) ** 2 / mine
+        pairs = (self, mine), (other, theirs)
+        near, far = (over(power(r - gain * c.mean, 2), spread) for c, spread in pairs)
         # Multiplied out, the square of a narrow component would cancel near its own mean.
         is_apart = self.mean != other.mean and self.variance != other.variance
-        exponent = exponent / 2 if is_apart else factor(sp.expand(exponent / 2))
-        scale = self.weight / other.weight * sp.sqrt(theirs) / sp.sqrt(mine)
-        return times(scale, applied(sp.exp, exponent))
+        exponent = (far - near) / 2 if is_apart else factor((far - near) / 2)
+        return times(self.weight / other.weight, over(sqrt(theirs), sqrt(mine)), exp(exponent))
 
     def observed(self, seen: Observation) -> sp.Expr:
         """R, in a standard normal."""
-        return seen.gain * self.mean + sp.sqrt(self.spread(seen)) * NOISE
+        return seen.gain * self.mean + times(sqrt(self.spread(seen)), NOISE)
 
     @property
     def image(self) -> "Component":
@@ -102,7 +103,7 @@ class Mixture(Distribution):
         if len(parts) == 2 and parts[0].variance == parts[1].variance == 0:
             low, high = parts
             odds = sp.expand_log(sp.log(high.odds(low, seen, r)), force=True)
-            stable = (high.mean + low.mean) / 2 + (high.mean - low.mean) / 2 * sp.tanh(odds / 2)
+            stable = (high.mean + low.mean) / 2 + (high.mean - low.mean) / 2 * tanh(odds / 2)
         else:
             estimates = {c: found for c in parts if (found := c.estimate(seen, r)) != 0}
             stable = sp.Add(*[times(e, self._share(c, seen, r)) for c, e in estimates.items()])
@@ -121,13 +122,15 @@ class Mixture(Distribution):
 
     def _share(self, c: Component, seen: Observation, r: sp.Expr) -> sp.Expr:
         """The posterior probability of a component."""
-        return power(self._odds(c, seen, r), sp.S.NegativeOne)
+        return over(1, self._odds(c, seen, r))
 
     def mmse(self, seen: Observation, signal: sp.Symbol) -> sp.Expr:
         """E Var(X | R), within the components and between each pair. No term is negative, so it
         keeps its digits at any signal-to-noise ratio."""
         parts = self.components
-        total = sp.Add(*[c.weight * c.variance * seen.spread**2 / c.spread(seen) for c in parts])
+        total = sp.Add(
+            *[over(c.weight * c.variance * seen.spread**2, c.spread(seen)) for c in parts]
+        )
         for c, later in self._pairs().items():
             r = c.observed(seen)
             gaps = [factor(o.estimate(seen, r) - c.estimate(seen, r)) for o in later]
@@ -146,8 +149,8 @@ class Mixture(Distribution):
         terms = []
         for c, count in Counter(map(self._first_of_kind, self.components)).items():
             odds = self._odds(c, seen, c.observed(seen))
-            within = applied(sp.log, c.spread(seen) / seen.spread**2) / 2
-            surprise = Expect.settled(applied(sp.log, odds), NOISE)
+            within = log(c.spread(seen) / seen.spread**2) / 2
+            surprise = Expect.settled(log(odds), NOISE)
             terms.append(count * c.weight * (within - sp.log(c.weight) - surprise))
         return sp.Add(*terms)
 

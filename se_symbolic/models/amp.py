@@ -7,6 +7,7 @@ import sympy as sp
 from se_symbolic.expressions.complex import Field
 from se_symbolic.expressions.expectation import Law
 from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.rebuilding import log
 from se_symbolic.expressions.symbols import mse, tau2, v, x
 from se_symbolic.laws.named import distribution
 from se_symbolic.models.denoising import denoising, signal
@@ -38,7 +39,7 @@ def potential(
 ) -> Potential | None:
     if f != "mmse":
         return None
-    channel = sp.log(tau2) if noise == 0 else sp.log(tau2 / noise) - 1 + noise / tau2
+    channel = log(tau2) if noise == 0 else log(tau2 / noise) - 1 + noise / tau2
     return Potential(INFORMATION + field.half * delta * channel, is_infinite=noise == 0)
 
 

@@ -1,7 +1,7 @@
 """A problem as the user stated it: a family, its settings, added lines, and values."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -28,7 +28,7 @@ from se_symbolic.models.potential import POTENTIAL, Potential, potential_lines
 from se_symbolic.models.quantities import field_symbols
 from se_symbolic.results import Result
 from se_symbolic.syntax.notation import Notation
-from se_symbolic.systems.domain import inside, with_needs
+from se_symbolic.systems.domain import assume_inside, with_needs
 from se_symbolic.systems.notation import notation_of
 from se_symbolic.systems.parameters import check_requirements
 from se_symbolic.systems.system import Line, Quantity, Role, System
@@ -58,10 +58,10 @@ class Model(Result):
     named_potential: str | None = None  # the key `potential`
     field: Field = Field.REAL
 
-    def freeing(self, names: Iterable[sp.Symbol]) -> "Model":
+    def freeing(self, names: Collection[sp.Symbol]) -> "Model":
         """Without values for these parameters."""
-        free = set(names)
-        return replace(self, values={k: v for k, v in self.values.items() if k not in free})
+        values = {k: v for k, v in self.values.items() if k not in names}
+        return self if values == self.values else replace(self, values=values)
 
     def without_input(self) -> "Model":
         """For a result to keep: the user's Python functions could not be pickled with it."""
@@ -127,8 +127,7 @@ class Model(Result):
             field=self.field,
         )
         system = with_needs(system, self.lines, [r for r in own if r not in requirements], facts)
-        for condition, _ in system.domain:
-            facts.assume(system.with_roots(inside(condition)))
+        assume_inside(system, facts)
         return self._started(system), facts
 
     @cached_property
@@ -144,6 +143,10 @@ class Model(Result):
 
     def with_potential(self) -> "Model":
         """With the column `potential`."""
+        lines = self.potential_lines()
+        return replace(self, lines=(*self.lines, *lines), named_potential=POTENTIAL.name)
+
+    def potential_lines(self) -> list[Line]:
         if self.potential is None:
             raise InputError(
                 "This model has no potential. A built-in one has it where it is Bayes-optimal: f "
@@ -151,15 +154,11 @@ class Model(Result):
                 "potential."
             )
         if self.named_potential == POTENTIAL.name:
-            return self
+            return []
         if self.named_potential:
-            lines: list[Line] = [Quantity(POTENTIAL, formula=self.potential.formula)]
-        else:
-            taken = [*self.parameters, *self.system()[0].names.values()]
-            lines = potential_lines(
-                self.potential, self.field, self.settings["prior"], sp.Tuple(*taken).free_symbols
-            )
-        return replace(self, lines=(*self.lines, *lines), named_potential=POTENTIAL.name)
+            return [Quantity(POTENTIAL, formula=self.potential.formula)]
+        taken = sp.Tuple(*self.parameters, *self.system()[0].names.values()).free_symbols
+        return potential_lines(self.potential, self.field, self.settings["prior"], taken)
 
     @cached_property
     def notation(self) -> Notation:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from se_symbolic.expressions import products
 from se_symbolic.expressions import symbols as s
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.systems.system import COORDINATE, EPSILON, Chart, Domain, Quantity, Role, System
@@ -123,14 +124,14 @@ def joint_state(power: sp.Expr, on_bayes_line: bool) -> System:
         domain=(
             (sp.Ge(sigma2, 0, evaluate=False), "sigma2 is a variance, so it must not be negative."),
             (
-                s.rho * sigma2 - s.overlap**2 >= 0,
+                sp.Ge(s.rho * sigma2 - s.overlap**2, 0, evaluate=False),
                 "overlap**2 must be at most rho*sigma2: they are a covariance.",
             ),
         ),
         chart=chart,
         inward={
             s.overlap: moved,
-            sigma2: (moved**2 + gap) / power + EPSILON * power,
+            sigma2: products.over(products.power(moved, 2), power) + gap / power + EPSILON * power,
             gap: gap + EPSILON * power**2,
         },
     )
@@ -141,6 +142,5 @@ def gap_next(factor: sp.Expr, error: sp.Expr, bias: sp.Expr) -> Quantity:
     these keep the digits that the next state loses."""
     direct = s.rho * SIGMA2_NEXT.symbol - OVERLAP_NEXT.symbol**2
     stable = factor**2 * (s.rho * error - bias**2)
-    return GAP_NEXT.equal_to(
-        sp.Piecewise((stable, 2 * s.mse < s.rho), (direct, True), evaluate=False)
-    )
+    is_near = sp.Lt(2 * s.mse, s.rho, evaluate=False)
+    return GAP_NEXT.equal_to(sp.Piecewise((stable, is_near), (direct, True), evaluate=False))

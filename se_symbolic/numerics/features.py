@@ -9,7 +9,7 @@ from itertools import combinations, product
 import sympy as sp
 
 from se_symbolic.errors import ComputationError
-from se_symbolic.expressions.algebra import coefficients, factors
+from se_symbolic.expressions.algebra import coefficients, factors, separated
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.expectation import COUNTS, Expect
 from se_symbolic.expressions.facts import Facts
@@ -18,7 +18,7 @@ from se_symbolic.expressions.magnitude import LaterTerms
 from se_symbolic.expressions.ranges import signs
 from se_symbolic.expressions.rebuilding import applied
 from se_symbolic.expressions.records import record
-from se_symbolic.expressions.switches import If, depends, is_smooth
+from se_symbolic.expressions.switches import If, as_if, depends, is_smooth
 from se_symbolic.numerics.lowering import in_primitives
 
 Variables = tuple[sp.Symbol, ...]
@@ -44,15 +44,14 @@ def primitive_form(expr: sp.Expr, variables: Variables) -> sp.Expr:
     """In `If`, `floor` and the smooth functions that the arithmetics have."""
     if not expr.args or not depends(expr, variables):
         return expr
-    plainer = (
-        If(expr.args[0], expr.args[0], -expr.args[0])
-        if expr.func is sp.Abs
-        else in_primitives(expr)
-    )
-    if plainer != expr:
+    if (plainer := _plainer(expr)) != expr:
         return primitive_form(plainer, variables)
     args = tuple(primitive_form(arg, variables) for arg in expr.args)
     return expr if args == expr.args else applied(expr.func, *args)
+
+
+def _plainer(node: sp.Expr) -> sp.Expr:
+    return as_if(node) if node.func is sp.Abs else in_primitives(node)
 
 
 def features(integrands: Sequence[sp.Expr], variables: Variables) -> list[Feature]:
@@ -71,18 +70,22 @@ def _features(integrands: Sequence[sp.Expr], variables: Variables) -> list[Featu
     seen: set[sp.Expr] = set()
 
     def visit(node: sp.Expr) -> None:
-        if node not in seen and depends(node, variables):
-            seen.add(node)
-            for arg in node.args:
-                visit(arg)
-            for kind, expr in (
-                _of_binder(node, variables) if isinstance(node, Binder) else _of_node(node)
-            ):
-                for branch in (expr,) if kind is FeatureKind.WAVE else _branches(expr, variables):
-                    found.update(dict.fromkeys(_simplest(kind, branch, variables)))
+        if node in seen or not (node.args and depends(node, variables)):
+            return
+        seen.add(node)
+        if (plainer := _plainer(node)) != node:
+            visit(plainer)
+            return
+        for arg in node.args:
+            visit(arg)
+        own = _of_binder(node, variables) if isinstance(node, Binder) else _of_node(node)
+        for kind, part in own:
+            expr = primitive_form(part, variables)
+            for branch in (expr,) if kind is FeatureKind.WAVE else _branches(expr, variables):
+                found.update(dict.fromkeys(_simplest(kind, branch, variables)))
 
     for integrand in integrands:
-        visit(primitive_form(integrand, variables))
+        visit(integrand)
     return list(found)
 
 
@@ -180,7 +183,7 @@ def _balances(kind: FeatureKind, expr: sp.Expr, variables: Variables) -> list[Fe
     """A sum of positive exponentials has no zeros, and bends where two of its terms are equal."""
     logs = []
     for term in sp.Add.make_args(expr):
-        scale, rest = term.as_independent(*variables, as_Add=False)
+        scale, rest = separated(term, variables)
         parts = [part for part in sp.Mul.make_args(rest) if part != 1]
         if (
             kind is FeatureKind.BREAK

@@ -1,41 +1,52 @@
 """Named formulas, evaluated in order in any arithmetic, with their integrals."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, lru_cache
 from typing import Any
 
 import sympy as sp
 
 import se_symbolic.numerics.nested  # noqa: F401  (programs can call means and roots once it is imported)
+from se_symbolic.expressions.binders import outermost
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Integrated
-from se_symbolic.expressions.symbols import ordered
+from se_symbolic.expressions.symbols import symbols_of
 from se_symbolic.numerics.integrals import companions, dimensions
-from se_symbolic.numerics.program import Program
+from se_symbolic.numerics.program import Program, program
 
 Known = dict[sp.Expr, Any]
 Integrate = Callable[[tuple[Expect, ...], Known], list[Any]]
 
 
 class _Branch:
+    """Compiled when it is first taken."""
+
     def __init__(self, expr: sp.Expr, condition: sp.Basic) -> None:
-        self.expr = expr.replace(lambda e: isinstance(e, Integrated), lambda e: e.unfold())
-        self.nodes = ordered(self.expr.atoms(Expect))
-        self.value = Program([self.expr], given=self.nodes)
-        always = condition == sp.true
-        self.flag = (
-            None if always else Program([sp.Piecewise((1, condition), (0, True), evaluate=False)])
-        )
+        if outermost(expr, Integrated):
+            expr = expr.replace(lambda e: isinstance(e, Integrated), lambda e: e.unfold())
+        self.expr, self.condition, self.nodes = expr, condition, outermost(expr, Expect)
+
+    @cached_property
+    def value(self) -> Program:
+        return Program([self.expr], given=self.nodes)
+
+    @cached_property
+    def flag(self) -> Program | None:
+        if self.condition == sp.true:
+            return None
+        return program((sp.Piecewise((1, self.condition), (0, True), evaluate=False),))
+
+
+@lru_cache(maxsize=2_000)
+def _branches(expr: sp.Expr) -> list[_Branch]:
+    return [_Branch(*pair) for pair in (expr.args if expr.is_Piecewise else [(expr, sp.true)])]
 
 
 class Formulas:
     def __init__(self, formulas: Mapping[sp.Symbol, sp.Expr]) -> None:
-        self.branches = {
-            name: [_Branch(*pair) for pair in (e.args if e.is_Piecewise else [(e, sp.true)])]
-            for name, e in formulas.items()
-        }
+        self.branches = {name: _branches(expr) for name, expr in formulas.items()}
         every = [branch for found in self.branches.values() for branch in found]
         self.dimensions = max((dimensions(branch.expr) for branch in every), default=0)
-        self.inputs = {s for e in formulas.values() for s in e.free_symbols} - formulas.keys()
         self._sure = [
             node for found in self.branches.values() if not found[1:] for node in found[0].nodes
         ]
@@ -61,10 +72,14 @@ class Formulas:
         for node in branch.nodes:
             if node not in known:
                 if node not in self._groups:
-                    others = dict.fromkeys(branch.nodes + self._sure)
-                    ready = [o for o in others if o not in known and o.free_symbols <= known.keys()]
+                    others = dict.fromkeys([*branch.nodes, *self._sure])
+                    ready = [o for o in others if o not in known and symbols_of(o) <= known.keys()]
                     self._groups[node] = companions(node, ready)
                 known.update(
                     zip(self._groups[node], integrate(self._groups[node], known), strict=True)
                 )
         return branch.value(k, known)[0]
+
+
+def inputs_to(formulas: Mapping[sp.Symbol, sp.Expr]) -> set[sp.Symbol]:
+    return set().union(*map(symbols_of, formulas.values())) - formulas.keys()

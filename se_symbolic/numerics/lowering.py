@@ -7,7 +7,7 @@ import sympy as sp
 
 from se_symbolic.expressions.bessel import without_growth
 from se_symbolic.expressions.binders import Binder
-from se_symbolic.expressions.functions import Defined, Phi, phi, sigmoid
+from se_symbolic.expressions.functions import Defined, Phi, phi
 from se_symbolic.expressions.magnitude import LaterSlopes, LaterTerms
 from se_symbolic.expressions.products import times
 from se_symbolic.expressions.records import ELEMENTARY, record
@@ -126,10 +126,6 @@ class Lowering:
                 return node("choose", node("abs", flag), node("mul", flag, rest), ZERO)
         if scaled := {b: s for p in parts if (s := without_growth(b := p.as_base_exp()[0]))}:
             return self(expr.xreplace(scaled))  # whose exponentials may cancel
-        for part in parts:  # 1/(1 + exp(u)) is bounded even where exp(u) is out of reach
-            if _is_divisor(part) and part.exp.is_Integer and (u := _exponent_beside_one(part.base)):
-                bounded = sigmoid(-u[0]) ** -part.exp
-                return self(sp.Mul(bounded, *[p for p in parts if p is not part]))
         sign, factors = 1, []
         for part in parts:
             op, factor = self._factor(part)
@@ -142,6 +138,9 @@ class Lowering:
     def _factor(self, part: sp.Expr) -> tuple[str, Node]:
         if not _is_divisor(part):
             return "mul", self(part)
+        if part.exp.is_Integer and (u := _exponent_beside_one(part.base)):
+            # It is bounded even where the exponential is out of reach.
+            return "mul", _raised(node("sigmoid", node("neg", self(u[0]))), -int(part.exp))
         base, count = self(_uncancelled(part.base)), -int(part.exp.p)
         if base.varies and count > 1 and part.exp.q <= 2:  # the square of a wide ball holds 0
             root = base if part.exp.q == 1 else node("sqrt", base)

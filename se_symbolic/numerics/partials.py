@@ -5,12 +5,12 @@ from typing import Any
 
 import sympy as sp
 
+from se_symbolic.expressions.algebra import dot
 from se_symbolic.expressions.binders import Binder
-from se_symbolic.expressions.derivatives import derivative
+from se_symbolic.expressions.derivatives import derivative, derivative_with_ifs
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.switches import If, depends, with_ifs
-
-_SMALL = 20  # nodes; a larger formula could double with each line
+from se_symbolic.expressions.symbols import symbols_of
 
 
 class Partials:
@@ -26,16 +26,14 @@ class Partials:
         self.gradients = {v: [sp.S(int(u == v)) for u in variables] for v in variables}
         self.guards: list[sp.Symbol] = []
         for name, expr in formulas.items():
-            moving = tuple(s for s in self.gradients if s in expr.free_symbols)
+            moving = tuple(s for s in self.gradients if s in symbols_of(expr))
             slope = f"the slope of {name.name}"
-            partials = {s: self._named(slope, derivative(expr, s, facts)) for s in moving}
+            # Only a `Piecewise` spares the means in the case that is not taken.
+            derive = derivative if expr.has(Binder) else derivative_with_ifs
+            partials = [self._named(slope, derive(expr, s, facts)) for s in moving]
             if moving:
-                self.gradients[name] = [
-                    self._named(
-                        slope, sp.Add(*[partials[s] * self.gradients[s][j] for s in moving])
-                    )
-                    for j in range(len(variables))
-                ]
+                columns = zip(*[self.gradients[s] for s in moving], strict=True)
+                self.gradients[name] = [self._named(slope, dot(partials, c)) for c in columns]
             guards = dict.fromkeys(_guards(with_ifs(expr, moving), moving))
             self.guards += [self._named(f"a condition in {name.name}", guard) for guard in guards]
         self.names = [name for name in self.formulas if name not in formulas]
@@ -58,22 +56,8 @@ def needed(
     """Those of the formulas on which the names rest."""
     used = set(names)
     for name, expr in reversed(list(formulas.items())):
-        used |= expr.free_symbols if name in used else set()
+        used |= symbols_of(expr) if name in used else set()
     return {name: expr for name, expr in formulas.items() if name in used}
-
-
-def with_products_inlined(formulas: Mapping[sp.Symbol, sp.Expr]) -> dict[sp.Symbol, sp.Expr]:
-    """So that their factors cancel, as most do on the Bayes line. A mean is then left with fewer
-    inputs, each of which costs an integral in the Jacobian and widens an enclosure."""
-    products: dict[sp.Symbol, sp.Expr] = {}
-    found = dict(formulas)
-    for name, expr in formulas.items():
-        if not expr.is_Piecewise:
-            found[name] = expr = expr.xreplace(products)
-        is_product = not expr.is_Add and not expr.has(sp.Function, Binder)
-        if is_product and expr != 0 and sum(1 for _ in sp.preorder_traversal(expr)) < _SMALL:
-            products[name] = expr
-    return found
 
 
 def _guards(expr: sp.Basic, moving: tuple[sp.Symbol, ...]) -> Iterator[sp.Expr]:

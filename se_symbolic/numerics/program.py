@@ -11,6 +11,7 @@ from typing import Any
 
 import sympy as sp
 
+from se_symbolic.expressions.binders import atoms
 from se_symbolic.numerics.calls import value_at
 from se_symbolic.numerics.graph import Node, in_order
 from se_symbolic.numerics.lowering import Lowering
@@ -35,7 +36,7 @@ class Program:
         given: Collection[sp.Expr] = (),
     ) -> None:
         formulas = [e for e in outputs if variable and isinstance(e, sp.Expr)]
-        lowered = Lowering(variable, given, sp.Tuple(*formulas).atoms(sp.exp))
+        lowered = Lowering(variable, given, atoms(sp.Tuple(*formulas), sp.exp))
         self.outputs = tuple(e if isinstance(e, Node) else lowered(sp.S(e)) for e in outputs)
         self.nodes = in_order(self.outputs)
         self._names = {

@@ -1,7 +1,7 @@
 """One step of a model at high precision, degenerate states included."""
 
-from collections.abc import Collection, Mapping
-from functools import cached_property
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property, partial
 from math import inf
 
 import mpmath
@@ -10,19 +10,21 @@ from flint import arb
 
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.binders import atoms
+from se_symbolic.laws.protocol import Requirement
 from se_symbolic.models.keys import KEYS_WITH_VALUES, reserved_names
 from se_symbolic.models.model import Model
-from se_symbolic.numerics.arithmetic import Number
+from se_symbolic.numerics.arithmetic import Number, arithmetic
 from se_symbolic.numerics.doubts import doubt
 from se_symbolic.numerics.evaluator import Evaluator, Inputs
 from se_symbolic.numerics.failures import Undefined
-from se_symbolic.numerics.formulas import Known
+from se_symbolic.numerics.formulas import Known, inputs_to
+from se_symbolic.numerics.inlining import computable
 from se_symbolic.numerics.precision import Accuracy, estimate, is_signed, limit_of
 from se_symbolic.numerics.program import Program, program
-from se_symbolic.systems.derivation import derived_equations
+from se_symbolic.systems.derivation import Derivation, to_compute
 from se_symbolic.systems.domain import edge, in_the_state, inward
 from se_symbolic.systems.parameters import require_values
-from se_symbolic.systems.system import EPSILON, Domain, Role
+from se_symbolic.systems.system import EPSILON, Domain, Line, Role
 
 BallRow = dict[sp.Symbol, Number | None]  # None is infinite, or not computed
 LARGEST = 10**300
@@ -40,10 +42,12 @@ class Step:
     def __init__(self, model: Model, varied: Collection[sp.Symbol] = ()) -> None:
         self.model = model = (model.freeing(varied) if varied else model).evaluated()
         self.system, self.facts = system, facts = model.system()
-        results = derived_equations(system, facts, at_zero=system.inward is None)
-        self.formulas = dict(model.values) | {
-            q.symbol: system.without_roots(q.computed_as or results[q.symbol].expr)
-            for q in system.equations
+        self._derivation = Derivation(system, facts, partial(to_compute, system))
+        results = self._derivation.results
+        self.roots = system.roots
+        # They still hold the roots, and what is only shown.
+        self.derived = dict(model.values) | {
+            q.symbol: q.computed_as or results[q.symbol].expr for q in system.equations
         }
         assumed = [*system.generic, *[c for found in results.values() for c in found.conditions]]
         self.requirements = [
@@ -58,21 +62,36 @@ class Step:
         # With a way inward of its own, a model takes every edge as a limit, and checks its sizes.
         self.strict = self.variances if system.inward is None else self.sizes
         self._positive = self.variances | {self.following[s] for s in self.strict & set(self.state)}
-        vital = self._positive | set(() if system.inward else self.following.values())
+        self.k = arithmetic()
 
-        self.evaluator = Evaluator(self.formulas, vital)
-        self.k = self.evaluator.k
-        used = self.evaluator.formulas.inputs | sp.Tuple(*system.start.values()).free_symbols
+        self.inputs = inputs_to(self.derived)
+        used = self.inputs | sp.Tuple(*system.start.values()).free_symbols
         keys = KEYS_WITH_VALUES.keys() & model.settings.keys()
         names = [*reserved_names(model.family, model.field), *system.names]
         require_values(used & set(model.parameters) - {*varied, *model.values}, names, keys)
 
-        self._start = Program(list(system.start.values()))
-        self.domain = in_the_state(system, self.formulas)
         # log2 of the least variance that a constant sets, as a deviation or as its reciprocal.
-        constants = {n for e in self.formulas.values() for n in atoms(e, sp.Rational) if n}
+        constants = atoms(sp.Tuple(*self.derived.values()), sp.Rational) - {0}
         sizes = [abs(int(n.p).bit_length() - int(n.q).bit_length()) for n in constants]
         self.smallest = -2 * max(sizes, default=0)
+
+    def derived_after(self, lines: Sequence[Line]) -> dict[sp.Symbol, sp.Expr]:
+        """The formulas of further lines, in the form of `derived`."""
+        found = self._derivation.after(lines)
+        return {name: found[name].expr for name in found if name not in self.derived}
+
+    @cached_property
+    def formulas(self) -> dict[sp.Symbol, sp.Expr]:
+        return {name: computable(expr, self.roots) for name, expr in self.derived.items()}
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        handed_on = () if self.system.inward else self.following.values()
+        return Evaluator(self.formulas, vital={*self._positive, *handed_on})
+
+    @cached_property
+    def domain(self) -> list[Requirement]:
+        return in_the_state(self.system, self.formulas)
 
     @cached_property
     def _inward(self) -> Program:
@@ -81,7 +100,8 @@ class Step:
         return Program([moved[name] for name in self.state])
 
     def start(self, parameters: Known) -> Known:
-        return parameters | dict(zip(self.state, self._start(self.k, parameters), strict=True))
+        values = program(tuple(self.system.start.values()))(self.k, parameters)
+        return parameters | dict(zip(self.state, values, strict=True))
 
     def carried(self, state: Known) -> Known:
         """What is carried beside the state, computed from it."""

@@ -209,7 +209,7 @@ class _Runs:
 
 def trajectory(model: Model, digits: int, progress: Progress | None = None) -> Trajectory:
     step = Step(model)
-    is_constant = not step.state and step_symbol not in step.evaluator.formulas.inputs
+    is_constant = not step.state and step_symbol not in step.inputs
     runs = _Runs(step, 0 if is_constant and "steps" not in model.given else model.steps, progress)
     found, columns = runs.established(digits), step.system.column_names
     rows = tuple(

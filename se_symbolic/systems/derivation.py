@@ -1,6 +1,6 @@
 """The pass that takes the means in a system's equations."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,20 +9,21 @@ from sympy.core.function import AppliedUndef
 
 from se_symbolic.calculus.steps import Context, RuleUse
 from se_symbolic.errors import Error
-from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.binders import Binder, outermost
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.cases import TooManyCases, branches, joined
 from se_symbolic.expressions.circular_form import shown_in
 from se_symbolic.expressions.complex import Field
+from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.implicit import Diff, PosteriorMean
 from se_symbolic.expressions.normal_form import polished
 from se_symbolic.expressions.ranges import signs
-from se_symbolic.expressions.symbols import RANDOM, t
+from se_symbolic.expressions.symbols import RANDOM, symbols_of, t
 from se_symbolic.expressions.vocabulary import INFORMATIONS
 from se_symbolic.laws.means import taken
 from se_symbolic.systems.scope import Scope, written_lines
-from se_symbolic.systems.system import Domain, Function, Quantity, Role, System
+from se_symbolic.systems.system import Domain, Function, Line, Quantity, Role, System
 
 _TO_TAKE = (Binder, Diff, PosteriorMean, AppliedUndef)
 
@@ -73,30 +74,51 @@ def derived_formula(
     return derived(partial(taken, expr), facts, explain, jumps)
 
 
+def to_compute(system: System, formula: sp.Expr, facts: Facts) -> Derived:
+    """What is settled needs no tidying for that. Unless the system has a way inward from its
+    edges, a case is added for each quantity that the formula needs to differ from 0."""
+    if all(isinstance(node, Expect) and node.is_settled for node in outermost(formula, Binder)):
+        return Derived(formula, ())
+    result = derived_formula(formula, facts)
+    return result if system.inward else _with_zeros(result, formula, system, facts)
+
+
+class Derivation:
+    """A system's equations in order, each by `derive`, and with what the earlier ones show."""
+
+    def __init__(
+        self, system: System, facts: Facts, derive: Callable[[sp.Expr, Facts], Derived]
+    ) -> None:
+        self.system, self.facts, self.derive = system, facts, derive
+        self.results: dict[sp.Symbol, Derived] = {}
+        self.results = self.after(())
+
+    def after(self, more: Sequence[Line]) -> dict[sp.Symbol, Derived]:
+        """With further lines."""
+        results, numbers = dict(self.results), dict[sp.Expr, sp.Expr]()
+        scope, facts = Scope.of(self.system.lines), self.facts.copy()
+        lines = [*written_lines(self.system.lines), *map(scope.add, more)]
+        means = [node for f in scope.formulas.values() for node in outermost(f, Binder)]
+        in_means = set().union(*map(symbols_of, means))
+        for line in lines:
+            if not isinstance(line, Quantity) or line.role in (Role.STATE, Role.CARRIED):
+                continue
+            name, formula = line.symbol, _with(numbers, line.formula)
+            if name not in results:
+                found = self.derive(formula, facts.about(symbols_of(formula)))
+                results[name] = found.shown_in(self.system.field)
+            if line.domain is Domain.REAL and not name.is_positive:
+                if results[name].expr.is_Rational:  # as parity makes many
+                    numbers[name] = results[name].expr
+                elif name in in_means:
+                    facts = _with_sign(name, formula, facts)
+        return results
+
+
 def derived_equations(
-    system: System, facts: Facts, explain: bool = False, jumps: bool = True, at_zero: bool = False
+    system: System, facts: Facts, explain: bool = False, jumps: bool = True
 ) -> dict[sp.Symbol, Derived]:
-    """In order. `at_zero` adds a case for each quantity that a formula needs to differ from 0."""
-    results: dict[sp.Symbol, Derived] = {}
-    numbers: dict[sp.Expr, sp.Expr] = {}
-    scope, facts = Scope.of(system.lines), facts.copy()
-    in_means = set().union(
-        *[n.free_symbols for f in scope.formulas.values() for n in f.atoms(Binder)]
-    )
-    for line in written_lines(system.lines):
-        if not isinstance(line, Quantity) or line.role in (Role.STATE, Role.CARRIED):
-            continue
-        formula = _with(numbers, line.formula)
-        result = derived_formula(formula, facts.about(formula.free_symbols), explain, jumps)
-        if at_zero:
-            result = _with_zeros(result, formula, system, facts)
-        results[line.symbol] = result.shown_in(system.field)
-        if line.domain is Domain.REAL and not line.symbol.is_positive:
-            if result.expr.is_Rational:  # as parity makes many
-                numbers[line.symbol] = result.expr
-            elif line.symbol in in_means:
-                facts = _with_sign(line.symbol, formula, facts)
-    return results
+    return Derivation(system, facts, partial(derived_formula, explain=explain, jumps=jumps)).results
 
 
 def _with_sign(name: sp.Symbol, formula: sp.Expr, facts: Facts) -> Facts:

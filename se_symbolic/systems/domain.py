@@ -151,6 +151,14 @@ def inside(condition: sp.Basic) -> sp.Basic:
     return condition if (gap := edge(condition)) is None else sp.Gt(gap, 0)
 
 
+def assume_inside(system: System, facts: Facts) -> None:
+    for condition, _ in system.domain:
+        if (gap := edge(condition)) is None:
+            facts.assume(system.with_roots(condition))
+        else:
+            facts.assume(sp.Gt(system.with_roots(gap), 0, evaluate=False))
+
+
 def in_the_state(system: System, formulas: dict[sp.Symbol, sp.Expr]) -> list[Requirement]:
     """The domain, with each quantity that needs no integral replaced by its formula."""
     needed, plain = sp.Tuple(*[c for c, _ in system.domain]).free_symbols, {}

@@ -194,7 +194,8 @@ class Scope:
     def through(self, expr: sp.Expr, sources: Iterable[sp.Symbol]) -> sp.Expr:
         """With the formulas of those random names that depend on the sources."""
         moving, formulas = set(sources), dict[sp.Symbol, sp.Expr]()
-        for name, law in self.laws.items():
+        for name in self.random(expr):
+            law = self.laws[name]
             if law.name == POINT and not law.free_symbols.isdisjoint(moving):
                 formulas[name] = check_written_out(replaced(law.arguments[0], formulas))
                 moving.add(name)

@@ -257,9 +257,13 @@ class System:
             | {quantity.name: quantity.written for quantity in shown}
         )
 
+    @property
+    def roots(self) -> dict[sp.Symbol, sp.Expr]:
+        """sqrt(tau2) for tau."""
+        return {q.root: sp.sqrt(s) for s, q in self.quantities.items() if q.root}
+
     def without_roots(self, expr: sp.Basic) -> sp.Basic:
-        """With sqrt(tau2) for tau."""
-        return replaced(expr, {q.root: sp.sqrt(s) for s, q in self.quantities.items() if q.root})
+        return replaced(expr, self.roots)
 
     def with_roots(self, expr: sp.Basic) -> sp.Basic:
         return expr.xreplace({s: q.written for s, q in self.quantities.items() if q.root})

@@ -31,11 +31,16 @@ def test_a_call_is_as_sympy_builds_it(function):
         assert applied(function, u) == function(u), u
 
 
-@pytest.mark.parametrize("power", [2, 3, -1, -2, 0])
-def test_a_whole_power_of_a_product_is_as_sympy_builds_it(power):
-    bases = _arguments(120, [*PARTS, x + 1, 1 / (a - 2), sp.sqrt(a + 1), abs(x), sp.sqrt(2)])
-    for u in bases:
-        assert applied(sp.Pow, u, sp.Integer(power)) == u**power, u
+def test_a_bessel_function_is_as_sympy_builds_it():
+    for i, u in enumerate(_arguments(120, PARTS)):
+        assert applied(sp.besseli, sp.Integer(i % 3), u) == sp.besseli(i % 3, u), u
+
+
+@pytest.mark.parametrize("power", sp.S("[2, 3, -1, -2, 0, 1/2, -1/2, 2/3]"))
+def test_a_power_of_a_product_is_as_sympy_builds_it(power):
+    sums = [x + 1, 1 / (a - 2), sp.sqrt(a + 1), tau + 1, 1 / (tau + 2), sp.sqrt(tau**2 + tau)]
+    for u in _arguments(160, [*PARTS, *sums, abs(x), sp.sqrt(2)]):
+        assert applied(sp.Pow, u, power) == u**power, u
 
 
 def test_factors_are_those_of_sympy():
