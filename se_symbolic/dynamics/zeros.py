@@ -16,6 +16,12 @@ from se_symbolic.dynamics.step_map import (
 _HALVINGS, _MOST_INTERVALS = 22, 4_000  # of the scan, where the drift bends too much for its size
 _TOUCH = 1e-12  # a dip of the drift to below this may or may not reach 0
 _CORE_DRIFT, _CORE_HALVINGS = 1e-5, 24  # beside 0, a larger drift leaves no room for another point
+_TURNS, _STENCIL = 60, 1e-4  # of the search for a root, and the spacing of its differences
+_STRAIGHT = 1e-2  # a slope that changes by less than this share over that spacing has no kink
+_NEAREST, _FAINT = (
+    1e-8,
+    1e-6,
+)  # beside a kink a root is known to the first, with a drift below the second
 
 
 class Zeros(Scan):
@@ -27,10 +33,10 @@ class Zeros(Scan):
         super().__init__(step_map, parameters, count, is_thorough)
         self.roots: list[list[Point]] = [[] for _ in range(count)]
         self.touches: list[list[float]] = [[] for _ in range(count)]
-        owner, low, high = self._brackets()
-        found = self._polished(owner, low, high)
-        owner, found = owner[np.isfinite(found)], found[np.isfinite(found)]
-        for k, u, slope in sorted(zip(owner, found, self._slopes(owner, found), strict=True)):
+        owner, *brackets = self._brackets()
+        found, slopes = self._polished(owner, *brackets)
+        kept = np.isfinite(found)
+        for k, u, slope in sorted(zip(owner[kept], found[kept], slopes[kept], strict=True)):
             is_zero = self.is_signed and abs(u) < 1e-4  # as by a symmetry; it is checked later
             self.roots[k].append(
                 Point((0.0 if is_zero else float(self.coordinate(k, u)),), (0,), float(slope))
@@ -72,8 +78,9 @@ class Zeros(Scan):
             self.roots[k] = sorted(found + others, key=lambda root: root.at)
             self.touches[k] = [u for u in self.touches[k] if abs(u) > self.grid[k, middle]]
 
-    def _brackets(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Roots hide where the drift bends by as much as its size, so there the scan is halved."""
+    def _brackets(self) -> list[np.ndarray]:
+        """Their owners, their ends, and the drifts there. Roots hide where the drift bends by as
+        much as its size, so there the scan is halved."""
         d, grid = self.drifts, self.grid
         share = np.diff(grid)[:, :-1] / (grid[:, 2:] - grid[:, :-2])
         off_line = np.abs(d[:, 1:-1] - d[:, :-2] - share * (d[:, 2:] - d[:, :-2]))
@@ -102,7 +109,7 @@ class Zeros(Scan):
             ends = (bend > room) & ~split & ~crosses & is_faint & (turn > 0)
             for k, u in zip(owner[ends], a[ends], strict=True):
                 self._note_touch(k, u)
-            found.append([part[crosses & ~split] for part in (owner, a, b)])
+            found.append([part[crosses & ~split] for part in (owner, a, b, at_a, at_b)])
             if not split.any():
                 break
             owner, a, b, at_a, at_b = (part[split] for part in (owner, a, b, at_a, at_b))
@@ -111,8 +118,7 @@ class Zeros(Scan):
             owner, bend = np.tile(owner, 2), np.tile(np.abs(at_middle - (at_a + at_b) / 2) / 2, 2)
             a, b = np.concatenate([a, middle]), np.concatenate([middle, b])
             at_a, at_b = np.concatenate([at_a, at_middle]), np.concatenate([at_middle, at_b])
-        owner, low, high = map(np.concatenate, zip(*found, strict=True))
-        return owner, low, high
+        return list(map(np.concatenate, zip(*found, strict=True)))
 
     def _note_touch(self, k: int, u: float) -> None:
         """The drift dips to within rounding of 0, so there may be two fixed points, one or none."""
@@ -122,29 +128,32 @@ class Zeros(Scan):
         if left * right > 0 and min(abs(left), abs(right)) > ACCURACY:
             self.touches[k].append(u)
 
-    def _polished(self, owner: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        """Regula falsi with the Illinois correction."""
-        at_a, at_b = self.drift(owner, np.array([a, b]))
-        active = np.arange(len(owner))
-        for _ in range(60):
-            i = active
+    def _polished(self, owner: np.ndarray, *brackets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Roots and the map's slopes there, by Halley's method, or by halving where that leaves
+        the bracket. A sign may also change at a jump or a pole, and that root is nan."""
+        a, b, at_a, at_b = brackets
+        u, slopes = a + (b - a) * at_a / (at_a - at_b), np.full(len(owner), np.nan)
+        roots, i = slopes.copy(), np.arange(len(owner))
+        for _ in range(_TURNS):
             if not i.size:
                 break
-            share = np.divide(
-                at_b[i], at_b[i] - at_a[i], out=np.zeros(i.size), where=at_a[i] != at_b[i]
-            )
-            c = b[i] + np.clip(share, 0, 1) * (a[i] - b[i])
-            at_c = self.drift(owner[i], c)
-            crossed = at_c * at_b[i] < 0
-            active = i[(np.abs(c - b[i]) > 1e-7) & (np.abs(at_c) > 1e-6 * self.floor[owner[i]])]
-            a[i], at_a[i] = np.where(crossed, b[i], a[i]), np.where(crossed, at_b[i], at_a[i] / 2)
-            b[i], at_b[i] = c, at_c
-        # A sign may also change at a jump or a pole of the map, which is no fixed point.
-        return np.where(np.abs(at_b) < 1e-6, b, np.nan)
-
-    def _slopes(self, owner: np.ndarray, u: np.ndarray) -> np.ndarray:
-        below, above = self.drift(owner, u + np.array([[-1e-4], [1e-4]]))
-        return 1 + (above - below) / 1e-4
+            below, at, above = self.drift(owner[i], u + _STENCIL * np.array([[-1], [0], [1]]))
+            with np.errstate(all="ignore"):
+                rate, bend = (
+                    (above - below) / (2 * _STENCIL),
+                    (above - 2 * at + below) / _STENCIL**2,
+                )
+                move = -at / rate / np.clip(1 - at * bend / (2 * rate**2), 0.5, 2)
+            a, b = np.where(at * at_a[i] > 0, [u, b], [a, u])
+            is_smooth = np.abs(bend) * _STENCIL < _STRAIGHT * np.abs(rate)
+            is_met = is_smooth & (np.abs(move) < _STENCIL / 10)
+            is_near = np.fmin(np.abs(move), b - a) < _NEAREST
+            ends = is_met | is_near | ~(np.abs(at) > _FAINT * self.floor[owner[i]])
+            roots[i] = np.where(is_met, u + move, np.where(np.abs(at) < _FAINT, u, np.nan))
+            slopes[i] = 1 + 2 * np.where(is_met, rate + bend * move, rate)
+            u = np.where((a < u + move) & (u + move < b), u + move, (a + b) / 2)
+            i, u, a, b = (part[~ends] for part in (i, u, a, b))
+        return roots, slopes
 
     def edge(self, k: int, side: int) -> Point | None:
         """The edge as a fixed point, if the step tends to it there."""

@@ -14,11 +14,11 @@ import sympy as sp
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.numerics.calls import inputs_of
 from se_symbolic.numerics.features import FeatureKind
+from se_symbolic.numerics.float_panels import REACH, break_points, panels
 from se_symbolic.numerics.floats import FLOATS, SMALLEST_NORMAL, Floats
 from se_symbolic.numerics.integrals import Integral, integral_of
 
 Arrays = dict[sp.Expr, np.ndarray]  # rows of middles and of radii, with a column for each state
-_EDGES = np.array([0, 2, 4, 6.25, 9, 37])
 _ORDER, _TOLERANCE = 16, 1e-14
 _LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 _ROUNDS, _BATCH, _MOST_PANELS = 60, 200, 600
@@ -123,9 +123,9 @@ def _rule(order: int) -> tuple[np.ndarray, np.ndarray]:
 def _integrated(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np.ndarray:
     if any(search.kind is FeatureKind.BREAK for search in integral.finder.searched):
         return np.full((2, integral.count, count), np.nan)
-    breaks, bends = _break_points(integral, {name: v[0] for name, v in inputs.items()}, count)
-    centres, widths = np.array(bends).reshape(-1, 2, count).transpose(1, 0, 2)
-    owner, low, high = _panels(integral, breaks, centres, widths)
+    middles = {name: v[0] for name, v in inputs.items()}
+    breaks, centres, widths = break_points(integral.finder, middles, count)
+    owner, low, high = panels(breaks, centres, widths, integral.half)
     nodes, rows = _rule(_ORDER)
     found = np.zeros((3, integral.count, count))  # the integral, its error, and that of the size
     has_holes = np.zeros(count, bool)
@@ -143,7 +143,7 @@ def _integrated(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np
         size, sums = np.abs(values) @ rows[:, 0] * half, values @ rows * half[:, None]
         noise = 0.0 if k is FLOATS else np.fmax(radii, 0) @ rows[:, 0] * half
         tail = np.maximum(np.abs(sums[..., 1]), np.abs(sums[..., 2]))
-        is_last = np.maximum(-low, high) == _EDGES[-1]
+        is_last = np.maximum(-low, high) == REACH
         error = np.where(is_holed | is_last, size, 8 * tail * (tail / (size + SMALLEST_NORMAL)))
         if not integral.gaussian:  # halving the last panel says nothing of what lies past it
             error = np.where(is_last, np.maximum(error, size / (high - low)), error)
@@ -209,49 +209,3 @@ def _halved(owner: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.nd
     is_far = (np.abs(inner) >= 6) & (high - low > np.abs(inner))
     middle = np.where(is_far, 1.4 * inner, (low + high) / 2)
     return tuple(map(np.concatenate, ([owner, owner], [low, middle], [middle, high])))
-
-
-def _panels(
-    integral: Integral, breaks: list, centres: np.ndarray, widths: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """Cut at the breaks, and graded toward the bends."""
-    count = centres.shape[1]
-    base = _EDGES if integral.half else np.concatenate([-_EDGES[:0:-1], _EDGES])
-    inside = np.clip(np.nan_to_num(breaks), base[0], base[-1]).reshape(-1, count)
-    edges = np.sort(np.concatenate([np.repeat(base[:, None], count, axis=1), inside]), axis=0)
-    kept = edges[1:] > edges[:-1]
-    todo: tuple[np.ndarray, ...] = (np.nonzero(kept)[1], edges[:-1][kept], edges[1:][kept])
-    done = []
-    while len(todo[0]):
-        owner, low, high = todo
-        c = centres[:, owner]
-        room = np.maximum(np.maximum(low - c, c - high), widths[:, owner])
-        long = (high - low > 1.6 * room).any(axis=0) & (high - low > 1e-13 * np.abs(high) + 1e-60)
-        done.append([part[~long] for part in todo])
-        todo = _halved(owner[long], low[long], high[long])
-    return tuple(map(np.concatenate, zip(*done, strict=True)))
-
-
-def _break_points(integral: Integral, inputs: Arrays, count: int) -> tuple[list, list]:
-    """As `BreakFinder.solved`, with nan where a state has no such break point."""
-    found = [np.broadcast_to(c, count) for c in integral.finder.coefficients(FLOATS, inputs)]
-    breaks, bends = [], []
-    for i, kind in enumerate(integral.finder.kinds):
-        c, b, a = found[3 * i : 3 * i + 3]
-        roots = [-c / b]
-        if a.any():
-            square = b * b - 4 * a * c
-            q = -(b + np.copysign(np.sqrt(square), b)) / 2
-            roots = [q / a, c / q]
-            if kind is not FeatureKind.BREAK:
-                width = (
-                    np.sqrt(1.5 / np.abs(a))
-                    if kind is FeatureKind.BEND
-                    else np.sqrt(-square) / np.abs(2 * a)
-                )
-                bends.append((-b / (2 * a), width))
-        if kind is FeatureKind.BEND:
-            bends += [(root, 1.5 / np.abs(b + 2 * a * root)) for root in roots]
-        else:
-            breaks += roots
-    return breaks, bends

@@ -65,16 +65,21 @@ class Integral:
         self.inner = Integral(integrands, bindings[1:]) if variables[1:] else None
         self.program = Program([] if self.inner else integrands, self.variable)
         self.calls = {node.op for node in self.program.nodes if node.varies} & {"binder", "special"}
-        self.piece = None if self.inner or self.calls else Piece(self.program.outputs)
+        self.is_elementary = not (self.inner or self.calls)
         mirrored = tuple(variable for variable, law in bindings if law != COUNTS)
         self.half = not self.is_sum and (
             any(
                 all(parity(e, flipped) == 1 for e in integrands)
                 for flipped in (variables[:1], mirrored)
             )
-            or bool(self.piece and is_even(self.piece.outputs))
+            or self.is_elementary
+            and is_even(self.program.outputs)
         )
         self.sides = (1,) if self.half else (1, -1)
+
+    @cached_property
+    def piece(self) -> Piece | None:
+        return Piece(self.program.outputs) if self.is_elementary else None
 
     @cached_property
     def trapezoid(self) -> Trapezoid | None:
