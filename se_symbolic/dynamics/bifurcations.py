@@ -1,6 +1,7 @@
 """The equations that define each kind of threshold. Each gives its solution to any accuracy."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import mpmath
@@ -13,6 +14,7 @@ from se_symbolic.numerics.precision import Accuracy
 
 Equation = Callable[[Accuracy], mpmath.mpf]
 _LONGEST_ORBIT = 200
+_FLOAT_BITS = 48  # that a rough residual mostly has
 
 
 def marginal(
@@ -50,17 +52,20 @@ def meeting(
     branch = Branch(step_map, point)
     newton = Newton([*branch.newton.x, value], [*branch.newton.scales, scale])
 
-    def equation(accuracy: Accuracy) -> mpmath.mpf:
-        def residual(unknowns: Vector) -> Vector:
-            parameters = {name: unknowns[-1]}
-            at = branch.coordinates(unknowns[:-1], parameters)
-            jacobian = branch.jacobian(at, parameters, accuracy, in_parameters=crossing)
-            slopes, size = branch.residual_slopes(at, at, jacobian), len(branch.free)
-            first = [slopes[0, 1]] if crossing else branch.residual(at, parameters, accuracy)
-            return [*first, mpmath.det(slopes[:, :size])]
+    def residual(accuracy: Accuracy, unknowns: Vector) -> Vector:
+        parameters = {name: unknowns[-1]}
+        at = branch.coordinates(unknowns[:-1], parameters)
+        image, jacobian = branch.linearised(at, parameters, accuracy, in_parameters=crossing)
+        slopes, size = branch.residual_slopes(at, at, jacobian), len(branch.free)
+        first = [slopes[0, 1]] if crossing else branch.move(at, image)
+        return [*first, mpmath.det(slopes[:, :size])]
 
+    def equation(accuracy: Accuracy) -> mpmath.mpf:
+        if accuracy.bits > ROUGH.bits and not accuracy.variant:
+            newton.prepare(partial(residual, ROUGH), _FLOAT_BITS)
         bits = accuracy.bits - 10
-        return newton.solve(residual, [bits // 2] * len(branch.free) + [bits])[-1]
+        needed = [bits // 2] * len(branch.free) + [bits]
+        return newton.solve(partial(residual, accuracy), needed)[-1]
 
     return equation
 

@@ -66,13 +66,19 @@ class Branch:
             return [mpmath.sqrt(at[1] * scale), at[1]]
         return [abs(x) or mpmath.mpf(1) for x in at]
 
-    def image(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Vector:
-        """Accurate relative to the units, which near the edge are far below the overlap."""
+    def _for_image(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Accuracy:
+        """Relative to the units, which near the edge are far below the overlap."""
         more = mpmath.mag(at[0]) - mpmath.mag(self.units(at, parameters)[0]) if any(at[:1]) else 0
-        return self.map.image(at, parameters, finer(accuracy, max(0, more) + 2))
+        return finer(accuracy, max(0, more) + 2)
+
+    def image(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Vector:
+        return self.map.image(at, parameters, self._for_image(at, parameters, accuracy))
 
     def residual(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Vector:
-        image = self.image(at, parameters, accuracy) if self.free else at
+        return self.move(at, self.image(at, parameters, accuracy) if self.free else at)
+
+    def move(self, at: Vector, image: Vector) -> Vector:
+        """In the unknowns."""
         if any(image[i] <= 0 and not self.is_signed[i] for i in self.free):
             raise ComputationError("The step leaves its domain, or cannot be told from its edge.")
         return [b - a for a, b in zip(self.unknowns(at), self.unknowns(image), strict=True)]
@@ -80,8 +86,23 @@ class Branch:
     def jacobian(
         self, at: Vector, parameters: Parameters, accuracy: Accuracy, in_parameters: bool = False
     ) -> mpmath.matrix:
+        return self.map.jacobian(
+            at, parameters, accuracy, self._all_units(at, parameters, in_parameters)
+        )
+
+    def linearised(
+        self, at: Vector, parameters: Parameters, accuracy: Accuracy, in_parameters: bool = False
+    ) -> tuple[Vector, mpmath.matrix]:
+        """The image and the Jacobian."""
+        units, exact = (
+            self._all_units(at, parameters, in_parameters),
+            self._for_image(at, parameters, accuracy),
+        )
+        return self.map.with_jacobian(self.map.images, at, parameters, exact, units)
+
+    def _all_units(self, at: Vector, parameters: Parameters, in_parameters: bool) -> Vector:
         more = [abs(parameters[name]) or 1 for name in self.map.varied] if in_parameters else []
-        return self.map.jacobian(at, parameters, accuracy, [*self.units(at, parameters), *more])
+        return [*self.units(at, parameters), *more]
 
     def residual_slopes(self, at: Vector, image: Vector, jacobian: mpmath.matrix) -> mpmath.matrix:
         """In the unknowns, and then in whatever parameters the Jacobian has columns for."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import mpmath
@@ -76,38 +77,36 @@ class Curve:
             list(map(mpmath.mpf, z[:-1])), parameters, self.depth
         ), parameters
 
-    def _slopes(self, z: Any, image: Vector | None = None) -> tuple[mpmath.matrix, Any]:
-        """Of the residual in z, and the Jacobian of the map."""
-        at, parameters = self._place(z)
-        jacobian = self.branch.jacobian(at, parameters, _SLOPES, in_parameters=True)
-        slopes = self.branch.residual_slopes(at, image or at, jacobian)
+    def _slopes(self, z: Any, at: Vector, image: Vector, jacobian: mpmath.matrix) -> mpmath.matrix:
+        """Of the residual in z."""
+        slopes = self.branch.residual_slopes(at, image, jacobian)
         slopes[:, slopes.cols - 1] *= self.axis.unit * mpmath.cosh(z[-1])
-        return slopes, jacobian
+        return slopes
 
-    def station(self, z: Any, heading: np.ndarray) -> Station:
+    def station(self, z: Any, heading: np.ndarray, multiplier: float | None = None) -> Station:
         """At a fixed point, with the tangent that points along the heading."""
         at, parameters = self._place(z)
         z, jacobian = np.array(z, float), None
         tangent = weights = self.weights(z)
         if self.branch.free:
-            slopes, jacobian = self._slopes(
-                z if not self.branch.point.on_edge else [*self.branch.unknowns(at), z[-1]]
-            )
-            scaled = np.array(slopes.tolist(), float) * weights
+            jacobian = self.branch.jacobian(at, parameters, _SLOPES, in_parameters=True)
+            scaled = np.array(self._slopes(z, at, at, jacobian).tolist(), float) * weights
             if not np.isfinite(scaled).all():
                 raise Stalled("Its slope is not finite.")
             tangent = (
                 np.linalg.svd(scaled / (np.abs(scaled).max(axis=1, keepdims=True) + 1e-300))[2][-1]
                 * weights
             )
-        leading = complex(self.branch.leading(at, parameters, ROUGH, jacobian))
+        if multiplier is None:
+            multiplier = self.branch.leading(at, parameters, ROUGH, jacobian)
+        leading = complex(multiplier)
         point = replace(
             self.branch.point, at=tuple(at), slope=abs(leading) if leading.imag else leading.real
         )
         way = np.sign(tangent / weights @ (heading / weights)) or 1
         return Station(z, way * tangent, point, float(parameters[self.axis.name]), leading)
 
-    def at(self, point: Point, value: float, way: int) -> Station:
+    def at(self, point: Point, value: float, way: int, multiplier: float | None = None) -> Station:
         """At a point that a search found, heading toward larger or smaller values."""
         z, along = (
             [*self.branch.unknowns(point.at), self.axis.place(value)],
@@ -120,7 +119,7 @@ class Curve:
                 ),
                 z[-1],
             ]
-        return self.station(z, way * along)
+        return self.station(z, way * along, multiplier)
 
     def corrected(self, guess: np.ndarray, normal: np.ndarray) -> Vector:
         """The fixed point in the plane through the guess that is normal to a direction."""
@@ -136,20 +135,20 @@ class Curve:
                 guess[-1],
             ]
 
-        def residual(z: Vector) -> Vector:
+        @lru_cache(maxsize=1)
+        def linearised(*z: mpmath.mpf) -> tuple[Vector, mpmath.matrix]:
             off_plane = mpmath.fdot(row, [a - b for a, b in zip(z, guess.tolist(), strict=True)])
-            return [*self.branch.residual(*self._place(z), ROUGH), off_plane]
+            if not self.branch.free:
+                return [off_plane], mpmath.matrix([row])
+            at, parameters = self._place(z)
+            image, jacobian = self.branch.linearised(at, parameters, ROUGH, in_parameters=True)
+            move = self.branch.move(at, image)
+            rows = self._slopes(z, at, image, jacobian).tolist()
+            return [*move, off_plane], mpmath.matrix([*rows, row])
 
-        def jacobian(z: Vector) -> mpmath.matrix:
-            rows = (
-                self._slopes(z, self.branch.image(*self._place(z), ROUGH))[0].tolist()
-                if z[1:]
-                else []
-            )
-            return mpmath.matrix([*rows, row])
-
-        return Newton(guess.tolist(), weights.tolist(), turns=8).solve(
-            residual, [16] * len(guess), jacobian
+        newton, bits = Newton(guess.tolist(), weights.tolist()), [16] * len(guess)
+        return newton.solve(
+            lambda z: linearised(*z)[0], bits, lambda z: linearised(*z)[1], is_close=True
         )
 
     def joins(self, a: Station, b: Station) -> bool:

@@ -1,10 +1,9 @@
 """Parameter values at which the point of least potential changes branch."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 import mpmath
-import numpy as np
 
 from se_symbolic.dynamics.bifurcations import Equation
 from se_symbolic.dynamics.branch import Branch, finer
@@ -12,7 +11,7 @@ from se_symbolic.dynamics.continuation import Station
 from se_symbolic.dynamics.newton import Newton
 from se_symbolic.dynamics.potentials import least, potential_at
 from se_symbolic.dynamics.search import with_all_points
-from se_symbolic.dynamics.step_map import ROUGH, Attractor, Vector
+from se_symbolic.dynamics.step_map import ROUGH, Attractor, Parameters, Vector
 from se_symbolic.dynamics.survey import Sample, Survey
 from se_symbolic.dynamics.thresholds import Arc, Event, Explanation
 from se_symbolic.errors import ComputationError
@@ -24,18 +23,17 @@ class OptimalSurvey(Survey):
 
     subject = "the point of least potential"
 
-    def at(self, values: Iterable[float]) -> list[Sample]:
-        places, samples = np.array(list(values)), []
-        parameters = {self.axis.name: places}
-        found = with_all_points(self.map, parameters, len(places))
+    def attractors(self, parameters: Parameters, count: int) -> list[Attractor]:
+        found = with_all_points(self.map, parameters, count)
         optimal = least(self.map, [(a.point, points) for a, points in found], parameters)
-        for value, (attractor, _), best in zip(places.tolist(), found, optimal, strict=True):
-            if isinstance(best, ComputationError):
-                attractor = Attractor("failed", reason=str(best))
-            elif best:
-                attractor = Attractor("fixed point", best)
-            samples.append(self.sample(value, attractor))
-        return samples
+        return [
+            Attractor("failed", reason=str(best))
+            if isinstance(best, ComputationError)
+            else Attractor("fixed point", best)
+            if best
+            else reached
+            for (reached, _), best in zip(found, optimal, strict=True)
+        ]
 
 
 class Crossings(Explanation):

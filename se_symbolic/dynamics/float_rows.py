@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import sympy as sp
 
 from se_symbolic.dynamics.branch import DEPTHS, Branch
 from se_symbolic.dynamics.step_map import HIGH, LOW, Parameters, Point, StepMap, one
@@ -33,9 +34,24 @@ def float_rows(
         for side in (LOW, HIGH) if len(at) == 1 else ():
             if (there := edges == side).any():
                 table[:, there], good[there] = _on_edge(
-                    step_map, side, one(parameters, there), there.sum(), tolerance
+                    step_map, side, step_map.columns, one(parameters, there), there.sum(), tolerance
                 )
     return table, good
+
+
+@np.errstate(all="ignore")
+def edge_multipliers(
+    step_map: StepMap, points: Sequence[Point | None], parameters: Parameters
+) -> list[float | None]:
+    """Of those points that float64 shows to be fixed edges of a line."""
+    found: list[float | None] = [None] * len(points)
+    for side in (LOW, HIGH) if step_map.size == 1 else ():
+        there = np.flatnonzero([bool(point and point.edges == (side,)) for point in points])
+        if there.size and step_map.ends_in_a_point(0, side):
+            (values,), good = _on_edge(step_map, side, [], one(parameters, there), there.size, 1e-9)
+            for i, value in zip(there[good], values[good], strict=True):
+                found[i] = value
+    return found
 
 
 def _inside(step_map: StepMap, at: np.ndarray, parameters: Parameters) -> np.ndarray:
@@ -78,14 +94,19 @@ def _linearised(
 
 
 def _on_edge(
-    step_map: StepMap, side: int, parameters: Parameters, count: int, tolerance: float
+    step_map: StepMap,
+    side: int,
+    columns: Sequence[sp.Symbol],
+    parameters: Parameters,
+    count: int,
+    tolerance: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Limits, as `limit_of` takes them, from the depths at which `Branch.holds` tries an edge."""
     sizes = [np.abs(np.where(values, values, 1)) for values in parameters.values()]
     small = 2.0**step_map.step.smallest * np.min([np.ones(count), *sizes], axis=0)
     depth = small * 0.5 ** np.array(DEPTHS)[:, None]
     formulas, at = (step_map.toward_high, 1 / depth) if side == HIGH else (step_map.formulas, depth)
-    outputs = [*step_map.columns, *step_map.images]
+    outputs = [*columns, *step_map.images]
     found = formulas(step_map.inputs([at], parameters), outputs, tolerance / 4, _UNDERFLOW)
     found[-1] /= depth
     far, close = found[:, 0], found[:, 1]

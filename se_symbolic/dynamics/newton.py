@@ -1,6 +1,7 @@
 """Newton's method on `mpf`s, for equations whose every evaluation is dear."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import mpmath
@@ -12,6 +13,7 @@ from se_symbolic.expressions.balls import from_mpf, precision, to_mpf
 
 Residual = Callable[[Vector], Vector]
 _NEAR, _MARGIN = 1e-3, 64  # after a move this short the rate is steady, to within this factor
+_TURNS = 30
 _RETREATS = 8  # halvings of a move that leaves the domain
 
 
@@ -22,8 +24,8 @@ class NoSolution(ComputationError):
 class Newton:
     """Keeps its solution and its Jacobian, so that a finer accuracy starts from the coarser."""
 
-    def __init__(self, start: Sequence[Any], scales: Sequence[Any], turns: int = 30) -> None:
-        self.x, self.scales, self.turns = list(map(mpmath.mpf, start)), scales, turns
+    def __init__(self, start: Sequence[Any], scales: Sequence[Any]) -> None:
+        self.x, self.scales = list(map(mpmath.mpf, start)), scales
         self.inverse: list[Vector] | None = None
         self.reach: Any = 1.0  # twice the longest first move, in scales
 
@@ -32,16 +34,18 @@ class Newton:
         residual: Residual,
         bits: Sequence[int],
         jacobian: Callable[[Vector], mpmath.matrix] | None = None,
+        is_close: bool = False,
     ) -> Vector:
         """Until each unknown moves by less than 2**-bits of its scale, or the next move will, at
         the rate of the last two. That move is made too.
 
-        Equations that themselves hold derivatives have their Jacobian from differences.
+        Equations that themselves hold derivatives have their Jacobian from differences. From a
+        start that `is_close`, each turn takes the Jacobian anew and must halve the move.
         """
         if not self.x:
             return []
         start, last, values = self.x, mpmath.inf, residual(self.x)
-        for _ in range(self.turns + max(bits) // 8):
+        for _ in range(_TURNS + max(bits) // 8):
             is_fresh = self.inverse is None
             if self.inverse is None:
                 slopes = (
@@ -64,12 +68,21 @@ class Newton:
             if not is_fresh and (gain < 4 or 4 * gain < max(bits) + mpmath.mag(max(sizes))):
                 self.inverse, last = None, mpmath.inf
                 continue
-            last = max(sizes)
+            if is_close and 2 * max(sizes) > last:
+                break
+            last, self.inverse = max(sizes), None if is_close else self.inverse
             # Moves grow with the way already gone, since a scale is only that of the start.
             gone = max(abs(x - y) / s for x, y, s in zip(self.x, start, self.scales, strict=True))
             excess = max(1, 2 * last / max(self.reach * (1 + gone), min(2 * gone, 1)))
             values = self._moved(residual, [m / excess for m in move])
         raise NoSolution("Newton's method did not converge: the solution may be a multiple one.")
+
+    def prepare(self, rough: Residual, bits: int) -> None:
+        """Take the Jacobian from a cheaper residual, which is good to so many bits."""
+        with suppress(ComputationError):
+            values = rough(self.x)
+            slopes = [self._differences(rough, values, bits // 3, way) for way in (1, -1)]
+            self.inverse = _inverse((slopes[0] + slopes[1]) / 2, self.scales)
 
     def _moved(self, residual: Residual, move: Vector) -> Vector:
         for retreat in range(_RETREATS):
@@ -82,10 +95,12 @@ class Newton:
                 return values
         raise NoSolution(str(failure))
 
-    def _differences(self, residual: Residual, values: Vector, bits: int) -> mpmath.matrix:
+    def _differences(
+        self, residual: Residual, values: Vector, bits: int, way: int = 1
+    ) -> mpmath.matrix:
         jacobian = mpmath.matrix(len(self.x))
         for i, scale in enumerate(self.scales):
-            h = mpmath.ldexp(scale, -bits)
+            h = mpmath.ldexp(way * scale, -bits)
             moved = [x + h * (i == j) for j, x in enumerate(self.x)]
             jacobian[:, i] = (mpmath.matrix(residual(moved)) - mpmath.matrix(values)) / h
         return jacobian

@@ -17,6 +17,7 @@ from se_symbolic.dynamics.step_map import (
 ACCURACY = 1e-9  # of a drift in float64
 _PROBES = 4  # of this many neighbours in a scan, one has its error bounded
 _FLAT = 1e-3  # drifts that differ by less than this share lie on one power law
+_FULL, _LEAP = 1 - 1e-7, 10  # a drift tells no longer step than the first, or the second precisely
 _DENSE, _FARTHEST = 9, 80  # decades: within the first it is fine enough; float64 limits the second
 _SIGN_BITS = 12
 _FADED = 1e-6  # a drift below this beside a stretch where it is 0 has only become too small to tell
@@ -58,29 +59,54 @@ class Scan:
     def _scan(self, stride: int) -> None:
         """Probes first. Between two of them the error needs no bound if theirs were small, and no
         ball is spent on a power law."""
-        drifts, size = self.drifts, self.grid.shape[1]
-        index = np.broadcast_to(np.arange(size), drifts.shape)
-        before, after = (
-            index[0] // stride * stride,
-            np.minimum(-(-index[0] // stride) * stride, size - 1),
-        )
-        is_probe = (index == before) | (index == after)
-        unsure = self._bounded(is_probe)
+        drifts, todo = self.drifts, np.ones(self.grid.shape, bool)
+        if self.map.is_rising:
+            _, _, is_probe = self._probes(_PROBES**2)
+            todo = ~is_probe | self._bounded(is_probe)
+            todo &= ~self._interpolated(_PROBES**2, todo)
+        before, after, is_probe = self._probes(stride)
+        unsure = self._bounded(is_probe & todo)
         # Where float64 has no value at all, a few points show whether there is any.
-        later = np.isnan(drifts).all(axis=1, keepdims=True) & (index % 20 > 0)
+        later = np.isnan(drifts).all(axis=1, keepdims=True) & (np.arange(len(before)) % 20 > 0)
         self._redo(unsure & ~later)
         has_values = np.isfinite(drifts).any(axis=1, keepdims=True)
         self._redo(unsure & later & has_values)
 
+        todo &= ~is_probe
+        if self.map.is_rising:
+            todo &= ~self._interpolated(stride, todo)
         self.sharp = self.sharp[:, before] & self.sharp[:, after]
-        is_plain = self.sharp & ~is_probe
+        is_plain = self.sharp & todo
         drifts[is_plain] = self.map.formulas.plain(self._inputs(is_plain), [self.map.drift])[0]
         is_told = is_plain & (np.abs(drifts) > 5 * ACCURACY)
-        unsure = self._bounded(~is_probe & ~is_told & has_values)
+        unsure = self._bounded(todo & ~is_told & has_values)
         left, right = drifts[:, before], drifts[:, after]
         is_flat = unsure & (np.abs(left - right) < _FLAT * np.abs(left))
         drifts[is_flat] = left[is_flat]
         self._redo(unsure & ~is_flat)
+
+    def _probes(self, stride: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each point the probes before and after it, and whether it is one."""
+        index = np.arange(size := self.grid.shape[1])
+        before, after = index // stride * stride, np.minimum(-(-index // stride) * stride, size - 1)
+        return before, after, np.broadcast_to(after == index, self.grid.shape)
+
+    @np.errstate(all="ignore")
+    def _interpolated(self, stride: int, todo: np.ndarray) -> np.ndarray:
+        """Fill in a rising map between two probes, where it has no fixed point: the step from one
+        leads past the other, or both lie on one power law."""
+        before, after, _ = self._probes(stride)
+        steps = 2 * np.arctanh(np.where(todo, np.nan, np.clip(self.drifts, -_FULL, _FULL)))
+        left, right = steps[:, before], steps[:, after]
+        width = self.grid[:, after] - self.grid[:, before]
+        is_sharp = self.sharp[:, before] & self.sharp[:, after]
+        is_spanned = is_sharp & (left * right > 0) & (np.maximum(left, -right) > width)
+        is_flat = (np.abs(left - right) < _FLAT * np.abs(left)) & (np.abs(left) < _LEAP)
+        filled = todo & (is_spanned | is_flat)
+        share = (self.grid - self.grid[:, before]) / width
+        self.drifts[filled] = np.tanh((left + share * (right - left)) / 2)[filled]
+        self.sharp[filled] = is_sharp[filled]
+        return filled
 
     def _look_beyond(self, side: int) -> None:
         """A drift that is still heading for 0 at an end may change sign nearer the edge, as it does

@@ -269,20 +269,36 @@ class StepMap:
         self, at: Vector, parameters: Parameters, accuracy: Accuracy, units: Vector
     ) -> mpmath.matrix:
         """A column for each coordinate, and then for each parameter that has a unit too."""
+        return self.with_jacobian([], at, parameters, accuracy, units)[1]
+
+    def with_jacobian(
+        self,
+        outputs: Sequence[sp.Symbol],
+        at: Vector,
+        parameters: Parameters,
+        accuracy: Accuracy,
+        units: Vector,
+    ) -> tuple[Vector, mpmath.matrix]:
+        """Images are among the values on which it rests, so they cost no integral of their own."""
         given = self.inputs(at, parameters)
         if self.partials:
             rows = self.gradients(len(units))
-            names = [
-                entry for row in rows for entry in row if entry.is_Symbol and entry not in given
-            ]
+            names = [*outputs, *[e for row in rows for e in row if e.is_Symbol and e not in given]]
             # An entry this small, even in the most lopsided units, moves no eigenvalue.
             floor = mpmath.mag(min(units) / max(units)) - 2 * accuracy.bits - 32
+            floor += min([0, *[mpmath.mag(x) for x in at if x and outputs]])
             with suppress(ComputationError):  # as where the formula is 0/0
                 values = self.values(self.slopes, given, names, accuracy, floor)
                 found = given | dict(zip(names, values, strict=True))
-                return mpmath.matrix(
-                    [[found[e] if e.is_Symbol else int(e) for e in row] for row in rows]
-                )
+                entries = [[found[e] if e.is_Symbol else int(e) for e in row] for row in rows]
+                return values[: len(outputs)], mpmath.matrix(entries)
+        values = self.values(self.formulas, given, outputs, accuracy) if outputs else []
+        return values, self._differences(at, parameters, accuracy, units)
+
+    def _differences(
+        self, at: Vector, parameters: Parameters, accuracy: Accuracy, units: Vector
+    ) -> mpmath.matrix:
+        given = self.inputs(at, parameters)
         half, jacobian = accuracy.bits // 2, mpmath.matrix(self.size, len(units))
         finer = Accuracy(accuracy.bits + half + _spread(at, units), accuracy.variant)
         for j, (name, unit) in enumerate(

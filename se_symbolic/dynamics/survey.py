@@ -10,8 +10,9 @@ import sympy as sp
 
 from se_symbolic.dynamics.branch import Branch, resolved
 from se_symbolic.dynamics.continuation import Axis, Curve, Station
+from se_symbolic.dynamics.float_rows import edge_multipliers
 from se_symbolic.dynamics.search import attractors
-from se_symbolic.dynamics.step_map import ROUGH, Attractor, StepMap
+from se_symbolic.dynamics.step_map import ROUGH, Attractor, Parameters, StepMap
 from se_symbolic.errors import ComputationError, InputError
 
 _EVEN, _PER_DECADE = 13, 2
@@ -26,13 +27,16 @@ class Sample:
     axis: Axis
     value: float
     attractor: Attractor
+    multiplier: float | None = None  # of an edge that is known to be a fixed point
 
     @cached_property
     def curve(self) -> Curve | None:
         """Of the point reached, unless that lies beyond the search, near an edge."""
         point, parameters = self.attractor.point, {self.axis.name: self.value}
         with suppress(ComputationError):
-            if point and Branch(self.step_map, point).holds(parameters):
+            if point and (
+                self.multiplier is not None or Branch(self.step_map, point).holds(parameters)
+            ):
                 return Curve(self.step_map, self.axis, point)
         return None
 
@@ -41,7 +45,7 @@ class Sample:
         """Heading toward larger values."""
         with suppress(ComputationError):
             if self.curve and self.attractor.point:
-                return self.curve.at(self.attractor.point, self.value, 1)
+                return self.curve.at(self.attractor.point, self.value, 1, self.multiplier)
         return None
 
     @property
@@ -59,10 +63,15 @@ class Survey:
 
     def at(self, values: Iterable[float]) -> list[Sample]:
         places = np.array(list(values))
-        found = attractors(self.map, {self.axis.name: places}, len(places))
-        return [self.sample(*pair) for pair in zip(places.tolist(), found, strict=True)]
+        parameters = {self.axis.name: places}
+        found = self.attractors(parameters, len(places))
+        multipliers = edge_multipliers(self.map, [each.point for each in found], parameters)
+        return list(map(self._sample, places.tolist(), found, multipliers))
 
-    def sample(self, value: float, attractor: Attractor) -> Sample:
+    def attractors(self, parameters: Parameters, count: int) -> list[Attractor]:
+        return attractors(self.map, parameters, count)
+
+    def _sample(self, value: float, attractor: Attractor, multiplier: float | None) -> Sample:
         """What the search took for 0 may only be small, and not held there by a symmetry."""
         point = attractor.point
         if point and not (point.on_edge or all(point.at)):
@@ -71,7 +80,7 @@ class Survey:
                 if (small := resolved(self.map, point, parameters)) and small.at != point.at:
                     at = Branch(self.map, small).solved(parameters, ROUGH)
                     attractor = replace(attractor, point=replace(point, at=tuple(at)))
-        return Sample(self.map, self.axis, value, attractor)
+        return Sample(self.map, self.axis, value, attractor, multiplier)
 
     def without_marginal_ends(self, samples: list[Sample]) -> list[Sample]:
         """An end that lies on a threshold, as a step size of 0 does, is moved inward."""

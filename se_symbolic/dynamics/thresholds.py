@@ -72,7 +72,9 @@ class Arc:
     path: tuple[Station, ...] = ()  # the stations before the stop
 
 
-def _arc(start: Sample, end: Sample, known: Sequence[Station] = ()) -> Arc:
+def _arc(
+    start: Sample, end: Sample, known: Sequence[Station] = (), is_followed: bool = True
+) -> Arc:
     """`known` holds stations to which the branch has been followed that way before."""
     curve, here, way = start.curve, start.station, 1 if end.value > start.value else -1
     if not (curve and here):
@@ -86,12 +88,16 @@ def _arc(start: Sample, end: Sample, known: Sequence[Station] = ()) -> Arc:
         and (goal.edges, end.curve.branch.free) == (here.point.edges, curve.branch.free)
     )
     there = end.station if is_alike else None
-    if (
-        there
-        and here.margin * there.margin > 0
-        and curve.joins(here, replace(there, tangent=way * there.tangent))
-    ):
+
+    def is_beside_goal(station: Station) -> bool:
+        if not there or station.margin * there.margin <= 0:
+            return False
+        return curve.joins(station, replace(there, tangent=way * there.tangent))
+
+    if is_beside_goal(here):
         return Arc(joins=True)
+    if not is_followed:
+        return Arc()
     # Where a point of the scan's last decade would lie, if the other's is beyond the scan.
     beyond = goal if goal and goal.on_edge and not end.curve else None
     try:
@@ -99,10 +105,14 @@ def _arc(start: Sample, end: Sample, known: Sequence[Station] = ()) -> Arc:
             if here.margin > 0 >= station.margin or way * station.tangent[-1] < 0:
                 return Arc(stop=(here, station), path=tuple(path))
             path.append(here := station)
-            if beyond and all(
-                edge * (x - y) > 0
-                for x, y, edge in zip(here.point.at, beyond.at, beyond.edges, strict=True)
-                if edge
+            if (
+                is_beside_goal(here)
+                or beyond
+                and all(
+                    edge * (x - y) > 0
+                    for x, y, edge in zip(here.point.at, beyond.at, beyond.edges, strict=True)
+                    if edge
+                )
             ):
                 return Arc(joins=True)
     except Stalled as error:
@@ -228,7 +238,9 @@ class Explanation:
                 b if above.value == b.value else above,
             )
             near, far = (below, above) if start is a else (above, below)
-            is_left = not (far.station and far.station.margin > 0 and _arc(near, far).joins)
+            # No branch need be followed into its fold to see that it ends there.
+            is_stable = far.station and far.station.margin > 0
+            is_left = not (is_stable and _arc(near, far, is_followed=event.kind != "fold").joins)
             # On an edge a margin is only near its limit, and may have the wrong sign so close by.
             is_clear = near is start or not (near.station and near.station.margin <= 0)
             if (

@@ -33,6 +33,7 @@ class Zeros(Scan):
         super().__init__(step_map, parameters, count, is_thorough)
         self.roots: list[list[Point]] = [[] for _ in range(count)]
         self.touches: list[list[float]] = [[] for _ in range(count)]
+        self._ends: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         owner, *brackets = self._brackets()
         found, slopes = self._polished(owner, *brackets)
         kept = np.isfinite(found)
@@ -155,15 +156,22 @@ class Zeros(Scan):
             i, u, a, b = (part[~ends] for part in (i, u, a, b))
         return roots, slopes
 
+    def _end(self, side: int) -> tuple[np.ndarray, np.ndarray]:
+        """Two points of each scan, the outermost first, and their images."""
+        if side not in self._ends:
+            columns = [0, 3] if side == LOW else [-1, -4]
+            u, drifts = self.grid[:, columns], self.drifts[:, columns]
+            images = u + 2 * np.arctanh(np.clip(drifts, -1, 1))
+            (steep,) = np.nonzero(side * drifts[:, 0] < -0.99)  # too near its bound to tell
+            images[steep] = self.advanced(steep[:, None], u[steep])
+            self._ends[side] = u, images
+        return self._ends[side]
+
+    @np.errstate(all="ignore")
     def edge(self, k: int, side: int) -> Point | None:
         """The edge as a fixed point, if the step tends to it there."""
-        end, inner = (0, 3) if side == LOW else (-1, -4)
-        u = self.grid[k, [end, inner]]
-        with np.errstate(all="ignore"):
-            image = u + 2 * np.arctanh(np.clip(self.drifts[k, [end, inner]], -1, 1))
-            slope = float(np.exp(side * (u[0] - image[0])))
-        if side * self.drifts[k, end] < -0.99:  # the drift is too near its bound to tell
-            image = self.advanced(np.array(k), u)
+        end, (u, image) = 0 if side == LOW else -1, (part[k] for part in self._end(side))
+        slope = float(np.exp(side * (u[0] - image[0])))
         attracts = side * self.drifts[k, end] > 0
         slope = min(slope, np.nextafter(1, 0)) if attracts else slope  # however weakly
         fixed = attracts or side * (image[0] - image[1]) > 0.1 * abs(u[0] - u[1])

@@ -4,7 +4,7 @@ Panels of all the states lie side by side in flat arrays, with `owner` saying wh
 it cannot integrate comes back as nan, for the balls to take over.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
@@ -19,8 +19,11 @@ from se_symbolic.numerics.floats import FLOATS, SMALLEST_NORMAL, Floats
 from se_symbolic.numerics.integrals import Integral, integral_of
 
 Arrays = dict[sp.Expr, np.ndarray]  # rows of middles and of radii, with a column for each state
+# From the owners of some panels and their nodes, the middles and radii of each component there.
+Integrand = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _ORDER, _TOLERANCE = 16, 1e-14
 _LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
+_CACHED = 2**15  # nodes at a time, so that the temporaries stay in the processor's cache
 _ROUNDS, _BATCH, _MOST_PANELS = 60, 200, 600
 # Once glibc has freed a block this large it keeps smaller ones. Else every array of a batch goes
 # back to the system, and page faults take a third of the time.
@@ -107,8 +110,10 @@ def _on_grid(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np.nd
 
 
 def _summed(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np.ndarray:
+    integrand = _integrand(k, integral, inputs, count)
+
     def terms(counts: np.ndarray) -> np.ndarray:
-        return _values(k, integral, inputs, np.arange(count), np.tile(counts, (count, 1)))
+        return integrand(np.arange(count), np.tile(counts, (count, 1)))
 
     return integral.series.in_floats(terms, inputs, _TOLERANCE)
 
@@ -126,13 +131,13 @@ def _integrated(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np
     middles = {name: v[0] for name, v in inputs.items()}
     breaks, centres, widths = break_points(integral.finder, middles, count)
     owner, low, high = panels(breaks, centres, widths, integral.half)
-    nodes, rows = _rule(_ORDER)
+    (nodes, rows), integrand = _rule(_ORDER), _integrand(k, integral, inputs, count)
     found = np.zeros((3, integral.count, count))  # the integral, its error, and that of the size
     has_holes = np.zeros(count, bool)
     for turn in range(_ROUNDS):
         half = (high - low) / 2
         w = low[:, None] + half[:, None] * (1 + nodes)
-        table = _values(k, integral, inputs, owner, w)
+        table = integrand(owner, w)
         if integral.gaussian:
             table *= np.exp(-0.5 * w * w - _LOG_ROOT_TWO_PI)
         values, radii = table
@@ -183,20 +188,24 @@ def _are_harmless(
     return has_values.all(axis=0) & (np.bincount(owner[i], is_large, count) == 0)
 
 
-def _values(
-    k: Floats, integral: Integral, inputs: Arrays, owner: np.ndarray, w: np.ndarray
-) -> np.ndarray:
-    if integral.inner:
+def _integrand(k: Floats, integral: Integral, inputs: Arrays, count: int) -> Integrand:
+    def of_inner(owner: np.ndarray, w: np.ndarray) -> np.ndarray:
+        assert integral.inner
         at_nodes = {name: np.repeat(v[:, owner], w.shape[1], axis=1) for name, v in inputs.items()}
         at_nodes[integral.variable] = np.array([w.ravel(), np.zeros(w.size)])
         return _batched(k, integral.inner, at_nodes, w.size).reshape(2, -1, *w.shape)
-    function = integral.program.bind(
-        k, {name: k.number(*v[:, owner, None]) for name, v in inputs.items()}
-    )
-    values = np.empty((2, integral.count, *w.shape))
-    for i, value in enumerate(function(k.number(w))):
-        values[0, i], values[1, i] = k.parts(value)
-    return values
+
+    def of_program(owner: np.ndarray, w: np.ndarray) -> np.ndarray:
+        values, size = np.empty((2, integral.count, *w.shape)), max(1, _CACHED // w.shape[1])
+        for rows in (slice(start, start + size) for start in range(0, len(w), size)):
+            spread = [x[owner[rows], None] if k.parts(x)[0].ndim else x for x in constants]
+            for i, value in enumerate(integral.program.at(k, spread)(k.number(w[rows]))):
+                values[0, i, rows], values[1, i, rows] = k.parts(value)
+        return values
+
+    given = {name: k.number(*(v if count > 1 else v[:, 0])) for name, v in inputs.items()}
+    constants = integral.program.constants(k, given)
+    return of_inner if integral.inner else of_program
 
 
 def _by_owner(values: np.ndarray, owner: np.ndarray, count: int) -> np.ndarray:

@@ -154,6 +154,10 @@ class Rounded:
         self.middle, self.radius = middle, radius
         self.size = abs(middle) if size is None else size
 
+    def __getitem__(self, index: Any) -> "Rounded":
+        radius = self.radius[index] if self.radius.ndim else self.radius
+        return Rounded(self.middle[index], radius, self.size[index])
+
     def __neg__(self) -> "Rounded":
         return Rounded(-self.middle, self.radius, self.size)
 

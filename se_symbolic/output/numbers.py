@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from decimal import Context, Decimal
+from functools import lru_cache
 from math import isfinite
 from typing import Any
 
@@ -20,6 +21,7 @@ def decimal(value: mpmath.mpf, digits: int) -> str:
     return text.replace(".e", "e").rstrip(".") if value else "0"
 
 
+@lru_cache(maxsize=1_000)
 def exact(value: sp.Expr, digits: int = 12) -> str:
     """A number that the user chose: whole if it is a short decimal."""
     if value.is_Rational:

@@ -11,10 +11,13 @@ from math import inf
 from flint import arb
 
 from se_symbolic.expressions.balls import Ball, Size, error, precision, size
+from se_symbolic.numerics.program import Values
+from se_symbolic.numerics.proof.panels import Panel
 from se_symbolic.numerics.proof.pieces import Branch, Piece
 
 _LEAST_BITS, _MOST_BITS = 8, 40  # of the ball of inputs
 _WORKING = 64
+Plan = dict[tuple[Piece, Panel], int]
 
 
 class Bounds:
@@ -56,3 +59,15 @@ def _bounds(piece: Piece, balls: tuple[tuple[Hashable, tuple[int, int, int]], ..
             name: arb((middle, unit), (radius, unit)) for name, (middle, radius, unit) in balls
         }
         return Bounds(Branch(piece, values))
+
+
+def plan_for(piece: Piece, values: Values, bits: int) -> Plan:
+    """What was done with each panel where inputs and accuracy had about these sizes. It
+    only spares the search: every bound is taken anew."""
+    sharp = min([bits, *[x.rel_accuracy_bits() for x in values.values()]])
+    return _plan(piece, tuple(map(size, values.values())), sharp.bit_length())
+
+
+@lru_cache(maxsize=256)
+def _plan(piece: Piece, sizes: tuple[Size, ...], accuracy: int) -> Plan:
+    return {}

@@ -17,10 +17,12 @@ from flint import arb, ctx
 from se_symbolic.expressions.balls import ONE, ZERO, Ball, Size, error, middle, precision, size
 from se_symbolic.numerics.program import Values
 from se_symbolic.numerics.proof import panels
-from se_symbolic.numerics.proof.bounds import Bounds, shared_bounds
+from se_symbolic.numerics.proof.bounds import Bounds, plan_for, shared_bounds
 from se_symbolic.numerics.proof.panels import Panel
 from se_symbolic.numerics.proof.pieces import Branch, Piece, TooFar, Unproved
 
+Choice = tuple[Size, int, list[Size]]
+_HALVED = 0  # in a plan, in place of a rate
 _RATES = (3, 4, 6, 9, 14, 20, 32, 56)
 _RULE_FACTOR = 2  # bits in 64*rho/(15*(rho - 1)), for rho >= 2.2, with r half the length
 _NODES_PER_BOX = 12  # what one costs
@@ -47,6 +49,7 @@ class Quadrature:
         self.queue: list[tuple[Size, int, Sequence[Size], Branch, Panel | Ball]] = []
         self.turns, self.nodes, self.far = count(), 0, 0
         self.bounded_sides: set[int] = set()
+        self.plan = plan_for(piece, values, bits)
         self.shared: dict[Branch, Bounds | None] = {}
 
     def total(self, sides: Sequence[int], floor: Size = -inf) -> list[Ball]:
@@ -120,7 +123,10 @@ class Quadrature:
             self.far += 1
             if self.far > 200 + 12 * size(part.hull):  # bisection finds a peak within these
                 raise TooFar
-        if part.length != -inf:
+        if self.plan.get((branch.piece, part)) == _HALVED and part.is_divisible():
+            for half in panels.halves(part):
+                self.add(branch, half)
+        elif part.length != -inf:
             self.push(
                 moved(self.bound(Branch.over, branch, part), part.density * self.gaussian),
                 branch,
@@ -164,10 +170,10 @@ class Quadrature:
         else:  # more precision will narrow it
             self.errors.append(bounds)
 
-    def integrate(self, branch: Branch, part: Panel) -> bool:
-        """Add the panel's integral, unless it needs halving."""
-        best: tuple[Size, int, list[Size]] | None = None
-        for rate in _RATES:
+    def cheapest(self, branch: Branch, part: Panel, rates: Sequence[int]) -> Choice | None:
+        """The order, the rate and the bounds of the shortest rule, unless halving is cheaper."""
+        best: Choice | None = None
+        for rate in rates:
             scale = part.ellipse(rate)[1] * self.gaussian + part.length + _RULE_FACTOR
             if best and (self.excess(sizes) + scale) // rate > best[0] - _NODES_PER_BOX:  # noqa: F821
                 break
@@ -181,7 +187,16 @@ class Quadrature:
             best = order, rate, moved(sizes, scale)
             if order <= 2 * _NODES_PER_BOX:
                 break
-        if not best or best[0] > self.bits // 3 + 24:
+        return best if best and best[0] <= self.bits // 3 + 24 else None
+
+    def integrate(self, branch: Branch, part: Panel) -> bool:
+        """Add the panel's integral, unless it needs halving."""
+        planned = self.plan.get((branch.piece, part))
+        best = self.cheapest(branch, part, [planned]) if planned else None
+        best = best or self.cheapest(branch, part, _RATES)
+        if part.is_round:
+            self.plan[branch.piece, part] = best[1] if best else _HALVED
+        if not best:
             return False
         order, rate, bounds = panels.order_for(max(best[0], 2)), *best[1:]
         self.nodes += order
