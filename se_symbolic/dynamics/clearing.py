@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from heapq import heapify, heappop, heappush
 from itertools import pairwise
+from math import atanh
 
 import numpy as np
 import sympy as sp
@@ -11,6 +12,7 @@ from flint import arb
 
 from se_symbolic.dynamics.certificates import on_balls
 from se_symbolic.dynamics.line import LineSearch
+from se_symbolic.dynamics.scan import FULL
 from se_symbolic.dynamics.step_map import StepMap
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.expectation import Expect
@@ -26,7 +28,9 @@ _SMALL = 9  # parts of an integrand; past that a box costs as their square
 _POINT = 1 / 2  # the cost of the image of one point, in boxes
 _GROWTH = 2.4  # of a box over its neighbour
 _FINEST, _NEAR = 1e-4, 0.25  # the width of the narrowest box, and of the first round a fixed point
-_BOX, _IMAGE = Accuracy(24, once=True), Accuracy(20, once=True, floor=-400)
+_SURE, _SHORT = 0.96, 0.02  # the share of a step that the scan vouches for, and the closest cuts
+_BOX = Accuracy(24, once=True)
+_IMAGES = [Accuracy(bits, once=True, floor=-400) for bits in (10, 24)]
 
 
 def searched(line: LineSearch) -> str:
@@ -70,7 +74,9 @@ def cleared(line: LineSearch) -> list[Stretch]:
         distance = min(max(a - u, u - b, 0) for u in roots or [(low + high) / 2])
         return a - b if step_map.is_rising else distance, a, b
 
-    firsts = np.linspace(low, high, 2 if step_map.is_rising else 24).tolist()
+    firsts = (
+        _leaps_apart(line, roots) if step_map.is_rising else np.linspace(low, high, 24).tolist()
+    )
     heapify(todo := [entry(*pair) for pair in pairwise(firsts)])
     done, work = [], _budget(step_map)
     # A box that is far too wide is the dearest to refute, so each follows its neighbour's width.
@@ -108,11 +114,29 @@ def _budget(step_map: StepMap) -> float:
     return boxes * (_SMALL / max([_SMALL, *parts])) ** 2
 
 
+def _leaps_apart(line: LineSearch, roots: list[float]) -> list[float]:
+    """Cuts between which the scan shows one step to lead across, and a box round each root."""
+    (low, high), reach = line.grid[0, [0, -1]].tolist(), 0.45 * _NEAR
+    ends = np.clip([low, *[u + side * reach for u in roots for side in (-1, 1)], high], low, high)
+    cuts = set(ends.tolist())
+    for a, b in ends.reshape(-1, 2).tolist():
+        u = a if _step(line, (a + b) / 2) > 0 else b
+        way = 1 if u == a else -1
+        while a <= u <= b:
+            cuts.add(u)
+            u += way * max(_SHORT, way * _step(line, u))
+    return sorted(cuts)
+
+
+def _step(line: LineSearch, u: float) -> float:
+    """Less a margin for the interpolation."""
+    drift = np.interp(u, line.grid[0], line.drifts[0])
+    return _SURE * 2 * atanh(min(max(drift, -FULL), FULL)) if np.isfinite(drift) else 0.0
+
+
 def _way_across(line: LineSearch, a: float, b: float) -> int:
     """1 if the scan shows that one step leads from a past b, -1 if from b past a, and else 0."""
-    at_a, at_b = np.interp([a, b], line.grid[0], line.drifts[0])
-    needed = np.tanh(0.52 * (b - a))  # with a margin for the interpolation
-    return 1 if at_a > needed else -1 if at_b < -needed else 0
+    return 1 if a + _step(line, a) >= b else -1 if b + _step(line, b) <= a else 0
 
 
 def _proved(test: Callable[..., bool], step_map: StepMap, *args: float) -> bool:
@@ -132,8 +156,15 @@ def _motion(step_map: StepMap, x: Number, accuracy: Accuracy) -> Number:
 
 
 def _leaps(step_map: StepMap, start: float, end: float) -> bool:
-    """A rising map that takes one end past the other does so with every point between."""
-    return (_motion(step_map, arb(start), _IMAGE) / (arb(end) - start)) > 1
+    """A rising map that takes one end past the other does so with every point between. Upward
+    the image's reciprocal shows it, for which a bound will do."""
+    formulas = step_map.toward_high if end > start else step_map.formulas
+    (name,), given = step_map.images, step_map.inputs([arb(start)], {})
+    for accuracy in _IMAGES:
+        value = formulas.evaluator.settled(given.copy, [name], accuracy)[name]
+        if is_signed(excess := (value * end if end > start else value / end) - 1):
+            return excess < 0
+    return False
 
 
 def _has_no_other(step_map: StepMap, low: float, high: float, known: int) -> bool:

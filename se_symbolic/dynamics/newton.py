@@ -13,7 +13,6 @@ from se_symbolic.expressions.balls import from_mpf, precision, to_mpf
 
 Residual = Callable[[Vector], Vector]
 _NEAR, _MARGIN = 1e-3, 64  # after a move this short the rate is steady, to within this factor
-_TURNS = 30
 _RETREATS = 8  # halvings of a move that leaves the domain
 
 
@@ -24,8 +23,8 @@ class NoSolution(ComputationError):
 class Newton:
     """Keeps its solution and its Jacobian, so that a finer accuracy starts from the coarser."""
 
-    def __init__(self, start: Sequence[Any], scales: Sequence[Any]) -> None:
-        self.x, self.scales = list(map(mpmath.mpf, start)), scales
+    def __init__(self, start: Sequence[Any], scales: Sequence[Any], turns: int = 30) -> None:
+        self.x, self.scales, self.turns = list(map(mpmath.mpf, start)), scales, turns
         self.inverse: list[Vector] | None = None
         self.reach: Any = 1.0  # twice the longest first move, in scales
 
@@ -45,7 +44,7 @@ class Newton:
         if not self.x:
             return []
         start, last, values = self.x, mpmath.inf, residual(self.x)
-        for _ in range(_TURNS + max(bits) // 8):
+        for _ in range(self.turns + max(bits) // 8):
             is_fresh = self.inverse is None
             if self.inverse is None:
                 slopes = (

@@ -17,7 +17,7 @@ from se_symbolic.dynamics.step_map import (
 ACCURACY = 1e-9  # of a drift in float64
 _PROBES = 4  # of this many neighbours in a scan, one has its error bounded
 _FLAT = 1e-3  # drifts that differ by less than this share lie on one power law
-_FULL, _LEAP = 1 - 1e-7, 10  # a drift tells no longer step than the first, or the second precisely
+FULL, _LEAP = 1 - 1e-7, 10  # a drift tells no longer step than the first, or the second precisely
 _DENSE, _FARTHEST = 9, 80  # decades: within the first it is fine enough; float64 limits the second
 _SIGN_BITS = 12
 _FADED = 1e-6  # a drift below this beside a stretch where it is 0 has only become too small to tell
@@ -96,7 +96,7 @@ class Scan:
         """Fill in a rising map between two probes, where it has no fixed point: the step from one
         leads past the other, or both lie on one power law."""
         before, after, _ = self._probes(stride)
-        steps = 2 * np.arctanh(np.where(todo, np.nan, np.clip(self.drifts, -_FULL, _FULL)))
+        steps = 2 * np.arctanh(np.where(todo, np.nan, np.clip(self.drifts, -FULL, FULL)))
         left, right = steps[:, before], steps[:, after]
         width = self.grid[:, after] - self.grid[:, before]
         is_sharp = self.sharp[:, before] & self.sharp[:, after]
