@@ -13,7 +13,7 @@ from se_symbolic.expressions.algebra import factor, separated
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import phi
 from se_symbolic.expressions.products import over, power, sqrt, times
-from se_symbolic.expressions.rebuilding import exp, log, tanh
+from se_symbolic.expressions.rebuilding import exp, log, replaced, tanh
 from se_symbolic.expressions.symbols import X
 from se_symbolic.laws.protocol import NOISE, Distribution, Observation, shares
 
@@ -65,6 +65,13 @@ class Component(NamedTuple):
         is_apart = self.mean != other.mean and self.variance != other.variance
         exponent = (far - near) / 2 if is_apart else factor((far - near) / 2)
         return times(self.weight / other.weight, over(sqrt(theirs), sqrt(mine)), exp(exponent))
+
+    def gap_to(self, other: "Component", seen: Observation) -> sp.Expr:
+        """From its estimate to the other's, where this one is `observed`. It is factored before a
+        root enters, which would hide what cancels."""
+        r = seen.gain * self.mean + NOISE
+        gap = factor(other.estimate(seen, r) - self.estimate(seen, r))
+        return replaced(gap, {NOISE: times(sqrt(self.spread(seen)), NOISE)})
 
     def observed(self, seen: Observation) -> sp.Expr:
         """R, in a standard normal."""
@@ -133,7 +140,7 @@ class Mixture(Distribution):
         )
         for c, later in self._pairs().items():
             r = c.observed(seen)
-            gaps = [factor(o.estimate(seen, r) - c.estimate(seen, r)) for o in later]
+            gaps = [c.gap_to(other, seen) for other in later]
             if len(parts) == 2:
                 apart = times(gaps[0] ** 2, self._share(next(iter(later)), seen, r))
             else:

@@ -55,7 +55,8 @@ _ERRORS: dict[type, Callable[..., Any]] = {
     **dict.fromkeys(SCALED_I, _bessel_error),
 }
 _OWN = {"softplus": lambda u: np.logaddexp(0.0, u), "sigmoid": lambda u: 1 / (1 + np.exp(-u))}
-# Each function, with bounds of its derivative and of its own error, from u and its value.
+# Each function, with bounds of its derivative and of its own error, from u and its value; and
+# whether it rises on the whole line.
 _UNARY: dict[str, tuple[Any, ...]] = {
     "log1p": (np.log1p, lambda u, y: 1 / (1 + u)),
     "sqrt": (np.sqrt, lambda u, y: 1 / (y + SMALLEST_NORMAL)),
@@ -64,6 +65,7 @@ _UNARY: dict[str, tuple[Any, ...]] = {
             _OWN.get(name) or in_floats(RECORDS[function].floats),
             RECORDS[function].steepness,
             _ERRORS.get(function, _libm_error),
+            bool(RECORDS[function].inverse and RECORDS[function].growth),
         )
         for name, function in ELEMENTARY.items()
     },
@@ -108,6 +110,7 @@ class Floats:
         function: Callable[..., Any],
         slope: Callable[..., Any],
         error: Callable[..., Any] = _libm_error,
+        rises: bool = False,
     ) -> Callable[..., Any]:
         return function
 
@@ -210,13 +213,16 @@ class CarefulFloats(Floats):
         function: Callable[..., Any],
         slope: Callable[..., Any],
         error: Callable[..., Any] = _libm_error,
+        rises: bool = False,
     ) -> Callable[..., Any]:
         def careful(u: Rounded) -> Rounded:
             value = function(u.middle)
             radius = slope(u.middle, value) * u.radius + error(u.middle, value) + _UNDERFLOW
             # A slope says nothing of an argument that is itself lost.
             if np.count_nonzero(lost := 8 * u.radius > u.size + 1):
-                radius = np.where(lost, np.inf, radius)
+                low, high = (function(u.middle + way * 2 * u.radius) for way in (-1, 1))
+                spread = np.where(rises & (high >= low), high - low + radius, np.inf)
+                radius = np.where(lost, spread, radius)
             return Rounded(value, radius)
 
         return careful

@@ -39,6 +39,13 @@ def quadratic(u: Box, offset: Any, level: Box, slope: Box, bend: Box) -> Quadrat
     return found
 
 
+def recentred(u: Box, offset: Any, level: Box, slope: Box, bend: Box) -> Quadratic:
+    """For one whose own terms may cancel."""
+    other = _plain(level + slope * offset + bend * square(offset))
+    is_narrower = other.real.rad() < (u := _plain(u)).real.rad()
+    return quadratic(other if is_narrower and u.is_finite() else u, offset, level, slope, bend)
+
+
 class Scaled:
     """mantissa * exp(the sum of coefficient * box over the exponents)."""
 
@@ -247,7 +254,7 @@ class Boxes:
             **{name: getattr(self, name) for name in ("bell", "Phi", "between", "later_terms")},
             **{function.name: _scaled_bessel(function) for function in SCALED_I},
             "later_slopes": self.later_terms,
-            "quadratic": quadratic,
+            **{"quadratic": quadratic, "recentred": recentred},
             "Q": lambda u: self.Phi(u, -1),
             "sigmoid": lambda u: _ONE / (_ONE + _ONE / exp(u)),
             "softplus": lambda u: log1p(exp(u)),

@@ -61,18 +61,20 @@ class Piece:
 
     @cached_property
     def centred(self) -> Program | None:
-        """With its quadratic exponents also expanded about GAP, if there are several to cancel."""
+        """With its quadratic exponents also expanded about GAP, if they have terms to cancel."""
         args = [arg for n in self.program.nodes if n.op in _EXPONENTIAL for arg in n.args[:2]]
         degrees = _degrees(self.program.nodes)
         exponents = {u for u in args if 0 < degrees[u] <= 2}
-        if len(exponents) < 2:
+        sums = {u for u in exponents if _has_two_squares(u, degrees)}
+        if len(exponents) < 2 and not sums:
             return None
 
         def expanded(u: Node) -> Node:
             slope = slope_of(u)
             at_centre = graph.rebuilt([u, slope], lambda n, _: GAP if n is VARIABLE else None)
             bend = node("div", slope_of(slope), graph.number(2))
-            return node("quadratic", u, node("sub", VARIABLE, GAP), *at_centre, bend)
+            op = "recentred" if u in sums else "quadratic"
+            return node(op, u, node("sub", VARIABLE, GAP), *at_centre, bend)
 
         def change(old: Node, args: list[Node]) -> Node | None:
             if old.op not in _EXPONENTIAL:
@@ -125,6 +127,11 @@ def _degrees(nodes: Sequence[Node]) -> dict[Node, float]:
         else:
             found[u] = found[u.args[0]] + found[u.args[-1]] if u.op in ("mul", "square") else inf
     return found
+
+
+def _has_two_squares(u: Node, degrees: dict[Node, float]) -> bool:
+    sums = [n for n in graph.in_order([u]) if n.op in ("add", "sub")]
+    return any(degrees[n.args[0]] == degrees[n.args[1]] == 2 for n in sums)
 
 
 def _outermost_switch(outputs: Sequence[Node]) -> Node | None:
