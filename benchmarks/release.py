@@ -66,8 +66,6 @@ def _call(job):
 def in_python(job):
     from timing import fresh
 
-    import se_symbolic.cli.commands  # noqa: F401
-
     print(_least(lambda: fresh(_call, job, clock=time.process_time)[0]))
 
 

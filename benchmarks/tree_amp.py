@@ -21,6 +21,7 @@ import math
 import statistics
 import sys
 import time
+from functools import partial
 
 from timing import fresh
 
@@ -133,19 +134,19 @@ def ours(name, way):
     return float(JOBS[name][1](way))
 
 
-def best(function, *args):
-    took, answer, _ = fresh(function, *args, clock=time.process_time)
+def best(function, *args, setup=int):
+    run = partial(fresh, function, *args, clock=time.process_time, setup=setup)
+    took, answer, _ = run()
     for _ in range(REPEATS - 1 if took < LONG else 0):
-        took = min(took, fresh(function, *args, clock=time.process_time)[0])
+        took = min(took, run()[0])
     return took, answer
 
 
 def main(checkout, *names):
-    load(checkout)
     print(f"{'':12} Tree-AMP  digits", *[f"{way:>9}  times" for way in WAYS], "  our answer")
     gains = []
     for name in names or JOBS:
-        slow, expected = best(theirs, name)
+        slow, expected = best(theirs, name, setup=partial(load, checkout))
         times, answers = zip(*[best(ours, name, way) for way in WAYS], strict=True)
         digits = -math.log10(max(abs(expected / answers[-1] - 1), 10.0**-DIGITS))
         gains.append([slow / took for took in times])

@@ -12,7 +12,7 @@ from se_symbolic.numerics.floats import FLOATS
 REACH = 37.0  # past it the Gaussian underflows
 _HALF_LINE = np.array([0, 2, 4, 6, 8, 10, REACH])
 _LINE = np.concatenate([-_HALF_LINE[:0:-1], _HALF_LINE])
-_COARSEST = 5  # log2 of the longest cell that is halved
+_COARSEST = 5  # log2 of the longest cell that is halved. A panel across its end may be two cells
 _ROOM = 1.6  # a panel is at most this many times as long as its distance from a bend, or its width
 _NEIGHBOURS = np.array([[-1], [0], [1]]) / _ROOM
 _RELATIVE, _FINEST = 1e-13, 1e-60  # the shortest panels

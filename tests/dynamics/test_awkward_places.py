@@ -1,5 +1,7 @@
 """Thresholds on round numbers and at ends, states that pass 0, and orbits that swing."""
 
+import pickle
+
 import mpmath as mp
 import pytest
 from oracles import assert_digits
@@ -100,3 +102,17 @@ def test_a_column_that_vanishes_at_the_optimum_is_zero(best):
 )
 def test_solve_at_a_flip_and_from_poor_guesses(model, vary, so_that, expected):
     assert_digits(se.solve(model, vary=vary, so_that=so_that)["r"], expected, 20)
+
+
+def test_a_fixed_point_beside_a_kink_and_a_jump_that_is_none():
+    beside = se.custom("x_next = 1 + (x - 1)/2 - relu(x - 1.00001)/4", start={"x": 3})
+    (point,) = se.fixed_points(beside, digits=12).fixed_points
+    assert_digits(point["x"], 1, 12)
+    assert_digits(point.multiplier, 0.5, 12)
+    jump = se.custom("x_next = x/2 + 2*Heaviside(1 - x)", start={"x": 3})
+    assert not se.fixed_points(jump, digits=12).fixed_points
+
+
+def test_the_results_of_a_search_can_be_pickled():
+    swept = pickle.loads(pickle.dumps(se.sweep(LOGISTIC, vary={"r": [0.5, 2]})))
+    assert list(map(float, swept["x"])) == [0, 0.5] and len(swept.boundary) == 1

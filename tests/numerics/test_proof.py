@@ -118,6 +118,13 @@ def test_a_box_holds_the_analytic_continuation():
     assert checked > 150
 
 
+def test_a_box_is_narrow_where_the_squares_in_an_exponent_cancel():
+    piece = pieces.Piece(Program([sp.exp(x**2 / 2 - (x - 1) ** 2 / 2)], x).outputs)
+    with ctx.workprec(64):
+        (found,) = pieces.Branch(piece, {}).on_box(acb(arb(20, 1), arb(0, 1)))
+    assert 20.5 / math.log(2) <= boxes.size(found) <= 20.5 / math.log(2) + 2  # it is exp(x - 1/2)
+
+
 def _is_real_power(expr):
     """Elsewhere mpmath's principal branch need not be the continuation."""
     roots = [p.base for p in expr.atoms(sp.Pow) if not p.exp.is_Integer]
