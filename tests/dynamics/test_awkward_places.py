@@ -114,5 +114,5 @@ def test_a_fixed_point_beside_a_kink_and_a_jump_that_is_none():
 
 
 def test_the_results_of_a_search_can_be_pickled():
-    swept = pickle.loads(pickle.dumps(se.sweep(LOGISTIC, vary={"r": [0.5, 2]})))
-    assert list(map(float, swept["x"])) == [0, 0.5] and len(swept.boundary) == 1
+    swept = pickle.loads(pickle.dumps(se.sweep(LOGISTIC, vary={"r": [0.5, 2, 3.2]})))
+    assert list(map(float, swept["x"][:2])) == [0, 0.5] and swept.boundary[-1][0] == (2,)
