@@ -135,7 +135,7 @@ class _Search:
                 marks.bends += [(c, _width(k, h, c, k.middle(h(c)))) for c in apart]
 
 
-def _scalar(function: Callable[[Number], tuple]) -> Callable[[Number], Number]:
+def _scalar(function: Callable[[Number], Sequence[Number]]) -> Callable[[Number], Number]:
     return lambda w: function(w)[0]
 
 

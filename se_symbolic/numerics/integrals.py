@@ -174,8 +174,8 @@ class Integral:
             return lambda w, weight, bits: [
                 weight * v for v in inner(k, {**values, self.variable: w}, bits + 1, variant)
             ]
-        summed = self.program.summed(k, self.program.constants(k, values))
-        return lambda w, weight, bits: summed([(w, weight)])
+        at = self.program.bind(k, values)
+        return lambda w, weight, bits: [weight * value for value in at(w)]
 
     def searched(
         self, mesh: Mesh, solved: BreakPoints, values: Values

@@ -36,7 +36,9 @@ class TooLarge(Exception):
 class Lattice:
     """The nodes and weights of w, of v, and of a third variable, whose law may be None."""
 
-    def __init__(self, on: Any, slopes: tuple, law: Law | None, axes: Axes, variant: int) -> None:
+    def __init__(
+        self, on: Any, slopes: Sequence[Any], law: Law | None, axes: Axes, variant: int
+    ) -> None:
         """After a and b, `slopes` may hold the point, else 0, toward which nodes are graded."""
         self.on, self.law = on, law
         self.tilt: Any = None

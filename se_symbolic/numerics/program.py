@@ -1,29 +1,63 @@
-"""Graphs compiled once, to run in any arithmetic.
+"""Graphs as lists of instructions, to run in any arithmetic."""
 
-The generated source holds only numbered temporaries and our own function names, never a
-user's text.
-"""
-
+import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import lru_cache
-from types import CodeType
+from functools import lru_cache, partial
+from itertools import repeat
 from typing import Any
 
 import sympy as sp
 
 from se_symbolic.expressions.binders import atoms
 from se_symbolic.numerics.calls import value_at
-from se_symbolic.numerics.graph import Node, in_order
+from se_symbolic.numerics.graph import GAP, VARIABLE, Node, in_order
 from se_symbolic.numerics.lowering import Lowering
 
 Values = Mapping[Any, Any]  # of symbols, and of `Expect` nodes
-Templates = dict[str, str]  # by operation; the others are calls of its name
-_TEMPLATES = {
-    **{"add": "{0} + {1}", "sub": "{0} - {1}", "mul": "{0} * {1}", "div": "{0} / {1}"},
-    **{"neg": "-{0}", "square": "{0} * {0}", "input": "values[{data}]"},
-    **{"number": "rational({data}.numerator, {data}.denominator)"},
-    **{"special": "special({data}, {all})", "binder": "value_at({data}, arithmetic, {all})"},
-}
+Getter = Callable[[list], Sequence[Any]]  # picks some of the values so far
+Instruction = tuple[Callable[..., Any], Getter]
+_OPERATORS = {name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "abs")}
+_OPERATORS["div"] = operator.truediv
+
+
+class _Stage:
+    """From the values of some nodes to those of others."""
+
+    def __init__(self, given: Sequence[Node], computed: list[Node], wanted: Sequence[Node]) -> None:
+        self.computed, self.places = computed, {n: i for i, n in enumerate([*given, *computed])}
+        self.results = self._getter(wanted)
+        self._instructions: dict[Any, list[Instruction]] = {}
+
+    def _getter(self, nodes: Sequence[Node]) -> Getter:
+        places = [self.places[n] for n in nodes]
+        if len(places) > 1:
+            return operator.itemgetter(*places)
+        return operator.itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
+
+    def instructions(self, arithmetic: Any) -> list[Instruction]:
+        if arithmetic not in self._instructions:
+            self._instructions[arithmetic] = [self._of(n, arithmetic) for n in self.computed]
+        return self._instructions[arithmetic]
+
+    def _of(self, n: Node, arithmetic: Any) -> Instruction:
+        functions = arithmetic.functions
+        function: Callable[..., Any]
+        if n.op == "square" and n.op not in functions:
+            return operator.mul, self._getter(n.args * 2)
+        if n.op == "number":
+            function = partial(functions["rational"], n.data.numerator, n.data.denominator)
+        elif n.op == "binder" and n.op not in functions:
+            function = partial(value_at, n.data, arithmetic)
+        elif n.op in ("binder", "special"):
+            function = partial(functions[n.op], n.data)
+        else:
+            function = functions.get(n.op) or _OPERATORS[n.op]
+        return function, self._getter(n.args)
+
+    def run(self, instructions: list[Instruction], known: list) -> Sequence[Any]:
+        for function, arguments in instructions:
+            known.append(function(*arguments(known)))
+        return self.results(known)
 
 
 class Program:
@@ -36,85 +70,46 @@ class Program:
         given: Collection[sp.Expr] = (),
     ) -> None:
         formulas = [e for e in outputs if variable and isinstance(e, sp.Expr)]
-        lowered = Lowering(variable, given, atoms(sp.Tuple(*formulas), sp.exp))
+        lowered = Lowering(variable, given, atoms(sp.Tuple(*formulas), sp.exp) if formulas else ())
         self.outputs = tuple(e if isinstance(e, Node) else lowered(sp.S(e)) for e in outputs)
         self.nodes = in_order(self.outputs)
-        self._names = {
-            n: n.data if n.op == "variable" else f"t{i}" for i, n in enumerate(self.nodes)
-        }
-        used = [arg for n in self.nodes if n.varies for arg in n.args]
-        self._fixed = [n for n in dict.fromkeys([*used, *self.outputs]) if not n.varies]
-        self._data = [n.data for n in self.nodes]
-        self._compiled: dict[tuple[Any, Any], Callable[..., Any]] = {}
+        varying = [n for n in self.nodes if n.varies and n.op != "variable"]
+        used = [arg for n in varying for arg in n.args]
+        fixed = [n for n in dict.fromkeys([*used, *self.outputs]) if not n.varies]
+        inputs = [n for n in self.nodes if n.op == "input"]
+        constants = [n for n in self.nodes if not n.varies and n.op != "input"]
+        self._inputs = [n.data for n in inputs]
+        self._before = _Stage(inputs, constants, fixed)
+        self._after = _Stage([*fixed, VARIABLE, GAP], varying, self.outputs)
 
-    def constants(self, arithmetic: Any, values: Values) -> tuple:
+    def constants(self, arithmetic: Any, values: Values) -> Sequence[Any]:
         """All that the varying part needs."""
-        return self._function(arithmetic, Program._before)(values, self._data)
+        inputs = [values[name] for name in self._inputs]
+        return self._before.run(self._before.instructions(arithmetic), inputs)
 
-    def at(self, arithmetic: Any, constants: Sequence[Any]) -> Callable[..., tuple]:
+    def at(self, arithmetic: Any, constants: Sequence[Any]) -> Callable[..., Sequence[Any]]:
         """The outputs as a function of the variable."""
-        return self._function(arithmetic, Program._at)(self._data, *constants)
+        run, instructions = self._after.run, self._after.instructions(arithmetic)
+        return lambda w, gap=None: run(instructions, [*constants, w, gap])
 
-    def summed(self, arithmetic: Any, constants: Sequence[Any]) -> Callable[..., tuple]:
-        """Their sums, as a function of pairs of a node and a weight."""
-        return self._function(arithmetic, Program._summed)(self._data, *constants)
+    def summed(self, arithmetic: Any, constants: Sequence[Any]) -> Callable[..., Sequence[Any]]:
+        """Their sums, as a function of nodes and weights. Each instruction takes all the nodes."""
+        instructions, columns = self._after.instructions(arithmetic), list(map(repeat, constants))
 
-    def bind(self, arithmetic: Any, values: Values) -> Callable[..., tuple]:
+        def sums(nodes: Sequence[Any], weights: Sequence[Any]) -> list[Any]:
+            known: list = [*columns, nodes, None]
+            for function, arguments in instructions:
+                known.append(list(map(function, *arguments(known))))
+            outputs = self._after.results(known)
+            return [sum(map(operator.mul, weights, each), arithmetic.zero) for each in outputs]
+
+        return sums
+
+    def bind(self, arithmetic: Any, values: Values) -> Callable[..., Sequence[Any]]:
         return self.at(arithmetic, self.constants(arithmetic, values))
 
-    def __call__(self, arithmetic: Any, values: Values) -> tuple:
-        found = self.constants(arithmetic, values)
-        if len(found) == len(self.outputs):
-            return found
-        return tuple(found[self._fixed.index(output)] for output in self.outputs)
-
-    def _function(self, arithmetic: Any, source: Any) -> Callable[..., Any]:
-        if (arithmetic, source) not in self._compiled:
-            templates = _TEMPLATES | getattr(arithmetic, "templates", {})
-            scope = dict(arithmetic.functions, arithmetic=arithmetic, value_at=value_at)
-            exec(_code("\n".join(source(self, templates))), scope)
-            self._compiled[arithmetic, source] = scope["function"]
-        return self._compiled[arithmetic, source]
-
-    def _listed(self, nodes: Sequence[Node]) -> str:
-        return "".join(f"{self._names[n]}, " for n in nodes)
-
-    def _lines(self, templates: Templates, varying: bool, depth: int) -> list[str]:
-        return [
-            f"{' ' * depth}{self._names[n]} = "
-            + templates.get(n.op, n.op + "({all})").format(
-                *[self._names[arg] for arg in n.args], all=self._listed(n.args), data=f"data[{i}]"
-            )
-            for i, n in enumerate(self.nodes)
-            if n.varies == varying and n.op != "variable"
-        ]
-
-    def _before(self, templates: Templates) -> list[str]:
-        result = f" return ({self._listed(self._fixed)})"
-        return ["def function(values, data):", *self._lines(templates, False, 1), result]
-
-    def _closure(self, *body: str) -> list[str]:
-        return [f"def function(data, {self._listed(self._fixed)}):", *body, " return inner"]
-
-    def _at(self, templates: Templates) -> list[str]:
-        result = f"  return ({self._listed(self.outputs)})"
-        return self._closure(" def inner(w, gap=None):", *self._lines(templates, True, 2), result)
-
-    def _summed(self, templates: Templates) -> list[str]:
-        sums = [f"s{i}" for i in range(len(self.outputs))]
-        return self._closure(
-            " def inner(rule):",
-            f"  {' = '.join(sums)} = arithmetic.zero",
-            "  for w, weight in rule:",
-            *self._lines(templates, True, 3),
-            *[f"   s{i} += {self._names[n]} * weight" for i, n in enumerate(self.outputs)],
-            f"  return ({', '.join(sums)},)",
-        )
-
-
-@lru_cache(maxsize=1_000)
-def _code(source: str) -> CodeType:
-    return compile(source, "<formula>", "exec")
+    def __call__(self, arithmetic: Any, values: Values) -> Sequence[Any]:
+        return self._after.results([*self.constants(arithmetic, values)])
 
 
 @lru_cache(maxsize=2_000)

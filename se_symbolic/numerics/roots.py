@@ -1,6 +1,6 @@
 """Values of `Root` nodes, in balls and in float64."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
@@ -67,7 +67,7 @@ class RootFinder:
         found = root_between(k, h, a, h(a), b, h(b), k.context.prec)
         return _bracketed(k, h, found, a, b) if self.node.direction else found
 
-    def _place(self, k: Arithmetic, ends: tuple[Number, ...], index: int) -> Number:
+    def _place(self, k: Arithmetic, ends: Sequence[Number], index: int) -> Number:
         """It rises with the index, and nears a finite end geometrically."""
         (low, high), (octaves, quarters) = ends, divmod(index, 4)
         distance = k.exact(4 + quarters, octaves - 2)
@@ -77,7 +77,7 @@ class RootFinder:
             return (low + distance if self.finite[0] else high - k.one / distance).mid()
         return (distance - k.one / distance).mid()
 
-    def _gallop(self, k: Arithmetic, h: Scalar, ends: tuple[Number, ...]) -> list[Number]:
+    def _gallop(self, k: Arithmetic, h: Scalar, ends: Sequence[Number]) -> list[Number]:
         """For an h that only rises or falls: from the middle toward the root, then by halves."""
 
         def side(index: int) -> int:
@@ -98,7 +98,7 @@ class RootFinder:
         return [self._place(k, ends, index) for index in (near, far)]
 
     def _at_an_end(
-        self, k: Arithmetic, h: Scalar, ends: tuple[Number, ...], way: int
+        self, k: Arithmetic, h: Scalar, ends: Sequence[Number], way: int
     ) -> list[Number]:
         if not way:
             return [k.nan]  # h has no sign at this precision
@@ -111,7 +111,7 @@ class RootFinder:
         raise NoRoot(f"{text(self.node)} has no root: it keeps one sign. Change its range.")
 
     def _scan(
-        self, k: Arithmetic, h: Scalar, ends: tuple[Number, ...], values: Values
+        self, k: Arithmetic, h: Scalar, ends: Sequence[Number], values: Values
     ) -> list[Number]:
         """At points across the range, and at each extreme between them."""
         points = [self._place(k, ends, index) for index in _SCAN]
@@ -188,7 +188,7 @@ def _bracketed(k: Arithmetic, h: Scalar, near: Number, a: Number, b: Number) -> 
     return near
 
 
-def _tolerant(k: Arithmetic, function: Callable[[Number], tuple]) -> Scalar:
+def _tolerant(k: Arithmetic, function: Callable[[Number], Sequence[Number]]) -> Scalar:
     """Far out in a range, a mean may be out of reach."""
 
     def value(u: Number) -> Number:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from math import inf
-from types import MappingProxyType
 from typing import Any, ClassVar
 
 import sympy as sp
@@ -106,11 +105,10 @@ def _inner_mean(node: Binder, *inputs: Envelope) -> Envelope:
 class _Bounds:
     """Envelopes, also of inner means and of what mass functions are made of."""
 
-    templates = MappingProxyType({"binder": "inner_mean({data}, {all})"})
     functions: ClassVar[dict[str, Any]] = {
         **ENVELOPES.functions,
         "special": _special,
-        "inner_mean": _inner_mean,
+        "binder": _inner_mean,
         "rational": lambda *ratio: constant(arithmetic().rational(*ratio)),
         "pi": lambda: constant(arb.pi()),
     }

@@ -6,7 +6,6 @@ apart, where they cancel in a ratio and where the largest can be taken out of a 
 
 from collections.abc import Callable
 from math import inf
-from types import MappingProxyType
 from typing import Any
 
 from flint import acb, arb
@@ -243,8 +242,6 @@ def _scaled_bessel(function: type[ScaledI]) -> Callable[[Box], Any]:
 
 class Boxes:
     """An arithmetic for compiled formulas. It lacks switches, binders and special functions."""
-
-    templates = MappingProxyType({"square": "square({0})"})
 
     def __init__(self) -> None:
         self.bells: list[tuple[Any, Any]] = []

@@ -13,7 +13,7 @@ from se_symbolic.expressions import balls
 from se_symbolic.expressions.balls import HALF, Ball, Size, size
 from se_symbolic.numerics.proof.boxes import Box
 
-Rule = list[tuple[Ball, Ball]]  # nodes and weights
+Rule = tuple[list[Ball], list[Ball]]  # nodes and weights
 _OFF_CENTRE = arb(0.2360679774997898)  # where no symmetry or round number puts a zero or a peak
 
 
@@ -91,7 +91,7 @@ def order_for(wanted: float) -> int:
 
 
 @lru_cache(maxsize=300)
-def legendre(order: int, bits: int) -> Rule:
+def legendre(order: int, bits: int) -> list[tuple[Ball, Ball]]:
     with balls.precision(bits):
         half = [arb.legendre_p_root(order, i, weight=True) for i in range(order // 2)]
         return half + [(-x, weight) for x, weight in half]
@@ -102,6 +102,10 @@ def rule(panel: Panel, order: int, bits: int, gaussian: bool) -> Rule:
     """Gauss-Legendre on the panel, with exp(-w**2/2) in the weights."""
     with balls.precision(bits):
         centre, half = (panel.low + panel.high) * HALF, (panel.high - panel.low) * HALF
-        pairs = [(centre + half * x, half * weight) for x, weight in legendre(order, bits)]
-        scale = -HALF
-        return [(w, weight * (scale * w * w).exp()) for w, weight in pairs] if gaussian else pairs
+        nodes = [centre + half * x for x, _ in legendre(order, bits)]
+        weights, scale = [half * weight for _, weight in legendre(order, bits)], -HALF
+        if gaussian:
+            weights = [
+                weight * (scale * w * w).exp() for w, weight in zip(nodes, weights, strict=True)
+            ]
+        return nodes, weights

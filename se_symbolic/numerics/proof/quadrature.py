@@ -207,9 +207,9 @@ class Quadrature:
         # A panel of little mass needs fewer bits, unless the integrand loses many there.
         spared = int(min(max(0, self.bits - order * rate - part.depth), self.bits - 8))
         with precision(ctx.prec - spared):
-            values = branch.summed(rule)
+            values = branch.summed(*rule)
         if spared and self.excess(list(map(error, values))) > _NOISE:
-            values = branch.summed(rule)
+            values = branch.summed(*rule)
         if not all(value.is_finite() for value in values):
             raise Unproved
         self.sums = [a + b for a, b in zip(self.sums, values, strict=True)]
