@@ -210,7 +210,7 @@ def _outside_cases(expr: sp.Expr) -> Iterator[sp.Expr]:
 
 def _related(formula: sp.Expr, earlier: Lines) -> Lines:
     parts = _parts(formula)
-    if formula.has(sp.exp):  # which may be a product of their densities
+    if any(part.func is sp.exp for part in parts):  # which may be a product of their densities
         parts |= {atom for line in earlier for atom in _parts(line.formula) if atom.func is phi}
     near = [
         line

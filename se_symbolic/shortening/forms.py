@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from se_symbolic.expressions.binders import Binder
 from se_symbolic.shortening.ratios import is_root
 from se_symbolic.shortening.trees import bracket_charge, cost
 
@@ -15,15 +16,16 @@ _NUMBER = 2  # what a factor or a divisor that is a number costs, with its opera
 
 
 class Atom:
-    __slots__ = "expr", "cost", "is_root"
+    __slots__ = "expr", "cost", "is_root", "is_call"
 
     def __init__(self, expr: sp.Expr) -> None:
         self.expr, self.cost, self.is_root = expr, cost(expr), is_root(expr)
+        self.is_call = expr.has(sp.Function, Binder)
 
 
 class Sum:
     __slots__ = "terms", "cost", "depth", "has_fraction"
-    is_root = False
+    is_root = is_call = False
 
     def __init__(self, terms: Sequence["Product"]) -> None:
         self.terms, self.cost, self.depth, self.has_fraction = terms, -1, 0, False
@@ -40,26 +42,21 @@ Exponents = dict[Atom | Sum, int]
 class Powers:
     """A product of whole powers. `charge` and `depth` are of its sums, once they are bracketed."""
 
-    __slots__ = "of", "cost", "charge", "depth", "has_top", "is_fraction", "lone_sum", "marks"
+    __slots__ = "of", "cost", "charge", "depth", "has_top", "is_fraction", "lone_sum"
 
     def __init__(self, exponents: Exponents) -> None:
-        self.of = exponents
         price, has_top, is_fraction, sums = -1, False, False, []
-        self.marks: list[object] = []  # what it may share with others: a factor, or a whole power
         for base, power in exponents.items():
             price += base.cost + 1
-            self.marks.append(base if power > 0 else (base, -1))
             if power > 0:
                 has_top = True
             else:
                 is_fraction = True
-            if type(base) is Sum:
-                sums.append(base)
-        for base, power in exponents.items():
             if not -2 < power < 2:
                 price += _exponent_cost(base, abs(power))
-                self.marks.append((base, power))
-        self.cost, self.has_top, self.is_fraction = price, has_top, is_fraction
+            if type(base) is Sum:
+                sums.append(base)
+        self.of, self.cost, self.has_top, self.is_fraction = exponents, price, has_top, is_fraction
         self.charge = self.depth = 0
         for bracket in sums:
             self.depth = max(self.depth, bracket.depth + 1)
@@ -111,6 +108,7 @@ class Forms:
         self.times, self.added = cache(self._times), cache(self._added)
         self._raised, self._shared = cache(self._find_raised), cache(self._find_shared)
         self._terms, self._pull = cache(self._find_terms), cache(self._find_pull)
+        self.calls, self._marks = cache(_calls), cache(_marks)
         self.one = self.product(1, 1, {})
 
     def product(self, top: int, bottom: int, exponents: Exponents) -> Product:
@@ -130,11 +128,16 @@ class Forms:
 
     def _times(self, first: Product, second: Product, power: int) -> Product:
         """first * second**power."""
-        top, bottom = (second.top, second.bottom) if power > 0 else (second.bottom, second.top)
-        powers = self._raised(first.powers, second.powers, power)
-        return self._in_lowest_terms(
-            first.top * top ** abs(power), first.bottom * bottom ** abs(power), powers
-        )
+        if second is self.one:
+            return first
+        powers = first.powers
+        if second.powers.of:
+            powers = self._raised(powers, second.powers, power)
+        if power > 0:
+            top, bottom = second.top**power, second.bottom**power
+        else:
+            top, bottom = second.bottom**-power, second.top**-power
+        return self._in_lowest_terms(first.top * top, first.bottom * bottom, powers)
 
     def _find_raised(self, first: Powers, second: Powers, power: int) -> Powers:
         exponents = first.of.copy()
@@ -180,7 +183,7 @@ class Forms:
         terms = [term for part in parts for term in self._terms(part)]
         while len(terms) > 1:
             best, pulled = None, tuple(terms)
-            for group in _groups(terms):
+            for group in self._groups(terms):
                 if (pull := self._pull(group)) and pull.gain > (best.gain if best else 0):
                     best, pulled = pull, group
             if best is None:
@@ -188,6 +191,16 @@ class Forms:
             terms = [term for term in terms if term not in pulled]
             terms.append(self.times(best.common, self.added(best.inner), 1))
         return terms[0]
+
+    def _groups(self, terms: list[Product]) -> list[Group]:
+        """All the terms, and those that share a factor, a denominator or a number."""
+        if len(terms) == 2:
+            return [tuple(terms)]
+        sharing: dict[object, list[Product]] = defaultdict(list, {"all": terms})
+        for term in terms:
+            for mark in self._marks(term):
+                sharing[mark].append(term)
+        return [tuple(group) for group in sharing.values() if len(group) > 1]
 
     def _find_pull(self, group: Group) -> _Pull | None:
         """Of what they have in common, or of that over their least common denominator."""
@@ -212,16 +225,17 @@ def _total(terms: Sequence[Product]) -> int:
     return sum([term.cost for term in terms]) + len(terms) - 1
 
 
-def _groups(terms: list[Product]) -> list[Group]:
-    """All the terms, and those that share a factor, a denominator or a number."""
-    if len(terms) == 2:
-        return [tuple(terms)]
-    sharing: dict[object, list[Product]] = defaultdict(list, {"all": terms})
-    for term in terms:  # a top is marked by itself, and a bottom by its negative
-        for mark in term.powers.marks:
-            sharing[mark].append(term)
-        if abs(term.top) != 1:
-            sharing[abs(term.top)].append(term)
-        if term.bottom != 1:
-            sharing[-term.bottom].append(term)
-    return [tuple(group) for group in sharing.values() if len(group) > 1]
+def _marks(term: Product) -> list[object]:
+    """What it may share with others: a factor, a whole power, its top, or minus its bottom."""
+    powers = term.powers.of.items()
+    marks: list[object] = [base if power > 0 else (base, -1) for base, power in powers]
+    marks += [pair for pair in powers if not -2 < pair[1] < 2]
+    if abs(term.top) != 1:
+        marks.append(abs(term.top))
+    if term.bottom != 1:
+        marks.append(-term.bottom)
+    return marks
+
+
+def _calls(powers: Powers) -> frozenset[tuple[Atom | Sum, int]]:
+    return frozenset([pair for pair in powers.of.items() if pair[0].is_call])

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from se_symbolic.expressions.algebra import separated
 from se_symbolic.expressions.expectation import NORMAL, Expect
 from se_symbolic.expressions.functions import Phi
-from se_symbolic.expressions.rebuilding import replaced
+from se_symbolic.expressions.products import times
+from se_symbolic.expressions.rebuilding import applied, replaced
 from se_symbolic.shortening.rewriting import Rewriter
 from se_symbolic.shortening.trees import cost, evaluated, mapped, scaled, size, visible
 from se_symbolic.shortening.verifying import is_equal
@@ -32,20 +34,23 @@ def with_short_means(expr: sp.Expr, rewriter: Rewriter) -> sp.Expr:
     # Where a law depends on a normal, a mirror would not reach it.
     if not node.is_standard or size(node) > _LONGEST or node.shown.integrand.has(Expect):
         return expr
-    options = [expr]
+    options = [(expr, expr, expr)]
     for integrand in _integrands(node.shown, rewriter):
-        share, rest = _pulled_out(integrand, node)
+        short = rewriter.shortest(integrand)
+        share, rest = _pulled_out(short, node)
         shown = Expect.binding(node.shown.variables, (rest, *node.shown.parts[1:3], False))
-        computed = Expect.binding(node.variables, (node.integrand / share, *node.parts[1:3], shown))
-        options.append(number * share * computed)
-    return min(options, key=lambda option: (cost(option), _minus_signs(option)))
+        inside = times(node.integrand, 1 / share)
+        computed = Expect.binding(node.variables, (inside, *node.parts[1:3], shown))
+        options.append((times(number * share, computed), short, integrand))
+    options.sort(key=lambda option: (cost(option[0]), _minus_signs(option[0])))
+    return next(option for option, new, old in options if is_equal(new, old, rewriter.facts))
 
 
 def _pulled_out(integrand: sp.Expr, node: Expect) -> tuple[sp.Expr, sp.Expr]:
     """The factors that are fixed and positive, and the rest."""
     parts = sp.Mul.make_args(integrand)
     fixed = [p for p in parts if not p.has(*node.shown.variables) and p.is_positive]
-    return sp.Mul(*fixed), sp.Mul(*[part for part in parts if part not in fixed])
+    return times(*fixed), times(*[part for part in parts if part not in fixed])
 
 
 def _minus_signs(expr: sp.Expr) -> int:
@@ -60,10 +65,7 @@ def _integrands(node: Expect, rewriter: Rewriter) -> Iterator[sp.Expr]:
     stated = node.integrand
     forms = [stated, _as_tanh(stated), _folded(stated, normals, rewriter)]
     for form in dict.fromkeys(forms):
-        for side in dict.fromkeys([form, _mirrored(form, normals)]):
-            short = rewriter.shortest(side)
-            if is_equal(short, side, rewriter.facts):
-                yield short
+        yield from dict.fromkeys([form, _mirrored(form, normals)])
 
 
 def _mirrored(integrand: sp.Expr, normals: list[sp.Symbol]) -> sp.Expr:
@@ -73,7 +75,7 @@ def _mirrored(integrand: sp.Expr, normals: list[sp.Symbol]) -> sp.Expr:
 def _as_tanh(integrand: sp.Expr) -> sp.Expr:
     """1/(1 + exp(2*u)) is (1 - tanh(u))/2."""
     if integrand.is_Pow and integrand.exp == -1 and (call := integrand.base - 1).func is sp.exp:
-        return scaled(sp.S.Half, 1 - sp.tanh(call.args[0] / 2))
+        return scaled(sp.S.Half, 1 - applied(sp.tanh, call.args[0] / 2))
     return mapped(integrand, _as_tanh) if integrand.is_Mul or integrand.is_Add else integrand
 
 
@@ -82,8 +84,10 @@ def _folded(integrand: sp.Expr, normals: list[sp.Symbol], rewriter: Rewriter) ->
 
     It is finite for each if they are not negative, or if the integrand was stated with them.
     """
-    scale, rest = integrand.as_independent(*normals, as_Add=False)
+    scale, rest = separated(integrand, normals)
     terms = [half for term in sp.Add.make_args(rest) for half in _halves(term)]
+    if len(terms) == 1:
+        return integrand
     kept: list[sp.Expr] = []
     for term in terms:
         image = _mirrored(term, normals)

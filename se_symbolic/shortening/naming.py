@@ -9,7 +9,7 @@ import sympy as sp
 
 from se_symbolic.expressions.algebra import affine, dot, factor
 from se_symbolic.expressions.expectation import Expect
-from se_symbolic.expressions.products import has_minus_sign, times
+from se_symbolic.expressions.products import has_minus_sign, sqrt, times
 from se_symbolic.expressions.symbols import RANDOM, symbols_of
 from se_symbolic.shortening.ratios import is_root
 from se_symbolic.shortening.trees import children, mapped, scaled, size, visible, with_children
@@ -66,10 +66,14 @@ def _repeat(value: sp.Expr, uses: tuple[_Use, ...]) -> Repeat:
     letter = min((use.letter for use in uses), key=(ROOT + COEFFICIENT + ARGUMENT + OTHER).index)
     options = []
     for unit in (reduce(sp.gcd, {abs(use.multiple) for use in uses}), sp.S.One):
-        named = sum(size(abs(use.multiple) / unit * sp.pi) for use in uses)
+        named = sum(_named_size(abs(use.multiple) / unit) for use in uses)
         gain = sum(use.size for use in uses) - named - size(scaled(unit, value))
         options.append(Repeat(letter, scaled(unit, value), gain))
     return max(options, key=lambda repeat: repeat.gain)
+
+
+def _named_size(multiple: sp.Rational) -> int:
+    return 1 + 2 * (multiple.p != 1) + 2 * (multiple.q != 1)
 
 
 @lru_cache(maxsize=20_000)
@@ -111,7 +115,7 @@ def _find_uses(
         return
     if symbols_of(expr).isdisjoint(bound):
         if is_root(expr):
-            root = sp.sqrt(expr.base)
+            root = sqrt(expr.base)
             if size(root) >= _SHORT:
                 yield root, _Use(ROOT, sp.S.One, size(root))
         else:
@@ -136,17 +140,17 @@ def _use(letter: str, expr: sp.Expr) -> Iterator[tuple[sp.Expr, _Use]]:
 def with_name(formula: sp.Expr, value: sp.Expr, name: sp.Symbol) -> sp.Expr:
     """With the name for the value, its multiples, and the powers of a root, where it is shorter."""
     unit, direction = _direction(value)
-    factors = set(sp.Mul.make_args(direction))
+    factors, symbols = set(sp.Mul.make_args(direction)), symbols_of(value)
 
     @cache
     def visit(expr: sp.Expr, bound: frozenset[sp.Symbol]) -> sp.Expr:
-        if not symbols_of(value) <= symbols_of(expr) or not symbols_of(value).isdisjoint(bound):
+        if not symbols <= symbols_of(expr) or not symbols.isdisjoint(bound):
             return expr
-        if is_root(expr) and is_root(value) and sp.sqrt(expr.base) == value:
+        if is_root(expr) and is_root(value) and sqrt(expr.base) == value:
             return name**expr.exp.p
         inner = bound | set(expr.variables) if isinstance(expr, Expect) else bound
-        number, parts = _direction(expr)[0], sp.Mul.make_args(_direction(expr)[1])
-        if factors <= set(parts):
+        number, rest = _direction(expr)
+        if factors.issubset(parts := sp.Mul.make_args(rest)):
             others = [visit(part, inner) for part in parts if part not in factors]
             new = times(number / unit, name, *others)
         else:

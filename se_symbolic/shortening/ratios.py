@@ -1,8 +1,8 @@
 """Formulas as ratios of polynomials in their symbols, roots and calls, on FLINT's polynomials."""
 
 from collections.abc import Iterable
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import sympy as sp
 from flint import fmpz_mpoly_ctx
@@ -56,8 +56,15 @@ def atoms_of(expr: sp.Expr) -> frozenset[sp.Expr]:
     return frozenset(_root_of(part) if is_root(part) else part for part in generators_of(expr))
 
 
+@lru_cache(maxsize=2_000)
 def _root_of(power: sp.Expr) -> sp.Expr:
     return sp.Pow(power.base, sp.S.Half, evaluate=False)
+
+
+@cache
+def _context(count: int) -> tuple[Any, tuple[Polynomial, ...], Polynomial]:
+    context = fmpz_mpoly_ctx.get(("x", count), "lex")
+    return context, context.gens(), context.constant(1)
 
 
 class Ring:
@@ -71,8 +78,7 @@ class Ring:
         if len(self.atoms) > _MOST_ATOMS:
             raise TooLarge
         self.most_terms = most_terms
-        self.context = fmpz_mpoly_ctx.get(("x", max(len(self.atoms), 1)), "lex")
-        self.gens, self.one = self.context.gens(), self.context.constant(1)
+        self.context, self.gens, self.one = _context(max(len(self.atoms), 1))
         self._known = {a: Ratio(g, self.one) for a, g in zip(self.atoms, self.gens, strict=False)}
         for square, root in squares.items():  # rho is the square of sqrt(rho)
             self._known[square] = self._power(self.ratio(root), 2)
@@ -83,9 +89,9 @@ class Ring:
         }
 
     def ratio(self, expr: sp.Expr) -> Ratio:
-        if expr not in self._known:
-            self._known[expr] = self._read(expr)
-        return self._known[expr]
+        if (found := self._known.get(expr)) is None:
+            found = self._known[expr] = self._read(expr)
+        return found
 
     def _read(self, expr: sp.Expr) -> Ratio:
         if expr.is_Rational:
@@ -105,6 +111,8 @@ class Ring:
         if abs(power) > _HIGHEST_POWER:
             raise TooLarge
         top, bottom = base if power > 0 else base[::-1]
+        if len(top) == len(bottom) == 1:
+            return Ratio.of(top ** abs(power), bottom ** abs(power))
         total = Ratio(self.one, self.one)
         for _ in range(abs(power)):
             total = self._bounded(Ratio(total.top * top, total.bottom * bottom))

@@ -66,9 +66,9 @@ class Rewriter:
         way = search.thorough if thorough else search.quick
         ranked = substitutions(search, starts, earlier, partial(self._cannot_vanish, ring))
         close = ranked if ranked[-1].total <= ranked[0].total * _CLOSE else ranked[:1]
-        _, charge, ratio = min(close, key=lambda found: found.charge + way(found.ratio).cost)
-        if charge + way(ratio).cost <= cost(expr):
-            yield written(way(ratio), self._is_negative)
+        best = min(close, key=lambda found: found.charge + way(*found.terms).cost)
+        if best.charge + (form := way(*best.terms)).cost <= cost(expr):
+            yield written(form, self._is_negative)
         yield from self._quadratic_roots(ring, starts[-1])
 
     def signs(self, expr: sp.Expr) -> Signs:
@@ -88,7 +88,9 @@ class Rewriter:
 
     def _cannot_vanish(self, ring: Ring, polynomial: Polynomial, known: Polynomial) -> bool:
         """Where the known polynomial does not."""
-        return polynomial.is_constant() or all(
+        if polynomial.is_constant() or (known % polynomial).is_zero():
+            return True
+        return all(
             (known % factor).is_zero()
             or (len(factor) <= _MOST_TERMS_SIGNED and 0 not in self.signs(ring.expr(factor)))
             for factor, _ in irreducibles(polynomial)

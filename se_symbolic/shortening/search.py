@@ -7,19 +7,17 @@ to take apart, so they serve only to factor and to divide.
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from itertools import combinations
-from operator import itemgetter
-
-import sympy as sp
+from operator import attrgetter, itemgetter
 
 from se_symbolic.expressions.algebra import irreducibles
-from se_symbolic.expressions.binders import Binder
-from se_symbolic.shortening.forms import Forms, Group, Product
+from se_symbolic.shortening.forms import Exponents, Forms, Group, Powers, Product
 from se_symbolic.shortening.ratios import Polynomial, Ratio, Ring
 
 _FEW = 6  # terms, of which each may be set apart to see whether the rest factors
 _MANY = 60  # terms, past which only the quick way is tried
 Factors = list[tuple[Group, int]]
 Way = Callable[[Group, Group], Product]
+_COST = attrgetter("cost")
 
 
 class Effort:
@@ -43,28 +41,23 @@ class Search:
     def __init__(self, ring: Ring, effort: Effort) -> None:
         self.ring, self.effort, self.forms = ring, effort, effort.forms
         self._atoms = list(map(self.forms.atom, ring.atoms))
-        self._calls = [atom for atom in self._atoms if atom.expr.has(sp.Function, Binder)]
         self._one = (self.forms.one,)
         self._gens: dict[object, Polynomial] = dict(zip(self._atoms, ring.gens, strict=False))
         self._groups: dict[str, Group] = {}
         self._polynomials: dict[Product, Polynomial] = {}
 
-    def quick(self, ratio: Ratio) -> Product:
-        """Factored, or collected on its calls with each coefficient factored."""
-        return self._quick(*map(self._terms, ratio))
-
-    def thorough(self, ratio: Ratio) -> Product:
-        """It also tries each way to split the sum, and goes on with those that look best."""
-        return self._thorough(*map(self._terms, ratio))
+    def terms(self, ratio: Ratio) -> tuple[Group, Group]:
+        return self._terms(ratio.top), self._one if ratio.bottom.is_one() else self._terms(
+            ratio.bottom
+        )
 
     def _terms(self, polynomial: Polynomial) -> Group:
         if (key := str(polynomial)) not in self._groups:
-            self._groups[key] = tuple(
-                self.forms.product(
-                    int(number), 1, {a: int(n) for a, n in zip(self._atoms, ns, strict=False) if n}
-                )
-                for ns, number in polynomial.terms()
-            )
+            terms = []
+            for ns, number in polynomial.terms():
+                powers: Exponents = {a: int(n) for a, n in zip(self._atoms, ns, strict=False) if n}
+                terms.append(self.forms.product(int(number), 1, powers))
+            self._groups[key] = tuple(terms)
         return self._groups[key]
 
     def _polynomial(self, terms: Group) -> Polynomial:
@@ -88,31 +81,45 @@ class Search:
             for sign in (1, -1)
         }
 
-    def _quick(self, top: Group, bottom: Group) -> Product:
+    def quick(self, top: Group, bottom: Group) -> Product:
+        """Factored, or collected on its calls with each coefficient factored."""
         if len(top) == len(bottom) == 1:
             return top[0] if bottom == self._one else self.forms.times(top[0], bottom[0], -1)
         if (found := self.effort.quick.get((top, bottom))) is None:
             self.effort.left -= len(top) + len(bottom)
-            options = self._factored(top, bottom, self._quick)
+            options = self._factored(top, bottom, self.quick)
             if self._may_be_a_sum(top, bottom, options):
-                options.append(self._sum(self._collected(top), bottom, self._quick))
+                options.append(self._sum(self._collected(top), bottom, self.quick))
             found = self.effort.quick[top, bottom] = _least(options)
         return found
 
-    def _thorough(self, top: Group, bottom: Group) -> Product:
-        quick, best = self._quick(top, bottom), self.effort.thorough
+    def thorough(self, top: Group, bottom: Group) -> Product:
+        """It also tries each way to split the sum, and goes on with those that look best."""
+        quick, best = self.quick(top, bottom), self.effort.thorough
         if self.effort.is_spent or len(top) == len(bottom) == 1:
             return best.get((top, bottom), quick)
         if (top, bottom) not in best:
             best[top, bottom] = quick  # in case a split leads back to it
-            options = self._factored(top, bottom, self._thorough)
+            options = self._factored(top, bottom, self.thorough)
             if self._may_be_a_sum(top, bottom, options):
-                splits = [self._collected(top)]
-                if len(top) + len(bottom) <= _MANY and (others := self._splits(top, bottom)):
-                    splits.append(min(others, key=lambda s: self._sum(s, bottom, self._quick).cost))
-                options += [self._sum(parts, bottom, self._thorough) for parts in splits]
+                splits = self._best_splits(top, bottom)
+                options += [self._sum(parts, bottom, self.thorough) for parts in splits]
             best[top, bottom] = _least([quick, *options])
         return best[top, bottom]
+
+    def _best_splits(self, top: Group, bottom: Group) -> list[list[Group]]:
+        """The one that looks best and the collected terms, unless another form looks better."""
+
+        def price(parts: list[Group]) -> int:
+            return self._sum(parts, bottom, self.quick).cost
+
+        collected = self._collected(top)
+        if len(top) + len(bottom) > _MANY or not (others := self._splits(top, bottom)):
+            return [collected]
+        least, best = min([(price(parts), parts) for parts in others], key=itemgetter(0))
+        if least > self.quick(top, bottom).cost:
+            return []
+        return [best] if least < price(collected) else [collected, best]
 
     def _may_be_a_sum(self, top: Group, bottom: Group, factored: list[Product]) -> bool:
         return len(top) > 1 and (not factored or bottom != self._one or len(top) <= _FEW)
@@ -158,8 +165,10 @@ class Search:
         if terms not in self.effort.factors:
             common = self.forms.common(terms)
             # The order settles ties: low powers first, and then the last atoms.
-            last_first = reversed(common.powers.of.items())
-            powers = dict(sorted(last_first, key=itemgetter(1)))
+            powers = common.powers.of
+            if len(powers) > 1:
+                last_first = reversed(powers.items())
+                powers = dict(sorted(last_first, key=itemgetter(1)))
             common = self.forms.product(common.top if terms[0].top > 0 else -common.top, 1, powers)
             if len(terms) == 1:
                 sums = []
@@ -186,17 +195,9 @@ class Search:
             return [(terms, 1)]
         return [(self._terms(factor), int(power)) for factor, power in pairs]
 
-    def _grouped(self, terms: Group, key: Callable[[list[int]], Hashable]) -> list[Group]:
-        """By the powers of its calls."""
-        groups: dict[Hashable, list[Product]] = {}
-        for term in terms:
-            powers = term.powers.of
-            groups.setdefault(key([powers.get(call, 0) for call in self._calls]), []).append(term)
-        return list(map(tuple, groups.values()))
-
     def _collected(self, terms: Group) -> list[Group]:
         """The terms with the same calls together, or else each term alone."""
-        groups = self._grouped(terms, tuple) if len(terms) > 2 else []
+        groups = _grouped(terms, self.forms.calls) if len(terms) > 2 else []
         return groups if len(groups) > 1 else [(term,) for term in terms]
 
     def _splits(self, top: Group, bottom: Group) -> list[list[Group]]:
@@ -208,11 +209,16 @@ class Search:
             for factor in (*monomial.powers.of, *[factor for factor, _ in sums]):
                 sharing.setdefault(factor, set()).update(group)
         subsets = [*sharing.values(), *map(set, groups if len(groups) <= _FEW else ())]
-        for atom in self._atoms:
-            degrees = [term.powers.of.get(atom, 0) for term in top]
-            for n in range(1, min(max(degrees), 2) + 1):
-                subsets.append({t for t, degree in zip(top, degrees, strict=True) if degree < n})
-        found = [self._grouped(top, sum)]
+        holders: dict[object, dict[Product, int]] = {atom: {} for atom in self._atoms}
+        for term in top:
+            for atom, degree in term.powers.of.items():
+                holders[atom][term] = degree
+        whole = set(top)
+        for degrees in filter(None, holders.values()):
+            subsets.append(whole.difference(degrees))
+            if higher := [term for term, degree in degrees.items() if degree > 1]:
+                subsets.append(whole.difference(higher))
+        found = [_grouped(top, lambda powers: sum([n for _, n in self.forms.calls(powers)]))]
         for subset in dict.fromkeys(map(frozenset, subsets)):
             if 0 < len(subset) < len(top):
                 inside = tuple([term for term in top if term in subset])
@@ -223,6 +229,13 @@ class Search:
                 if 0 < len(rest) < len(top):
                     found.append([self._terms(rest), self._terms(above - rest)])
         return list({frozenset(split): split for split in found if len(split) > 1}.values())
+
+
+def _grouped(terms: Group, key: Callable[[Powers], Hashable]) -> list[Group]:
+    groups: dict[Hashable, list[Product]] = {}
+    for term in terms:
+        groups.setdefault(key(term.powers), []).append(term)
+    return list(map(tuple, groups.values()))
 
 
 def _factor_list(polynomial: Polynomial) -> list[tuple[Polynomial, int]]:
@@ -236,4 +249,4 @@ def _factor_list(polynomial: Polynomial) -> list[tuple[Polynomial, int]]:
 
 def _least(options: list[Product]) -> Product:
     """In a tie the last, which is a sum: 1 - a/2 and not (2 - a)/2."""
-    return min(reversed(options), key=lambda option: option.cost)
+    return min(reversed(options), key=_COST)

@@ -1,11 +1,13 @@
 """A beam search for the earlier equations that make a ratio of polynomials shorter."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress, count
 from operator import attrgetter
 from typing import NamedTuple
 
 import sympy as sp
 
+from se_symbolic.shortening.forms import Group
 from se_symbolic.shortening.ratios import Polynomial, Ratio, Ring, substituted
 from se_symbolic.shortening.search import Search
 
@@ -27,6 +29,7 @@ class Reached(NamedTuple):
     total: int  # the cost of its quick form, and the charge for its substitutions
     charge: int
     ratio: Ratio
+    terms: tuple[Group, Group]
 
 
 class _Relation(NamedTuple):
@@ -48,13 +51,13 @@ def substitutions(
 ) -> list[Reached]:
     """The best few of the starts and of what they lead to, best first."""
 
-    def reached(charge: int, ratio: Ratio) -> Reached:
-        return Reached(charge + search.quick(ratio).cost, charge, ratio)
+    def reached(charge: int, ratio: Ratio, terms: tuple[Group, Group]) -> Reached:
+        return Reached(charge + search.quick(*terms).cost, charge, ratio, terms)
 
-    ring, total, seen = search.ring, attrgetter("total"), {ratio.key: ratio for ratio in starts}
-    found = [reached(0, ratio) for ratio in seen.values()]
+    ring, total, seen = search.ring, attrgetter("total"), {search.terms(r): r for r in starts}
+    found = [reached(0, ratio, terms) for terms, ratio in seen.items()]
     relations = [relation for equation in earlier for relation in _relations(ring, equation)]
-    nonzero = {str(relation.nonzero): relation.nonzero for relation in relations}
+    nonzero = {id(relation.nonzero): relation.nonzero for relation in relations}
     beam, divisors = starts if relations else [], _present(starts[0].bottom, *nonzero.values())
     for depth in range(1, _DEPTH + 1):
         steps = [step for ratio in beam for step in _steps(ring, ratio, relations)]
@@ -62,11 +65,12 @@ def substitutions(
         for step in sorted(steps, key=lambda step: step.after.terms):
             if room <= 0 or search.effort.is_spent:
                 break
-            if (key := step.after.key) not in seen and _is_defined(ring, step, cannot_vanish):
+            terms = search.terms(step.after)
+            if terms not in seen and _is_defined(ring, step, cannot_vanish):
                 room -= step.after.terms
                 is_divided = not _present(step.after.bottom) <= divisors
-                latest.append(reached(_STEP * depth + _NEW_DIVISOR * is_divided, step.after))
-                seen[key] = step.after
+                latest.append(reached(_STEP * depth + _NEW_DIVISOR * is_divided, step.after, terms))
+                seen[terms] = step.after
         latest.sort(key=total)
         found += latest
         bound = min(map(total, found)) * _UPHILL
@@ -85,8 +89,8 @@ def _relations(ring: Ring, equation: Equation) -> Iterator[_Relation]:
             zeros.append(ring.reduced(Ratio(zeros[0] * ring.gens[i], ring.one)).top)
     for zero in zeros:
         pivots = [gen**n for gen, n in zip(ring.gens, zero.degrees(), strict=True) if n]
-        pivots += [ring.context.term(exp_vec=powers) for powers in zero.monoms() if any(powers)]
-        for pivot in {str(pivot): pivot for pivot in pivots}.values():
+        terms = [ring.context.term(exp_vec=powers) for powers in zero.monoms() if any(powers)]
+        for pivot in pivots + [term for term in terms if term not in pivots]:
             divisor, rest = divmod(zero, pivot)
             if not rest.is_zero():
                 yield _Relation(pivot, Ratio(-rest, divisor), value.bottom)
@@ -94,7 +98,11 @@ def _relations(ring: Ring, equation: Equation) -> Iterator[_Relation]:
 
 def _present(*polynomials: Polynomial) -> set[int]:
     """The places of their atoms in the ring."""
-    return {i for p in polynomials if not p.is_constant() for i, n in enumerate(p.degrees()) if n}
+    found: set[int] = set()
+    for polynomial in polynomials:
+        if not polynomial.is_constant():
+            found.update(compress(count(), polynomial.degrees()))
+    return found
 
 
 def _steps(ring: Ring, ratio: Ratio, relations: list[_Relation]) -> Iterator[_Step]:

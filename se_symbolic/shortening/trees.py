@@ -7,7 +7,7 @@ import sympy as sp
 
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.expectation import Expect
-from se_symbolic.expressions.products import times
+from se_symbolic.expressions.products import added, times
 from se_symbolic.expressions.rebuilding import applied
 
 
@@ -128,7 +128,7 @@ def with_children(expr: sp.Expr, new: tuple[sp.Expr, ...]) -> sp.Expr:
         return scaled(new[0], times(*new[1:]))
     if expr.func in (sp.Max, sp.Min):
         return expr.func(*new, evaluate=False)
-    return applied(expr.func, *new)
+    return added(new) if expr.is_Add else applied(expr.func, *new)
 
 
 def scaled(number: sp.Rational, expr: sp.Expr) -> sp.Expr:
@@ -157,7 +157,7 @@ def evaluated(expr: sp.Expr) -> sp.Expr:
         return expr.map(_evaluated_part)
     new = tuple(map(evaluated, children(expr)))
     if expr.is_Mul or expr.is_Pow or expr.is_Add:
-        return expr.func(*new)
+        return applied(expr.func, *new)
     return expr if new == children(expr) else with_children(expr, new)
 
 

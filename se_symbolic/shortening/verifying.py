@@ -1,6 +1,7 @@
 """Whether a short formula equals the one that it replaces. Nothing of the search is trusted."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 import sympy as sp
@@ -31,23 +32,26 @@ def is_equal(first: sp.Expr, second: sp.Expr, facts: Facts, earlier: Equations =
     Each root and argument is put in the normal form. The earlier names are then eliminated from the
     difference, latest first, and what is left must be 0 in the normal form.
     """
-    try:
-        if first == second or _difference(first, second, ())[1].is_zero():
+    if first == second:
+        return True
+    with suppress(TooLarge, ZeroDivisionError):  # most need no normal form
+        if _difference(first, second, _bearing(earlier, first, second))[1].is_zero():
             return True
+    try:
         first, second = _normal(first, facts), _normal(second, facts)
-        rules = _bearing(earlier, symbols_of(first) | symbols_of(second), facts)
+        rules = [(name, _normal(f, facts)) for name, f in _bearing(earlier, first, second)]
         ring, gap = _difference(first, second, rules)
         return gap.is_zero() or (len(gap) <= _MOST_TIDIED and tidy(ring.expr(gap), facts) == 0)
     except (TooLarge, ZeroDivisionError):
         return False
 
 
-def _bearing(earlier: Equations, symbols: frozenset[sp.Symbol], facts: Facts) -> Equations:
-    """Those whose names the symbols lead to, latest first."""
-    found = []
+def _bearing(earlier: Equations, first: sp.Expr, second: sp.Expr) -> Equations:
+    """Those whose names the two formulas lead to, latest first."""
+    found, symbols = [], symbols_of(first) | symbols_of(second)
     for name, formula in reversed(earlier):
         if not symbols.isdisjoint(symbols_of(name)):
-            found.append((name, _normal(formula, facts)))
+            found.append((name, formula))
             symbols |= symbols_of(formula)
     return found
 

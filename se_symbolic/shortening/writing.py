@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import sympy as sp
 
-from se_symbolic.expressions.products import has_minus_sign, times
+from se_symbolic.expressions.products import added, has_minus_sign, times
 from se_symbolic.expressions.products import power as raised
 from se_symbolic.shortening.forms import Product, Sum
 from se_symbolic.shortening.trees import scaled
@@ -26,14 +26,14 @@ def _written(product: Product, is_negative: IsNegative, alone: bool, sign: int =
         if isinstance(base, Sum):
             terms = [_written(term, is_negative, alone=False) for term in base.terms]
             signs = {has_minus_sign(term) for term in terms}
-            if signs == {True} or len(signs) > 1 and is_negative(sp.Add(*terms)):
+            if signs == {True} or len(signs) > 1 and is_negative(added(terms)):
                 terms, top = list(map(_negated, terms)), top * (-1) ** abs(power)
             if power % 2:
                 brackets.append((len(factors), base, power, terms, signs, top < 0))
-            factors.append(raised(sp.Add(*terms), sp.Integer(power)))
+            factors.append(raised(added(terms), power))
         else:
-            atom = sp.Pow(*base.expr.args) if base.is_root else base.expr
-            factors.append(raised(atom, sp.Integer(power)))
+            atom = raised(*base.expr.args) if base.is_root else base.expr
+            factors.append(atom if power == 1 else raised(atom, power))
     turnable = []
     for i, base, power, terms, signs, was_negative in brackets if top < 0 else ():
         if alone and was_negative and signs == {False}:  # a bracket within may take the sign
@@ -41,11 +41,11 @@ def _written(product: Product, is_negative: IsNegative, alone: bool, sign: int =
             if all(has_minus_sign(term) for term in opposite.args):
                 continue
         elif len(signs) > 1 and (alone or power < 0):
-            opposite = sp.Add(*map(_negated, terms))
+            opposite = added(list(map(_negated, terms)))
         else:
             continue
         if alone or not is_negative(opposite):
-            turnable.append((is_negative(opposite), i, opposite**power))
+            turnable.append((is_negative(opposite), i, raised(opposite, power)))
     if turnable:
         _, i, factors[i] = min(turnable)
         top = -top
