@@ -1,8 +1,9 @@
 """Splitting an integrand into the part that the rules close and the part that they do not."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 
 import sympy as sp
 
@@ -23,9 +24,11 @@ from se_symbolic.calculus.terms import (
 from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.growth import parity
 from se_symbolic.expressions.pieces import Cell, Piece, indicator, pieces
+from se_symbolic.expressions.products import added, times
 from se_symbolic.expressions.switches import is_smooth, without_ifs
 
 Parts = list[tuple[Cell, sp.Expr]]  # coefficients on cells
+Split = Callable[[sp.Expr], list[Piece]]
 
 
 def close(expr: sp.Expr, law: Gaussian, context: Context) -> tuple[sp.Expr, Terms, sp.Expr]:
@@ -39,7 +42,7 @@ def close(expr: sp.Expr, law: Gaussian, context: Context) -> tuple[sp.Expr, Term
     summands = sp.Add.make_args(expr)
     tame = [term for term in summands if is_tame(term, variables, context.facts)]
     wild = sp.Add(*[term for term in summands if term not in tame])
-    terms = expanded(sp.Add(*tame), variables)
+    terms = expanded(added(tame), variables)
     context.note(
         "linearity",
         law,
@@ -49,43 +52,46 @@ def close(expr: sp.Expr, law: Gaussian, context: Context) -> tuple[sp.Expr, Term
         odd = {k: terms.pop(k) for k in list(terms) if parity(k, variables) == -1}
         context.note("parity", law, lambda: (Mean(total(odd)), 0))
     # In one variable a term such as tanh(x)*soft(x, a) reads best as it was written.
-    kept = {k: c for k, c in terms.items() if len(variables) == 1 and _has_no_rule(k, law, context)}
-    closed, left = _by_rules(((k, c) for k, c in terms.items() if k not in kept), law, context)
+    split = cache(partial(pieces, variables=variables, facts=context.facts))
+    kept = {
+        k: c
+        for k, c in terms.items()
+        if len(variables) == 1 and _has_no_rule(k, split, law, context)
+    }
+    closed, left = _by_rules({k: c for k, c in terms.items() if k not in kept}, split, law, context)
     if wild != 0:
         with suppress(NoRule):
-            closed += _by_rules([(wild, sp.S.One)], law, context, every=True)[0]
+            closed += _by_rules({wild: sp.S.One}, split, law, context, every=True)[0]
             wild = sp.S.Zero
     return closed, expanded(total(kept) + left, variables), wild
 
 
-def _has_no_rule(product: sp.Expr, law: Gaussian, context: Context) -> bool:
+def _has_no_rule(product: sp.Expr, split: Split, law: Gaussian, context: Context) -> bool:
     def unknown(expr: sp.Expr) -> bool:
         terms = expanded(in_family_words(expr, law.variables, context.facts), law.variables)
         return all(sorted_factors(term, law.variables) is None for term in terms)
 
     # The first test asks nothing about the order of break points.
-    if unknown(sp.Mul(*filter(is_smooth, sp.Mul.make_args(product)))):
+    if unknown(times(*filter(is_smooth, sp.Mul.make_args(product)))):
         return True
-    found = [
-        piece.expr for piece in pieces(product, law.variables, context.facts) if piece.expr != 0
-    ]
+    found = [piece.expr for piece in split(product) if piece.expr != 0]
     return bool(found) and all(map(unknown, found))
 
 
 def _by_rules(
-    terms: Iterable[tuple[sp.Expr, sp.Expr]], law: Gaussian, context: Context, every: bool = False
+    terms: Terms, split: Split, law: Gaussian, context: Context, every: bool = False
 ) -> tuple[sp.Expr, sp.Expr]:
     """The closed form and the integrand that is left; with `every`, nothing may be left."""
     variables, facts = law.variables, context.facts
     by_product: dict[sp.Expr, Parts] = defaultdict(list)
-    for term, coefficient in terms:
-        found = pieces(term, variables, facts)
+    for term, coefficient in terms.items():
+        found = split(term)
         if len(found) > 1:
             _note_pieces(term, found, law, context)
         for piece in found:
             smooth = in_family_words(piece.expr, variables, facts)
             for product, c in expanded(smooth, variables).items():
-                by_product[product].append((piece.cell, coefficient * c))
+                by_product[product].append((piece.cell, times(coefficient, c)))
     closed, left = [], []
     for product, parts in by_product.items():
         value, rest = _on_cells(product, parts, law, context)
@@ -93,7 +99,7 @@ def _by_rules(
             raise NoRule
         closed.append(value)
         left.append(rest)
-    return sp.Add(*closed), sp.Add(*left)
+    return added(closed), added(left)
 
 
 def _on_cells(
@@ -107,8 +113,8 @@ def _on_cells(
         gated = as_gates(parts, context.facts)
     if known and gated is not None:
         with suppress(NoRule):
-            values = [c * closed_form(known, gates, law, context) for gates, c in gated.items()]
-            return sp.Add(*values), sp.S.Zero
+            values = [times(c, closed_form(known, g, law, context)) for g, c in gated.items()]
+            return added(values), sp.S.Zero
     # Outside its own cells the product may be undefined, so only a tame one is spread further.
     if gated is not None and is_tame(product, law.variables, context.facts):
         weight = sp.Add(*[c * sp.Mul(*map(sp.Heaviside, gates)) for gates, c in gated.items()])

@@ -7,7 +7,7 @@ from itertools import combinations
 import sympy as sp
 
 from se_symbolic.calculus.closing import close
-from se_symbolic.calculus.gaussian import Gaussian
+from se_symbolic.calculus.gaussian import LEVEL, Gaussian
 from se_symbolic.calculus.integrability import has_a_mean, keeps_its_sign, may_average
 from se_symbolic.calculus.moments import Moments
 from se_symbolic.calculus.steps import Context, Mean
@@ -19,7 +19,9 @@ from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.facts import Undecided
 from se_symbolic.expressions.growth import linear_forms, with_forms
 from se_symbolic.expressions.normal_form import polished, root, tidy
-from se_symbolic.expressions.symbols import unused_normals
+from se_symbolic.expressions.products import added, times
+from se_symbolic.expressions.rebuilding import replaced
+from se_symbolic.expressions.symbols import symbols_of, unused_normals
 
 Symbols = Sequence[sp.Symbol]
 
@@ -104,17 +106,18 @@ def _collected(form: sp.Expr, normals: Symbols, context: Context) -> sp.Expr:
 def in_one_variable(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
     """Where all variables but one enter as a polynomial, as X does in (f(R) - X)**2, the mean
     given that one. Otherwise the expression as it is."""
-    present = [variable for variable in law.variables if variable in expr.free_symbols]
+    present = [variable for variable in law.variables if variable in symbols_of(expr)]
     curved = [variable for variable in present if monomials(expr, [variable]) is None]
     if len(curved) != 1 or len(present) == 1 or context.facts.vanishes(law.variance(curved[0])):
         return expr
-    level, others = sp.Dummy(real=True), [v for v in present if v not in curved]
+    others = [v for v in present if v not in curved]
     polynomial = monomials(expr, others)
     if polynomial is None or not _may_regress(expr, curved[0], law.marginal(present), context):
         return expr
-    moments = Moments(law.given(curved[0] - level).marginal(others), (), context.quietly())
-    terms = [c * moments(powers) for powers, c in polynomial.items()]
-    given = sp.Add(*terms).xreplace({level: curved[0]})
+    moments = Moments(law.given(curved[0] - LEVEL).marginal(others), (), context.quietly())
+    given = added(
+        [times(c, replaced(moments(k), {LEVEL: curved[0]})) for k, c in polynomial.items()]
+    )
     context.note("regression", law.marginal(present), lambda: (Mean(expr), Mean(given)))
     return given
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import sympy as sp
 
@@ -10,9 +11,12 @@ from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import phi
 from se_symbolic.expressions.normal_form import root
+from se_symbolic.expressions.products import power, times
+from se_symbolic.expressions.symbols import private
 
 Vector = tuple[sp.Expr, ...]
 Matrix = Sequence[Vector]  # SymPy's own asks of each entry whether it is 0, which is slow
+_kept = lru_cache(maxsize=5_000)  # each case and each line asks the same of the same few laws
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Gaussian:
     def of(variable: sp.Symbol, mean: sp.Expr = 0, variance: sp.Expr = 1) -> "Gaussian":
         return Gaussian((variable,), (sp.S(mean),), ((sp.S(variance),),))
 
+    @_kept
     def beside(self, variable: sp.Symbol, mean: sp.Expr = 0, variance: sp.Expr = 1) -> "Gaussian":
         """With one more variable: a linear form of the others, plus independent noise."""
         mean = sp.S(mean)
@@ -50,17 +55,20 @@ class Gaussian:
         assert line is not None, f"{form} is not linear"
         return line[0]
 
+    @_kept
     def mean(self, form: sp.Expr) -> sp.Expr:
         """Of a linear form; of any other expression, its value at the mean."""
         if line := affine(form, self.variables):
             return factor(line[1] + dot(line[0], self.means))
         return factor(form.xreplace(dict(zip(self.variables, self.means, strict=True))))
 
+    @_kept
     def covariances(self, form: sp.Expr) -> Vector:
         """Of a linear form with each variable."""
         slopes = self.slopes(form)
         return tuple(factor(dot(row, slopes)) for row in self.covariance)
 
+    @_kept
     def between(self, first: sp.Expr, second: sp.Expr) -> sp.Expr:
         return factor(dot(self.covariances(first), self.slopes(second)))
 
@@ -80,9 +88,10 @@ class Gaussian:
 
     def density(self, form: sp.Expr, facts: Facts) -> sp.Expr:
         """Of a linear form, at 0."""
-        spread = root(self.variance(form), facts)
-        return phi(dot([self.mean(form)], [1 / spread])) / spread
+        scale = power(root(self.variance(form), facts), -1)
+        return times(phi(dot([self.mean(form)], [scale])), scale)
 
+    @_kept
     def given(self, form: sp.Expr, excess: sp.Expr | None = None) -> "Gaussian":
         """The law given that the form is 0, or that it is `excess` above its mean."""
         shared, variance = self.covariances(form), self.variance(form)
@@ -97,7 +106,7 @@ class Gaussian:
 
     def free_part(self, facts: Facts) -> tuple["Gaussian", dict[sp.Symbol, sp.Expr]]:
         """A law that is not singular, and the other variables in terms of its own."""
-        stand_ins = {variable: sp.Dummy(real=True) for variable in self.variables}
+        stand_ins = {name: private(f"value {i}") for i, name in enumerate(self.variables[:-1])}
         law, free, fixed = self, [], {}
         for variable in self.variables:
             if facts.vanishes(law.variance(variable)):
@@ -134,6 +143,7 @@ class Gaussian:
 
 
 NO_VARIABLES = Gaussian((), (), ())
+LEVEL = sp.Dummy(real=True)  # that a form is given to have. A fresh one would miss every cache
 
 
 def _times(left: Matrix, right: Matrix) -> Matrix:
@@ -149,7 +159,7 @@ def _less(number: sp.Expr, matrix: Matrix) -> Matrix:
 
 
 def _over(row: Vector, divisor: sp.Expr) -> Vector:
-    return tuple(factor(dot([entry], [1 / divisor])) for entry in row)
+    return tuple(factor(dot([entry], [power(divisor, -1)])) for entry in row)
 
 
 def _invariants(matrix: Matrix) -> tuple[list[sp.Expr], Matrix]:

@@ -23,7 +23,7 @@ from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.growth import is_regular, parity
 from se_symbolic.expressions.normal_form import polished, tidy
 from se_symbolic.expressions.poles import has_pole_on_a_line
-from se_symbolic.expressions.symbols import unused_normals
+from se_symbolic.expressions.symbols import symbols_of, unused_normals
 
 _MOST_DIMENSIONS = 3  # of an integral that is written down
 
@@ -32,7 +32,7 @@ def mean(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
     """E[expr]. What does not close is left as `Expect` nodes."""
     if context.termwise:
         return _termwise(lambda term, alone: mean(term, law, alone), expr, law, context)
-    law, fixed = law.marginal(list(expr.free_symbols)).free_part(context.facts)
+    law, fixed = law.marginal(list(symbols_of(expr))).free_part(context.facts)
     expr = substitute(expr, fixed) if fixed else expr
     if expr.has(sp.zoo, sp.nan, sp.I):
         raise ComputationError("The function is not defined where its input has zero variance.")
@@ -110,7 +110,8 @@ def slope(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, context: Context) -
             Mean(found.smooth) + tidy(jumps, context.facts),
         ),
     )
-    return tidy(mean(found.smooth, law, context) + jumps, context.facts)
+    smooth = mean(found.smooth, law, context)
+    return smooth if jumps == 0 else tidy(smooth + jumps, context.facts)
 
 
 def on_jumps(height: sp.Expr, forms: Sequence[sp.Expr], law: Gaussian, context: Context) -> sp.Expr:

@@ -7,10 +7,11 @@ import sympy as sp
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import Gates
-from se_symbolic.expressions.algebra import Powers, factor, lowered
+from se_symbolic.expressions.algebra import Powers, dot, factor, lowered
 from se_symbolic.expressions.bivariate import Phi2, owens_t
 from se_symbolic.expressions.functions import Phi
 from se_symbolic.expressions.normal_form import root, tidy
+from se_symbolic.expressions.products import added, power, times
 from se_symbolic.expressions.rebuilding import applied
 
 PROBIT = "the normal of a Phi"  # its name, which an explanation leaves out
@@ -50,7 +51,7 @@ class Moments:
 
     def by_parts(self, powers: Powers) -> sp.Expr:
         """E[x h] = E[x] E[h] + sum of Cov(x, y) E[dh/dy], where each gate adds a jump to dh/dy."""
-        law, first = self.law, next(i for i, power in enumerate(powers) if power)
+        law, first = self.law, next(i for i, n in enumerate(powers) if n)
         lower = lowered(powers, first)
         smooth = [(law.means[first], lower)] + [
             (covariance * lower[i], lowered(lower, i))
@@ -58,11 +59,14 @@ class Moments:
             if lower[i]
         ]
         smooth = [(weight, rest) for weight, rest in smooth if weight != 0]
-        jumps = sp.S.Zero
-        for gate in self.gates:
-            if (weight := law.covariances(gate)[first]) != 0:
-                jumps += weight * law.density(gate, self.context.facts) * self.face(gate)(lower)
-        value = sp.Add(*[weight * self(rest) for weight, rest in smooth]) + jumps
+        jumps = added(
+            [
+                times(weight, law.density(gate, self.context.facts), self.face(gate)(lower))
+                for gate in self.gates
+                if (weight := law.covariances(gate)[first]) != 0
+            ]
+        )
+        value = added([*[times(weight, self(rest)) for weight, rest in smooth], jumps])
         self.note(
             "Stein's lemma",
             powers,
@@ -84,10 +88,10 @@ class Moments:
         law, gates, facts = self.law, self.gates, self.context.facts
         if not gates:
             return sp.S.One
-        spreads = {gate: root(law.variance(gate), facts) for gate in gates}
-        levels = [tidy(m / spreads[g], facts) if (m := law.mean(g)) != 0 else m for g in gates]
+        scales = {gate: power(root(law.variance(gate), facts), -1) for gate in gates}
+        levels = [tidy(dot([law.mean(gate)], [scales[gate]]), facts) for gate in gates]
         correlations = [
-            tidy(law.between(a, b) / (spreads[a] * spreads[b]), facts)
+            tidy(dot([law.between(a, b)], [times(scales[a], scales[b])]), facts)
             for i, a in enumerate(gates)
             for b in gates[:i]
         ]

@@ -10,13 +10,16 @@ from functools import partial
 
 import sympy as sp
 
-from se_symbolic.calculus.gaussian import Gaussian
+from se_symbolic.calculus.gaussian import LEVEL, Gaussian
 from se_symbolic.calculus.moments import PROBIT, Moments, NoRule
 from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import Gates, Product
 from se_symbolic.expressions.algebra import coefficients, factor, gathered
 from se_symbolic.expressions.functions import Kummer, Phi, UpperGamma
 from se_symbolic.expressions.normal_form import root, tidy
+from se_symbolic.expressions.products import power as raised
+from se_symbolic.expressions.products import times
+from se_symbolic.expressions.rebuilding import applied
 
 Rule = Callable[[Product, Gates, Gaussian, Context], sp.Expr | None]
 
@@ -37,7 +40,7 @@ def complete_square(
         raise NoRule
     mass, tilted = tilt
     rest = replace(product, exponent=sp.S.Zero)
-    value = mass * closed_form(rest, gates, tilted, context)
+    value = times(mass, closed_form(rest, gates, tilted, context))
     context.note(
         "complete the square",
         law,
@@ -109,9 +112,8 @@ def real_power(product: Product, gates: Gates, law: Gaussian, context: Context) 
     zeros = sum(k for x, k in pairs if not factor(x / u).has(*law.variables))
     if not facts.sign(start) and not facts.positive(power + zeros + 1):
         raise NoRule
-    level = sp.Dummy(real=True)
     polynomial = coefficients(
-        Moments(law.given(u - level), (), context.quietly())(product.powers), level
+        Moments(law.given(u - LEVEL), (), context.quietly())(product.powers), LEVEL
     )
     value = scale * sp.Add(
         *[
@@ -128,11 +130,11 @@ def _tail_moment(
     a: sp.Expr, start: sp.Expr, mean: sp.Expr, spread: sp.Expr, context: Context
 ) -> sp.Expr:
     """E[u**a 1{u > start}] for a normal u and start >= 0, where that converges."""
-    scale = spread**a * 2 ** (a / 2) / (2 * sp.sqrt(sp.pi))
+    scale = times(raised(spread, a), 2 ** (a / 2), 1 / (2 * sp.sqrt(sp.pi)))
     if context.facts.sign(start):
         if mean != 0:
             raise NoRule
-        return scale * _upper_gamma((a + 1) / 2, start / spread)
+        return times(scale, _upper_gamma((a + 1) / 2, start / spread))
     z = -((mean / spread) ** 2) / 2
     even = sp.gamma((a + 1) / 2) * Kummer(-a / 2, sp.S.Half, z)
     odd = sp.gamma(a / 2 + 1) * Kummer((1 - a) / 2, 3 * sp.S.Half, z)
@@ -143,7 +145,8 @@ def _upper_gamma(s: sp.Expr, level: sp.Expr) -> sp.Expr:
     """uppergamma(s, level**2/2), in Phi and exp where the recurrence in s reaches them."""
 
     def boundary(order: sp.Expr) -> sp.Expr:
-        return level ** (2 * order) * 2**-order * sp.exp(-(level**2) / 2)
+        bell = applied(sp.exp, times(-sp.S.Half, raised(level, 2)))
+        return times(raised(level, 2 * order), 2**-order, bell)
 
     if s == sp.S.Half:
         return 2 * sp.sqrt(sp.pi) * Phi(-level)

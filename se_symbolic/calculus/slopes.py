@@ -17,7 +17,7 @@ from se_symbolic.expressions.implicit import Slope
 from se_symbolic.expressions.pieces import ordered_pieces, rough_nodes
 from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.switches import If, is_smooth
-from se_symbolic.expressions.symbols import ordered
+from se_symbolic.expressions.symbols import ordered, private
 
 _NO_PRODUCT = (
     "The derivative of a jump is multiplied by a function or a density that may jump at the same "
@@ -41,13 +41,15 @@ def gaussian_mean(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
 
 
 def outermost_slopes(expr: sp.Basic) -> list[Slope]:
+    if not expr.has(Slope):
+        return []
     found = expr.atoms(Slope)
     inner = {node for outer in found for at in outer.outside for node in at.atoms(Slope)}
     return ordered(found - inner)
 
 
 def _polynomial(expr: sp.Expr, nodes: Sequence[sp.Expr]) -> dict[tuple[int, ...], sp.Expr] | None:
-    names = {node: sp.Dummy(real=True) for node in nodes}
+    names = {node: private(f"slope {i}") for i, node in enumerate(nodes)}
     return monomials(expr.xreplace(names), names.values())
 
 

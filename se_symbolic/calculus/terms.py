@@ -12,6 +12,8 @@ from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Defined, Phi, phi, sigmoid, softplus
 from se_symbolic.expressions.growth import grows_slowly, is_regular
 from se_symbolic.expressions.pieces import Cell
+from se_symbolic.expressions.products import added, times
+from se_symbolic.expressions.rebuilding import applied
 from se_symbolic.expressions.switches import is_smooth
 from se_symbolic.expressions.symbols import symbols_of
 
@@ -27,7 +29,7 @@ def is_tame(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> bool
 
 
 def total(terms: Terms) -> sp.Expr:
-    return sp.Add(*[coefficient * product for product, coefficient in terms.items()])
+    return added([times(coefficient, product) for product, coefficient in terms.items()])
 
 
 def expanded(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Terms:
@@ -43,7 +45,7 @@ def _expanded(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> Terms:
     constant, varying = separated(expr, variables)
     if varying.is_Add:
         parts = [pair for arg in varying.args for pair in expanded(arg, variables).items()]
-        return gathered((product, constant * c) for product, c in parts)
+        return gathered((product, times(constant, c)) for product, c in parts)
     terms, sums = {sp.S.One: constant}, []
     for part in sp.Mul.make_args(varying):
         base, power = part.args if part.is_Pow else (part, sp.S.One)
@@ -54,9 +56,11 @@ def _expanded(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> Terms:
     for other in sums:
         if len(terms) * len(other) > _MOST_TERMS:
             return {varying: constant}
-        terms = gathered((a * b, c * d) for a, c in terms.items() for b, d in other.items())
+        terms = gathered(
+            (times(a, b), times(c, d)) for a, c in terms.items() for b, d in other.items()
+        )
     split = [(separated(product, variables), c) for product, c in terms.items()]
-    return gathered((product, scale * c) for (scale, product), c in split)
+    return gathered((product, times(scale, c)) for (scale, product), c in split)
 
 
 def in_family_words(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> sp.Expr:
@@ -64,7 +68,8 @@ def in_family_words(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts)
     if symbols_of(expr).isdisjoint(variables) or expr.is_Symbol:
         return expr
     if expr.is_Add or expr.is_Mul:
-        return expr.func(*[in_family_words(arg, variables, facts) for arg in expr.args])
+        args = tuple([in_family_words(arg, variables, facts) for arg in expr.args])
+        return expr if args == expr.args else applied(expr.func, *args)
     u = expr.args[0]
     if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
         return in_family_words(u, variables, facts) ** expr.exp
@@ -146,4 +151,4 @@ def as_gates(parts: Iterable[tuple[Cell, sp.Expr]], facts: Facts) -> dict[Gates,
             options = [(g + h, a * b) for g, a in options for h, b in inside if b]
         for gates, sign in options:
             sums[gates].append(sign * coefficient)
-    return {gates: c for gates, found in sums.items() if (c := factor(sp.Add(*found))) != 0}
+    return {gates: c for gates, found in sums.items() if (c := factor(added(found))) != 0}

@@ -9,6 +9,7 @@ import sympy as sp
 from se_symbolic.expressions.algebra import factors
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.constants import ALLOWED, UnknownSign, sign_of, takes_integral
+from se_symbolic.expressions.products import times
 from se_symbolic.expressions.records import record
 from se_symbolic.expressions.switches import may_be_flat
 from se_symbolic.expressions.symbols import symbols_of
@@ -67,7 +68,7 @@ class Facts:
                 if self.possible(b - a) == {1}:
                     self._learn(a, allowed)
                     self._learn(-b, allowed)
-        product = sp.Mul(*[base ** (2 - power % 2) for base, power in rest])
+        product = _signed_part(rest)
         if len(rest) == 1 and rest[0][1] % 2 == 0 and 0 not in allowed:
             product, allowed = rest[0][0], frozenset({-1, 1})
         if rest:
@@ -77,7 +78,7 @@ class Facts:
     def _unknown_part(self, expr: sp.Expr) -> tuple[int, list[tuple[sp.Expr, int]]]:
         """The sign of the factors whose sign is known, and the other factors."""
         number, found = factors(expr)
-        sign, rest = int(sp.sign(number)), []
+        sign, rest = (number.p > 0) - (number.p < 0), []
         for base, power in found:
             signs = self._factor_signs(base)
             if len(signs) == 1:
@@ -97,9 +98,8 @@ class Facts:
         signs = frozenset({sign})
         for base, power in rest:
             signs = frozenset(s * b ** abs(power) for s in signs for b in self._factor_signs(base))
-        if len(rest) > 1:
-            product = sp.Mul(*[base ** (2 - power % 2) for base, power in rest])
-            signs &= {sign * s for s in self._known.get(product, ANY)}
+        if len(rest) > 1 and self._known:
+            signs &= {sign * s for s in self._known.get(_signed_part(rest), ANY)}
         return signs
 
     def _factor_signs(self, base: sp.Expr) -> Signs:
@@ -268,6 +268,11 @@ class Facts:
         return other
 
 
+def _signed_part(found: Iterable[tuple[sp.Expr, int]]) -> sp.Expr:
+    """A product with the sign of that of these powers."""
+    return times(*[base if power % 2 else base**2 for base, power in found])
+
+
 def relation(expr: sp.Expr, signs: Signs) -> sp.Basic:
     """That the sign is one of these, with the negative terms moved to the other side."""
     terms = sp.Add.make_args(sp.expand(expr))
@@ -307,7 +312,9 @@ def _number_signs(number: sp.Expr) -> Signs:
 @lru_cache(maxsize=10_000)
 def _linear(expr: sp.Expr) -> dict[sp.Expr, int]:
     """The coefficients of a positive multiple of it."""
-    terms = sp.expand(expr, power_base=False, power_exp=False, log=False).as_coefficients_dict()
+    if any(term.has(sp.Add) for term in sp.Add.make_args(expr)):
+        expr = sp.expand(expr, power_base=False, power_exp=False, log=False)
+    terms = expr.as_coefficients_dict()
     scale = lcm(*[int(c.q) for c in terms.values()])
     return {term: int(c.p) * scale // int(c.q) for term, c in terms.items()}
 

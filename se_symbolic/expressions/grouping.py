@@ -7,7 +7,7 @@ import sympy as sp
 
 from se_symbolic.expressions.algebra import coefficients, factor
 from se_symbolic.expressions.binders import Binder
-from se_symbolic.expressions.products import has_minus_sign
+from se_symbolic.expressions.products import added, has_minus_sign, times
 
 _MOST_TERMS = 60  # a longer polynomial reads no better for being grouped
 
@@ -36,7 +36,7 @@ def _times(power: sp.Expr, coefficient: sp.Expr) -> sp.Expr:
 
 
 def _multiplied_out(first: sp.Expr, second: sp.Expr) -> sp.Expr:
-    return sp.Add(*[a * b for a in first.args for b in second.args])
+    return added([times(a, b) for a in first.args for b in second.args])
 
 
 def plainest(product: sp.Expr) -> sp.Expr:

@@ -12,8 +12,9 @@ from se_symbolic.expressions.facts import POSITIVE, Facts
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.grouping import length, plainest, regrouped
 from se_symbolic.expressions.products import added, times
+from se_symbolic.expressions.products import power as raised
 from se_symbolic.expressions.rebuilding import applied
-from se_symbolic.expressions.symbols import RANDOM
+from se_symbolic.expressions.symbols import RANDOM, ordered
 
 Sum = dict[sp.Expr, sp.Expr]  # a product of irrational parts -> its rational coefficient
 ONE = sp.S.One
@@ -36,21 +37,23 @@ def polished(expr: sp.Expr, facts: Facts) -> sp.Expr:
 def root(expr: sp.Expr, facts: Facts) -> sp.Expr:
     """The square root, with squares taken out and factors of known sign kept apart."""
     number, found = factors(sp.S(expr))
-    outside, inside = [sp.sqrt(abs(number))], [sp.sign(number)]
+    outside, inside = [sp.sqrt(abs(number))], [-ONE if number.p < 0 else ONE]
     for base, power in found:
         signs = facts.possible(base)
         if power % 2 == 0 and {-1, 1} <= signs and (known := facts.sign_if_known(base)) is not None:
             signs = frozenset({known})
         if not {-1, 1} <= signs:
             sign = -1 if -1 in signs else 1
-            outside.append((sign * base) ** sp.Rational(power, 2))
-            inside.append(sign ** abs(power))
+            outside.append(raised(sign * base, sp.Rational(power, 2)))
+            inside.append(sp.Integer(sign ** abs(power)))
         elif power % 2 == 0:
             outside.append(sp.Abs(base) ** (power // 2))
         else:
             inside.append(base**power)
-    top, bottom = sp.fraction(sp.Mul(*inside))
-    return sp.Mul(*outside) * sp.sqrt(sp.expand(top) / bottom)
+    if (under := times(*inside)) is ONE:
+        return times(*outside)
+    top, bottom = sp.fraction(under)
+    return times(*outside) * sp.sqrt(sp.expand(top) / bottom)
 
 
 def _added(parts: Iterable[tuple[sp.Expr, sp.Expr]]) -> Sum:
@@ -72,7 +75,7 @@ class _Collector:
             return _joined(expr, ONE, self.polish)
         terms = self.collected(expr)
         calls = {part for k in terms for part in sp.Mul.make_args(k) if part.func is Phi}
-        for call in sorted(calls, key=sp.default_sort_key):
+        for call in ordered(calls):
             terms = _shorter_side(terms, call)
         grouped: dict[sp.Expr, list[tuple[sp.Expr, sp.Expr]]] = {}
         for product, coefficient in terms.items():
@@ -80,17 +83,18 @@ class _Collector:
             roots = [part for part in parts if part.is_Pow and not part.exp.is_Integer]
             others = [part for part in parts if part not in roots]
             grouped.setdefault(times(*others), []).append((coefficient, times(*roots)))
-        return sp.Add(
-            *[
+        return added(
+            [
                 _joined(found[0][0], times(found[0][1], calls), self.polish)
                 if len(found) == 1
-                else calls * sp.Add(*[_joined(c, roots, self.polish) for c, roots in found])
+                else times(calls, added([_joined(c, roots, self.polish) for c, roots in found]))
                 for calls, found in grouped.items()
             ]
         )
 
     def collected(self, expr: sp.Expr) -> Sum:
-        return _nonzero(self.sum(expr))
+        """Without the terms that cancel."""
+        return {product: c for product, c in self.sum(expr).items() if factors(c)[0].p}
 
     def with_phi(self, product: sp.Expr) -> sp.Expr:
         """exp(-u**2/2)/sqrt(pi) in terms of phi(u)."""
@@ -109,7 +113,7 @@ class _Collector:
             ]
             u = sp.Mul(sp.sqrt(abs(number)), *roots)
             density = phi(plainest(u) if self.polish else u)
-        return sp.Mul(density, _ROOT_OF_TWO_PI, *[part for part in parts if part != bell])
+        return times(density, _ROOT_OF_TWO_PI, *[part for part in parts if part != bell])
 
     def sum(self, expr: sp.Expr) -> Sum:
         if expr not in self.sums:
@@ -127,9 +131,10 @@ class _Collector:
             return {expr: ONE}
         u = expr.args[0]
         if expr.func is phi:
-            if not is_rational(u**2):
-                self.densities[sp.exp(self.tidy(-(u**2) / 2))] = phi(self.tidy(u))
-            bell = self.sum(applied(sp.exp, -(u**2) / 2))  # SymPy is slow to multiply it
+            exponent = times(-sp.S.Half, raised(u, 2))
+            if not is_rational(exponent):
+                self.densities[applied(sp.exp, self.tidy(exponent))] = phi(self.tidy(u))
+            bell = self.sum(applied(sp.exp, exponent))  # SymPy is slow to multiply it
             return self.product([bell, self.sum(_PEAK)]) or {expr: ONE}
         if expr.func in (sp.erf, sp.erfc):
             tail = 2 * Phi(-sp.sqrt(2) * u)
@@ -159,15 +164,15 @@ class _Collector:
             return self.product([self.sum(base)] * int(power))
         if not power.is_Rational:
             return self.split(self.tidy(base) ** self.tidy(power))
-        if power < 0 and base.has(*RANDOM) and base.has(Phi):
+        if power.p < 0 and base.has(Phi) and base.has(*RANDOM):
             return None  # in an integrand's divisor, 1 - Phi(u) for Phi(-u) would lose the tail
         if self.polish and power.q > 1 and base.has(phi):  # multiplied out, it would lose its phi
             return self.split(self.tidy(base) ** power)
         terms = self.collected(base)
-        plain = factor(sp.Add(*[product * c for product, c in terms.items()]))
+        plain = factor(added([times(product, factor(c)) for product, c in terms.items()]))
         if power.q == 2:
             plain, power = root(plain, self.facts), 2 * power
-        return self.split(plain**power)
+        return self.split(raised(plain, power))
 
     def product(self, sums: Iterable[Sum]) -> Sum | None:
         total = {ONE: ONE}
@@ -209,15 +214,15 @@ class _Collector:
                 rational.append(base.args[0] ** (power - power % 2))
                 rest.append(base ** (power % 2))
             elif is_rational(base):
-                whole = sp.floor(power.as_coeff_Add()[0])
-                rational.append(base**whole)
-                rest.append(base ** (power - whole))
+                whole = power.as_coeff_Add()[0].floor()
+                rational.append(raised(base, whole))
+                rest.append(raised(base, power - whole) if whole else part)
             else:
                 rest.append(part)
         if twos:
             whole, other = sp.expand(sp.Add(*twos)).as_coeff_Add()
             rest += [sp.Integer(2) ** whole, sp.Integer(2) ** other]
-        irrational = sp.Mul(*rest)
+        irrational = times(*rest)
         if exponents:
             irrational = times(irrational, applied(sp.exp, self.tidy(added(exponents))))
         number, irrational = irrational.as_coeff_Mul()
@@ -238,20 +243,27 @@ def _joined(coefficient: sp.Expr, product: sp.Expr, polish: bool) -> sp.Expr:
         if power < -1 and product.has(sp.Abs) and sp.Abs(base) in parts:
             parts, power = [*parts, sp.Abs(base) ** -1, sp.Abs(base) ** -1], power + 2
         base = regrouped(base) if polish and base not in roots else base
-        parts.append(base if power == 1 else base**power)
+        parts.append(base if power == 1 else raised(base, power))
     return plainest(times(number, *parts)) if polish else times(number, *parts)
 
 
-def _nonzero(terms: Sum) -> Sum:
-    return {product: c for product, raw in terms.items() if (c := factor(raw)) != 0}
+def _are_opposite(first: sp.Expr, second: sp.Expr) -> bool:
+    (a, own), (b, other) = factors(first), factors(second)
+    return a == -b and set(own) == set(other)
 
 
 def _shorter_side(terms: Sum, call: sp.Expr) -> Sum:
     """With Phi(u) as 1 - Phi(-u), if terms then cancel."""
-    holders = {k: k / call for k in terms if call in sp.Mul.make_args(k)}
+    holders = {
+        k: times(*[part for part in parts if part != call])
+        for k in terms
+        if call in (parts := sp.Mul.make_args(k))
+    }
+    if not holders or not all(rest in terms for rest in holders.values()):
+        return terms
     if any(k.has(call) for k in {*terms.keys() - holders.keys(), *holders.values()}):
         return terms
-    if not holders or not all(factor(-terms[k]) == terms.get(rest) for k, rest in holders.items()):
+    if not all(_are_opposite(terms[k], terms[rest]) for k, rest in holders.items()):
         return terms
     flipped = {rest * Phi(factor(-call.args[0])): terms[rest] for rest in holders.values()}
     gone = {*holders, *holders.values()}

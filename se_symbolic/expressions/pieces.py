@@ -11,6 +11,7 @@ from se_symbolic.expressions.algebra import affine, dot, factor
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.guards import solve
+from se_symbolic.expressions.products import times
 from se_symbolic.expressions.rebuilding import applied
 from se_symbolic.expressions.switches import If, depends, is_smooth, with_ifs
 
@@ -45,7 +46,7 @@ class Piece:
 
 
 def indicator(cell: Cell) -> sp.Expr:
-    return sp.Mul(*[applied(sp.Heaviside, side) for strip in cell for side in strip.sides])
+    return times(*[applied(sp.Heaviside, side) for strip in cell for side in strip.sides])
 
 
 def pieces(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> list[Piece]:
@@ -101,6 +102,16 @@ def _resolvable(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> list[sp.Expr
     return sorted(plain, key=lambda node: isinstance(node, sp.floor))
 
 
+@lru_cache(maxsize=20_000)
+def _symbolic_powers(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> frozenset[sp.Expr]:
+    """Those of a base that varies."""
+    if not depends(expr, variables):
+        return frozenset()
+    is_one = expr.is_Pow and not expr.exp.is_number and depends(expr.base, variables)
+    inner = [_symbolic_powers(arg, variables) for arg in expr.args]
+    return frozenset([expr] if is_one else []).union(*inner)
+
+
 class _Splitter:
     def __init__(self, variables: tuple[sp.Symbol, ...], facts: Facts) -> None:
         self.variables, self.facts = variables, facts
@@ -138,8 +149,7 @@ class _Splitter:
 
     def has_signed_power(self, guard: sp.Expr, cell: Cell) -> bool:
         """Of a base that may be negative. Its sign then depends on whether the exponent is odd."""
-        powers = [p for p in guard.atoms(sp.Pow) if not p.exp.is_number and self.varies(p.base)]
-        if not powers:
+        if not (powers := _symbolic_powers(guard, self.variables)):
             return False
         inside = self.facts
         for strip in cell:
@@ -218,7 +228,7 @@ class _Splitter:
             return [(cell, sign)]
         if strip.high is not None and not self.facts.positive(strip.high - point):
             return [(cell, -sign)]
-        left, right = replace(strip, high=point), replace(strip, low=point)
+        left, right = Strip(strip.form, strip.low, point), Strip(strip.form, point, strip.high)
         return [((*others, left), -sign), ((*others, right), sign)]
 
 
