@@ -8,6 +8,7 @@ from sympy.core.function import AppliedUndef
 
 from se_symbolic.expressions.binders import Binder, atoms
 from se_symbolic.expressions.expectation import is_closed
+from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.models.least_errors import with_least_errors
 from se_symbolic.models.model import Model
 from se_symbolic.models.quantities import GLOSSARY
@@ -179,4 +180,4 @@ def _substituted(formulas: Formulas, wanted: list[Quantity], kept: list[Quantity
 
 def _put_in(formulas: Formulas, q: Quantity, formula: sp.Expr) -> Formulas:
     value = {q.root or q.symbol: sp.sqrt(formula) if q.root else formula}
-    return {line: own.xreplace(value) for line, own in formulas.items() if line != q}
+    return {line: replaced(own, value) for line, own in formulas.items() if line != q}

@@ -169,7 +169,8 @@ def _on_intervals(total: sp.Expr, law: Gaussian) -> sp.Expr:
             terms.append(term)
             continue
         sides = [
-            sp.Gt(v, end) if is_low else sp.Lt(v, end) for v, end, is_low in filter(None, ends)
+            (sp.Gt if is_low else sp.Lt)(v, end, evaluate=False)
+            for v, end, is_low in filter(None, ends)
         ]
         terms.append(rest * sp.Piecewise((1, sp.And(*sides)), (0, True)))
     return sp.Add(*terms)

@@ -10,6 +10,7 @@ from se_symbolic.expressions.algebra import affine
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.grouping import length
 from se_symbolic.expressions.implicit import Prox, Root
+from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.symbols import STANDARD, symbol
 from se_symbolic.output.display import ShownLine
 
@@ -17,10 +18,15 @@ _LONGEST_UNNAMED = 6  # of a Gaussian variable
 
 
 def _is_worth_a_name(part: sp.Basic) -> bool:
-    if not part.has(*STANDARD):
-        return False
     is_long = part.is_Add and length(part) > _LONGEST_UNNAMED
-    return isinstance(part, Prox | Root) or bool(is_long and affine(part, STANDARD))
+    is_candidate = isinstance(part, Prox | Root) or is_long and affine(part, STANDARD)
+    return bool(is_candidate) and part.has(*STANDARD)
+
+
+def _parts(node: Expect) -> Counter[sp.Expr]:
+    if node.shown.is_partial or node.shown.integrand.has(Expect):
+        return Counter()  # a name would hide which mean a variable belongs to
+    return Counter(filter(_is_worth_a_name, sp.preorder_traversal(node.shown.integrand)))
 
 
 class Abbreviations:
@@ -39,17 +45,16 @@ class Abbreviations:
 
     def _inside(self, node: Expect, lines: list[ShownLine]) -> sp.Expr:
         """With a name for each long Gaussian variable, root or proximal map that it repeats."""
-        if node.shown.is_partial or node.shown.integrand.has(Expect):
-            return node  # a name would hide which mean a variable belongs to
-        parts = Counter(filter(_is_worth_a_name, sp.preorder_traversal(node.shown.integrand)))
+        parts = _parts(node)
         named = {
             p: self._name(p, lines) for p, uses in parts.items() if uses > 1 or p in self.names
         }
-        return Expect(node.shown.integrand.xreplace(named)) if named else node
+        return Expect(replaced(node.shown.integrand, named)) if named else node
 
     def shorten(self, expr: sp.Expr) -> tuple[list[ShownLine], sp.Expr]:
         """The definitions that are new, and the formula in their terms."""
         lines: list[ShownLine] = []
-        named = {node: self._inside(node, lines) for node in sorted(expr.atoms(Expect), key=str)}
+        nodes = [n for n in expr.atoms(Expect) if _parts(n)]
+        named = {node: self._inside(node, lines) for node in sorted(nodes, key=str)}
         expr = expr.xreplace({old: new for old, new in named.items() if old != new})
         return lines, expr

@@ -30,8 +30,8 @@ def _text_line(line: ShownLine) -> str:
     )
     when = "" if line.when == sp.true else f"  (when {in_words(line.when)})"
     if not last.is_Piecewise:
-        if len(head + text(last)) + 2 <= WIDTH or len(front) == 1:
-            return _formula(head + text(last) + when, "  ")
+        if len(whole := head + text(last)) + 2 <= WIDTH or len(front) == 1:
+            return _formula(whole + when, "  ")
         rest = [_formula(f"= {text(side)}", "      ") for side in line.sides[1:]]
         return "\n".join([_formula(line.name or text(front[0]), "  "), *rest]) + when
     rows = [

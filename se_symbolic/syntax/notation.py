@@ -214,9 +214,16 @@ def notation(uses: Sequence[Use], given: Mapping[str, object]) -> Notation:
     return Notation(letters, uses, chosen)
 
 
+def _own_letter(tex: str, name: str) -> Letter:
+    """Most of ours are a name as it is spelled, and need not wait for the reader of LaTeX."""
+    root = tex.removesuffix("^2")
+    letter = replace(plain_letter(root.lstrip("\\")), is_square=root != tex)
+    return letter if letter.root() == root else read_letter(tex, name)
+
+
 def _free_letters(use: Use, taken: Collection[str]) -> Iterator[Letter]:
     own = replace(plain_letter(use.root or use.name), is_square=use.root is not None)
-    wishes = [read_letter(wish, use.name) for wish in use.wishes]
+    wishes = [_own_letter(wish, use.name) for wish in use.wishes]
     plain = [*wishes, own] if use.is_users or not wishes else wishes  # no program's name
     yield from (letter for letter in plain if letter.key not in taken)
     first = plain[0]

@@ -46,6 +46,12 @@ def is_indicator(expr: sp.Basic) -> bool:
 class _Printer(Ordering, StrPrinter):
     order = "none"  # products are printed as `_print_Mul` arranges them
 
+    def _print(self, expr: Any, **settings: Any) -> str:
+        """SymPy's search for the method takes longer than most methods."""
+        if type(expr) is sp.Symbol:
+            return expr.name
+        return str(expr.p) if isinstance(expr, sp.Integer) else super()._print(expr, **settings)
+
     def _print_Mul(self, expr: sp.Expr) -> str:
         first, *others = ordered_factors(expr)
         if first.is_Rational and first.p < 0 and first != -1:  # SymPy would rebuild the product

@@ -13,9 +13,11 @@ from oracles import DATA
 import se_symbolic as se
 from se_symbolic.claims.reading import ClaimReader
 from se_symbolic.claims.vocabulary import model_vocabulary
+from se_symbolic.models.quantities import GLOSSARY
 from se_symbolic.output.display import ShownLine
 from se_symbolic.output.problem_files import problem_file
 from se_symbolic.output.typeset import display, document
+from se_symbolic.syntax.notation import Use, notation, read_letter
 from se_symbolic.syntax.tex import Tex
 from se_symbolic.syntax.tex_sizes import width
 
@@ -343,3 +345,8 @@ def test_the_least_error_is_not_a_users_mmse():
     error = "E((posterior_mean(X, X + sqrt(v)*W) - X)**2)"
     lines = ["X ~ rademacher", "mmse(u) = 1/(1 + u)", f"v_next = mmse(v) + {error}"]
     assert r"\operatorname{mmse}_2(1/v_t)" in words(se.custom(lines, start={"v": 1}))
+
+
+def test_our_own_symbols_are_the_letters_that_the_grammar_reads():
+    for wish in {wish for entry in GLOSSARY.values() for wish in entry.symbols}:
+        assert notation([Use("name", (wish,))], {}).letters["name"] == read_letter(wish, "name")
