@@ -1,15 +1,19 @@
 """Modified Bessel functions without their exponential growth, so that they stay within float64."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mpmath
-import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
 from se_symbolic.expressions.balls import precision
 from se_symbolic.expressions.functions import Kummer, Named
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 class ScaledI(Named):
@@ -40,6 +44,7 @@ class ScaledI(Named):
 
     @classmethod
     def in_floats(cls, t: np.ndarray) -> np.ndarray:
+        import numpy as np
         from scipy import special  # slow to import
 
         n = cls.order
@@ -49,6 +54,8 @@ class ScaledI(Named):
     @staticmethod
     def steepness(t: Any, value: Any) -> Any:
         """The slope is the mean of (cos(a) - 1)*cos(order*a)*exp(t*(cos(a) - 1)) over an angle."""
+        import numpy as np  # slow to import
+
         return 3 * np.exp(np.abs(t) - t) / (1 + np.maximum(t, 0)) ** 1.5
 
 
@@ -101,6 +108,7 @@ class FallOfI0(Named):
 
     @staticmethod
     def in_floats(n: np.ndarray, t: np.ndarray) -> np.ndarray:
+        import numpy as np
         from scipy import special  # slow to import
 
         return _fall(special.hyp1f1, special.binom, np.rint(n), t)

@@ -1,13 +1,17 @@
 """The mass function of the Poisson law."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import mpmath
-import numpy as np
 import sympy as sp
 from flint import arb
 
 from se_symbolic.expressions.functions import Named
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _SLACK = 1e-9  # within which a rounded count is still whole
 
@@ -48,6 +52,7 @@ def mass_in_balls(count: arb, mean: arb) -> arb:
 
 
 def mass_in_floats(count: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    import numpy as np
     from scipy.special import gammaln  # slow to import
 
     whole = np.where(np.abs(count - np.rint(count)) > _SLACK, np.nan, np.rint(count))

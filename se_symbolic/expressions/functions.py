@@ -260,6 +260,10 @@ soft, hard, clip, relu, sigmoid, softplus = Soft, Hard, Clip, Relu, Sigmoid, Sof
 Phi, phi = NormalDistribution, NormalDensity
 
 
+def in_exponentials(expr: sp.Expr) -> sp.Expr:
+    return expr.replace(phi, phi.definition)
+
+
 def Q(u: sp.Expr) -> sp.Expr:
     """Q(x) = Phi(-x), the standard normal tail.
 

@@ -1,10 +1,11 @@
 """Infinitely many atoms, one at each whole number from some number on."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import sympy as sp
 from sympy.functions.combinatorial.numbers import stirling
 
@@ -14,7 +15,9 @@ from se_symbolic.expressions.expectation import ARGUMENT as X
 from se_symbolic.expressions.expectation import COUNTS, Expect
 from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.symbols import private, unused
-from se_symbolic.laws.tabulating import counted_shares
+
+if TYPE_CHECKING:
+    import numpy as np
 
 Value = Callable[[sp.Expr], Any]
 _COUNT = private("K")
@@ -38,6 +41,10 @@ class Comb:
 
     def counts(self, levels: np.ndarray, value: Value) -> np.ndarray:
         """The quantiles of the count. `value` gives that of a parameter, for each level."""
+        import numpy as np  # slow to import
+
+        from se_symbolic.laws.tabulating import counted_shares
+
         counts, shares = counted_shares(self.shape(X))
         return counts[np.searchsorted(shares, levels)]
 

@@ -1,13 +1,14 @@
 """Laws on the complex plane: mixtures of circular normals and atoms, and pairs of real laws."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import isqrt
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import sympy as sp
 
 from se_symbolic import limits
@@ -22,6 +23,9 @@ from se_symbolic.expressions.symbols import W2, W, X, private
 from se_symbolic.laws.mixture import Component, Mixture
 from se_symbolic.laws.priors import PRIORS, pam
 from se_symbolic.laws.protocol import Distribution, Observation, Requirement, Table, shares
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _CIRCULAR = ("gaussian", "bernoulli_gaussian", "gaussian_mixture")
 _COLUMN_OF_THE_MEAN = {"discrete": 0, "gaussian_mixture": 1, "mixture": 1}
@@ -148,6 +152,8 @@ class CircularMixture(Distribution):
         return sp.Add(*within) - sp.Add(*self._given_each(seen, surprise))
 
     def values(self, levels: np.ndarray) -> np.ndarray:
+        import numpy as np  # slow to import
+
         weights, means, variances = np.array(self.components, dtype=complex).T
         chosen, within = shares(weights.real, levels)
         turn = np.exp(2j * np.pi * (levels * 2**_PHASE_BITS % 1))
@@ -211,6 +217,8 @@ class Separable(Distribution):
         return sp.Add(*[errors[law] for law in self.laws])
 
     def values(self, levels: np.ndarray) -> np.ndarray:
+        import numpy as np  # slow to import
+
         first, *second = self.parts
         if not second:
             return first.values(levels).astype(complex)

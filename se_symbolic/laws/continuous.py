@@ -1,11 +1,13 @@
 """A density made of slabs, beside which there may be atoms and Gaussians."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-import numpy as np
 import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
@@ -34,6 +36,9 @@ from se_symbolic.laws.protocol import (
     still_open,
 )
 from se_symbolic.laws.slabs import Elementary, Slab, as_bell, exponential_form
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _STRETCH = 4  # units over which a heavy tail is stretched by a factor e
 INFINITE_POWER = "The prior's second moment, rho = E(X**2), is infinite."

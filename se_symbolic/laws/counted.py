@@ -1,9 +1,11 @@
 """A law with infinitely many atoms, beside which there may be any other."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-import numpy as np
 import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
@@ -37,6 +39,9 @@ from se_symbolic.laws.protocol import (
     still_open,
 )
 from se_symbolic.laws.slabs import Slab
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _R = sp.Dummy(real=True)
 _BLURRED = sp.Rational(1, 5)  # with less noise, functions of R have a narrow feature at each atom

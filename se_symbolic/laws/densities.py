@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-import numpy as np
 import sympy as sp
 
 from se_symbolic.errors import InputError
@@ -27,7 +26,6 @@ from se_symbolic.laws.slabs import (
     exponential_form,
     exponential_slab,
 )
-from se_symbolic.laws.tabulating import grid, on_arrays, tabulated
 
 FAR = sp.Dummy(positive=True)
 _INFINITE = "The density cannot be normalised: its integral is infinite"
@@ -118,6 +116,10 @@ def _is_verified(h: sp.Expr, low: End, high: End, facts: Facts) -> bool:
 
 def _not_negative(h: sp.Expr, low: End, high: End) -> list[Requirement]:
     """Exactly for its polynomial factors, and on a fine grid for the rest."""
+    import numpy as np  # slow to import
+
+    from se_symbolic.laws.tabulating import grid, on_arrays
+
     if not _is_numeric(h, low, high):
         ends = [end for end in (low, high) if end is not None and h.is_polynomial(X)]
         return [
@@ -202,6 +204,10 @@ def falling(h: sp.Expr, gauge: sp.Expr) -> sp.Expr | None:
 
 def _located(h: sp.Expr, low: End, high: End) -> tuple[sp.Expr, sp.Expr]:
     """A centre and a scale. They only guide the quadrature."""
+    import numpy as np  # slow to import
+
+    from se_symbolic.laws.tabulating import tabulated
+
     if _is_numeric(h, low, high):
         points, shares = tabulated(h, low, high, _places(h))
         first, median, last = np.interp([0.1, 0.5, 0.9], shares, points)

@@ -15,7 +15,6 @@ from se_symbolic.laws.counted import Counted
 from se_symbolic.laws.densities import FAR, falling
 from se_symbolic.laws.protocol import Requirement, still_open
 from se_symbolic.laws.slabs import End
-from se_symbolic.laws.tabulating import faulty_counts
 
 _INFINITE = "The mass function cannot be normalised: its sum is infinite."
 _NEGATIVE = "The mass function must not be negative."
@@ -59,6 +58,8 @@ def _along(h: sp.Expr, start: sp.Expr, step: int) -> sp.Expr:
 
 
 def _check_signs(shape: sp.Expr, start: sp.Expr, step: int) -> None:
+    from se_symbolic.laws.tabulating import faulty_counts  # slow to import
+
     for count in faulty_counts(shape):
         value = shape.xreplace({X: sp.Integer(count)}).evalf(30)
         if not (value.is_finite and value.is_nonnegative):

@@ -1,12 +1,13 @@
 """A mixture of Gaussians and atoms."""
 
+from __future__ import annotations
+
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 import sympy as sp
 
 from se_symbolic.expressions.algebra import factor, separated
@@ -16,6 +17,9 @@ from se_symbolic.expressions.products import over, power, sqrt, times
 from se_symbolic.expressions.rebuilding import exp, log, replaced, tanh
 from se_symbolic.expressions.symbols import X
 from se_symbolic.laws.protocol import NOISE, Distribution, Observation, shares
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 class Component(NamedTuple):
@@ -54,7 +58,7 @@ class Component(NamedTuple):
         gain = over(seen.gain * self.variance, self.spread(seen))
         return self.mean + times(gain, r - seen.gain * self.mean)
 
-    def odds(self, other: "Component", seen: Observation, r: sp.Expr) -> sp.Expr:
+    def odds(self, other: Component, seen: Observation, r: sp.Expr) -> sp.Expr:
         """The posterior odds of this component against another, given R = r."""
         if self == other:
             return sp.S.One
@@ -78,7 +82,7 @@ class Component(NamedTuple):
         return seen.gain * self.mean + times(sqrt(self.spread(seen)), NOISE)
 
     @property
-    def image(self) -> "Component":
+    def image(self) -> Component:
         return self._replace(mean=-self.mean)
 
 
@@ -213,6 +217,7 @@ class Mixture(Distribution):
         return self.rho - scale * sp.exp(unit) * Expect.settled(integrand, NOISE)
 
     def values(self, levels: np.ndarray) -> np.ndarray:
+        import numpy as np
         from scipy.special import ndtri
 
         weights, means, variances = np.array(self.components, dtype=float).T

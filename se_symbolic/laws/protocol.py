@@ -1,10 +1,11 @@
 """What every law has, and what their makers share."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import sympy as sp
 
 from se_symbolic import limits
@@ -13,6 +14,9 @@ from se_symbolic.calculus.steps import Context
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.symbols import X, private
+
+if TYPE_CHECKING:
+    import numpy as np
 
 Requirement = tuple[sp.Basic, str]  # a condition, and what to say if it fails
 Table = Sequence[Sequence[sp.Expr]]
@@ -51,7 +55,7 @@ class Distribution:
         self,
         weight: sp.Expr,
         h: sp.Lambda,
-        seen: "Observation",
+        seen: Observation,
         signal: sp.Symbol,
         context: Context,
     ) -> sp.Expr | None:
@@ -65,12 +69,12 @@ class Distribution:
         return []
 
     def posterior_mean(
-        self, seen: "Observation", r: sp.Expr, signal: sp.Symbol = X
+        self, seen: Observation, r: sp.Expr, signal: sp.Symbol = X
     ) -> tuple[sp.Expr, sp.Expr]:
         """E[signal | R = r] as it is best read, and as it is best computed."""
         raise InputError("No posterior mean is derived for this law. Give a formula.")
 
-    def mmse(self, seen: "Observation", signal: sp.Symbol) -> sp.Expr:
+    def mmse(self, seen: Observation, signal: sp.Symbol) -> sp.Expr:
         """E Var(signal | R)."""
         raise InputError("No posterior mean is derived for this law. Give a formula.")
 
@@ -118,6 +122,8 @@ def weighted_rows(table: Table, columns: tuple[str, ...]) -> tuple[Table, list[R
 
 def shares(weights: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each level in (0, 1), whose share of that interval it lies in, and how far along."""
+    import numpy as np  # slow to import
+
     ends = np.cumsum(weights)
     chosen = np.searchsorted(ends[:-1], levels)
     return chosen, np.clip(1 - (ends[chosen] - levels) / weights[chosen], 1e-16, 1 - 1e-16)
@@ -125,6 +131,8 @@ def shares(weights: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 def drawn(parts: Sequence[Any], masses: Sequence[sp.Expr], levels: np.ndarray) -> np.ndarray:
     """From a mixture of parts that have quantiles."""
+    import numpy as np  # slow to import
+
     chosen, within = shares(np.array([mass.evalf() for mass in masses], dtype=float), levels)
     found = np.empty(np.shape(levels))
     for i, part in enumerate(parts):

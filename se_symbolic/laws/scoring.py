@@ -17,7 +17,7 @@ from se_symbolic.expressions.expectation import (
     Expect,
 )
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.functions import phi, sigmoid, softplus
+from se_symbolic.expressions.functions import in_exponentials, phi, sigmoid, softplus
 from se_symbolic.expressions.pieces import ordered_pieces
 from se_symbolic.expressions.switches import is_smooth
 from se_symbolic.expressions.symbols import W2, U, W, overlap, private, sigma, y, z
@@ -27,7 +27,6 @@ from se_symbolic.laws.likelihood import MEAN, ZERO, Chance, Likelihood
 from se_symbolic.laws.monotone import Branch, compare, in_order
 from se_symbolic.laws.noise import indicator, moved
 from se_symbolic.laws.slabs import bell_slab
-from se_symbolic.laws.tabulating import in_exponentials
 
 P, Y, Z, K = map(private, "PYZK")
 _OFFSET = sp.Dummy(real=True)  # u - m

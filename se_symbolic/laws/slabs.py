@@ -1,17 +1,20 @@
 """One smooth piece of a density, and its integrals where those are elementary."""
 
-from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from __future__ import annotations
 
-import numpy as np
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self, TypeAlias
+
 import sympy as sp
 
 from se_symbolic.expressions.algebra import coefficients, factor
 from se_symbolic.expressions.expectation import ARGUMENT as X
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.functions import Phi, phi, sigmoid, softplus
+from se_symbolic.expressions.functions import Phi, in_exponentials, phi, sigmoid, softplus
 from se_symbolic.expressions.normal_form import root
-from se_symbolic.laws.tabulating import in_exponentials, tabulated
+
+if TYPE_CHECKING:
+    import numpy as np
 
 End: TypeAlias = sp.Expr | None  # None is an open end
 _HIGHEST_DEGREE = 12  # of a polynomial factor; past it the closed forms cancel more than they save
@@ -113,6 +116,10 @@ class Slab:
         return sp.Add(*map(sp.Mul, terms, self.moments))
 
     def quantiles(self, levels: np.ndarray) -> np.ndarray:
+        import numpy as np  # slow to import
+
+        from se_symbolic.laws.tabulating import tabulated
+
         varying = self.shape * self.height.as_independent(X, as_Add=False)[1]
         points, shares = tabulated(varying, self.low, self.high, (self.centre,))
         return np.interp(levels, shares, points)

@@ -1,9 +1,11 @@
 """Laws of an eigenvalue of A^T A for an m by n matrix, with delta = m/n. The share min(delta, 1)
 of them is positive, and the rest are 0."""
 
-from dataclasses import dataclass
+from __future__ import annotations
 
-import numpy as np
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 import sympy as sp
 
 from se_symbolic.calculus.steps import Context
@@ -14,6 +16,9 @@ from se_symbolic.expressions.expectation import DECLARED, Expect
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.symbols import U, private, unused
 from se_symbolic.laws.protocol import Distribution
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _RANK = private("rank", positive=True)  # min(delta, 1), decided only if it does not cancel
 _EIG = private("eigenvalue", positive=True)
@@ -88,6 +93,8 @@ class Spectrum(Distribution):
         raise NotImplementedError
 
     def values(self, levels: np.ndarray) -> np.ndarray:
+        import numpy as np  # slow to import
+
         rank = min(float(self.delta), 1)
         return np.where(levels < rank, self.quantiles(np.minimum(levels / rank, 1), rank), 0)
 
@@ -123,6 +130,8 @@ class MarchenkoPastur(Spectrum):
         return value, 2 * sp.sin(sp.pi * u) ** 2 / value
 
     def quantiles(self, levels: np.ndarray, rank: float) -> np.ndarray:
+        import numpy as np  # slow to import
+
         angles, edge = np.pi * (np.arange(_GRID) + 0.5) / _GRID, float(self.delta) ** -0.5
         values = (1 - edge) ** 2 + 4 * edge * np.sin(angles / 2) ** 2
         masses = np.sin(angles) ** 2 / values
@@ -157,6 +166,8 @@ class Orthogonal(Spectrum):
         return self.rank(facts) * h.xreplace({_EIG: 1 / self.rank(facts)})
 
     def quantiles(self, levels: np.ndarray, rank: float) -> np.ndarray:
+        import numpy as np  # slow to import
+
         return np.full_like(levels, 1 / rank)
 
 

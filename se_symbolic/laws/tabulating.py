@@ -8,7 +8,7 @@ import sympy as sp
 
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.expectation import ARGUMENT as X
-from se_symbolic.expressions.functions import phi
+from se_symbolic.expressions.functions import in_exponentials
 
 _DISTANCES = np.logspace(-40, 40, 4_001)  # from each place where the mass may gather
 _ROUNDS, _POINTS = 3, 20_000  # each round adds that many quantiles of the one before
@@ -26,10 +26,6 @@ def grid(low: sp.Expr | None, high: sp.Expr | None, places: Iterable[sp.Expr]) -
 def on_arrays(expr: sp.Expr) -> Callable[[np.ndarray], np.ndarray]:
     function = sp.lambdify(X, expr, ["scipy", "numpy"])
     return np.errstate(all="ignore")(lambda points: function(points) + np.zeros(len(points)))
-
-
-def in_exponentials(expr: sp.Expr) -> sp.Expr:
-    return expr.replace(phi, phi.definition)
 
 
 def _log_size(expr: sp.Expr) -> Callable[[np.ndarray], np.ndarray]:

@@ -5,7 +5,6 @@ from functools import cached_property, lru_cache, singledispatch
 from typing import Any
 
 import mpmath
-import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.printing.pycode import MpmathPrinter
@@ -51,6 +50,8 @@ class Special:
 
     @cached_property
     def vectorised(self) -> Callable[..., Any]:
+        import numpy as np  # slow to import
+
         def real(*args: float) -> float:
             try:
                 value = complex(self.precise(*args))
@@ -70,6 +71,8 @@ def special(call: sp.Expr) -> Special:
 
 def in_floats(name: Any) -> Callable[..., Any]:
     """NumPy's function of that name, or else SciPy's. A record may also hold its own."""
+    import numpy as np  # slow to import
+
     if callable(name):
         return name
 

@@ -23,7 +23,6 @@ from se_symbolic.expressions.implicit import Slope
 from se_symbolic.laws.complex_means import complex_mean
 from se_symbolic.laws.means import mean_over, taken
 from se_symbolic.models.gaussian_problem import GaussianProblem
-from se_symbolic.numerics.evaluator import value_of
 from se_symbolic.numerics.failures import Divergent
 from se_symbolic.numerics.precision import Estimate, doubts_of
 from se_symbolic.results import Numerical
@@ -159,6 +158,8 @@ def expectation(
 ) -> Expectation:
     found, value = _general(problem, formula, explain), None
     if problem.parameters <= problem.values.keys() and not atoms(problem.integrand, AppliedUndef):
+        from se_symbolic.numerics.evaluator import value_of  # slow to import
+
         # Derived anew from the numbers, so that degenerate values need no limit.
         numeric = problem.evaluated()
         with suppress(*[Divergent] if may_diverge else []):  # a claim about it is then judged

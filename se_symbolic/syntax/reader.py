@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Integral, Real
+from numbers import Complex, Integral, Number, Real
 from typing import Any
 
 import mpmath
-import numpy as np
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
@@ -25,7 +24,6 @@ from se_symbolic.expressions.symbols import RANDOM, STANDARD, ordered, private, 
 from se_symbolic.syntax.conditions import as_number, completed, is_condition
 from se_symbolic.syntax.parser import Calls, parse
 from se_symbolic.syntax.tokens import spelled_name
-from se_symbolic.syntax.tracing import traced
 
 # What a symbol's assumptions say of its value. SymPy has simplified by them before we see it.
 _ASSUMPTIONS: dict[str, Callable[[sp.Expr], sp.Basic]] = {
@@ -95,6 +93,8 @@ class Reader:
     ) -> sp.Expr:
         """One expression. An `sp.Lambda` or a Python function is applied to the variables."""
         if callable(given) and not isinstance(given, sp.Basic):
+            from se_symbolic.syntax.tracing import traced  # slow to import
+
             given = traced(given, variables, label)
         if isinstance(given, sp.Lambda):
             if len(given.variables) not in (1, len(variables)) or not variables:
@@ -138,7 +138,7 @@ class Reader:
             if isinstance(value, sp.Basic):
                 check_size(value)
             return value
-        if isinstance(given, sp.MatrixBase | np.ndarray):
+        if hasattr(given, "tolist") and not isinstance(given, Number):  # a matrix or an array
             return self._value(given.tolist(), calls)
         if isinstance(given, list | tuple):
             return [self._value(item, calls) for item in given]
@@ -190,13 +190,14 @@ class Reader:
     def _number(self, given: Any) -> sp.Expr:
         if isinstance(given, Integral | Fraction) and not isinstance(given, bool):
             return sp.Rational(given)
-        if isinstance(given, complex | np.complexfloating) and self.field is Field.COMPLEX:
+        has_two_parts = isinstance(given, Complex) and not isinstance(given, Real)
+        if has_two_parts and self.field is Field.COMPLEX:
             return self._number(given.real) + sp.I * self._number(given.imag)
         if isinstance(given, mpmath.mpf):
             return exact_binary(given)
         if isinstance(given, sp.Float) and given._prec > 53:
             return exact_decimal(str(given))
-        if isinstance(given, np.floating) and not isinstance(given, float):
+        if isinstance(given, Real) and hasattr(given, "dtype") and not isinstance(given, float):
             given = Decimal(str(given))  # the shortest decimal that gives it
         if isinstance(given, Decimal) and given.is_finite():
             if len(given.as_tuple().digits) not in (16, 17):  # else it may be a float, printed

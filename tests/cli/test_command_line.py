@@ -71,6 +71,20 @@ def test_a_misspelt_flag_gets_a_suggestion(command):
     assert "--digits" in result.err
 
 
+@pytest.mark.parametrize(
+    "job",
+    [
+        "derive --model amp --f 'soft(x, tau)' --prior 'bernoulli_gaussian(0.1)'",
+        "latex --f 'tanh(x)' --g 'abs(x)'",
+        "stein 'hard(x, lam)'",
+    ],
+)
+def test_formulas_do_not_import_numpy(job):
+    script = f"{MAIN}; print(main({shlex.split(job)}), 'numpy' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.endswith("0 False\n")
+
+
 def test_help_does_not_import_sympy():
     script = f"{MAIN}; main(['--help']); print('sympy' in sys.modules)"
     assert subprocess.run(
