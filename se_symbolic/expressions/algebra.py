@@ -142,8 +142,15 @@ def _monomial(expr: sp.Expr, parts: Sequence[sp.Expr]) -> tuple[sp.Rational, Fac
 
 @lru_cache(maxsize=50_000, typed=True)
 def factor(expr: sp.Expr) -> sp.Expr:
-    number, found = factors(sp.S(expr))
+    expr = sp.S(expr)
+    if not any(part.is_Add for part in _bases(expr)):
+        return expr
+    number, found = factors(expr)
     return times(number, *_powers(found))
+
+
+def _bases(product: sp.Expr) -> list[sp.Expr]:
+    return [f.base if f.is_Pow and f.exp.is_Integer else f for f in sp.Mul.make_args(product)]
 
 
 def gathered(pairs: Iterable[tuple[Key, sp.Expr]]) -> dict[Key, sp.Expr]:
@@ -151,7 +158,7 @@ def gathered(pairs: Iterable[tuple[Key, sp.Expr]]) -> dict[Key, sp.Expr]:
     lists: dict[Key, list[sp.Expr]] = {}
     for key, coefficient in pairs:
         lists.setdefault(key, []).append(coefficient)
-    return {key: c for key, parts in lists.items() if (c := sp.Add(*parts)) != 0}
+    return {key: c for key, parts in lists.items() if (c := added(parts)) != 0}
 
 
 def lowered(powers: Powers, index: int) -> Powers:
@@ -197,7 +204,7 @@ def monomial_products(
     left: dict[Powers, sp.Expr], right: dict[Powers, sp.Expr]
 ) -> list[tuple[Powers, sp.Expr]]:
     return [
-        (tuple(i + j for i, j in zip(first, second, strict=True)), a * b)
+        (tuple(i + j for i, j in zip(first, second, strict=True)), times(a, b))
         for first, a in left.items()
         for second, b in right.items()
     ]
@@ -232,7 +239,7 @@ def separated(product: sp.Expr, variables: Collection[sp.Symbol]) -> tuple[sp.Ex
     varying = [part for part in parts if part not in fixed]
     if not fixed or not varying:
         return (product, sp.S.One) if fixed else (sp.S.One, product)
-    return sp.Mul(*fixed), sp.Mul(*varying, evaluate=False)
+    return times(*fixed), times(*varying)
 
 
 def dot(left: Iterable[sp.Expr], right: Iterable[sp.Expr]) -> sp.Expr:

@@ -4,6 +4,7 @@ A new one is a subclass of `Defined` with a `definition`, listed in `vocabulary.
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import mpmath
@@ -66,7 +67,7 @@ class Defined(Named):
         raise NotImplementedError
 
     def unfold(self) -> sp.Expr:
-        return self.definition(*self.args)
+        return _unfolded(self)
 
     def in_sympy(self) -> sp.Expr:
         return self.unfold()
@@ -76,6 +77,11 @@ class Defined(Named):
 
     def _eval_evalf(self, prec: int) -> sp.Expr:
         return self.unfold()._eval_evalf(prec)
+
+
+@lru_cache(maxsize=5_000)
+def _unfolded(call: Defined) -> sp.Expr:
+    return call.definition(*call.args)
 
 
 class Integrated(Defined):

@@ -11,6 +11,7 @@ from se_symbolic.expressions.algebra import affine, coefficients
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Defined, clip
+from se_symbolic.expressions.rebuilding import applied
 from se_symbolic.expressions.records import Growth, record
 from se_symbolic.expressions.switches import STAIRS, SWITCHES, If, as_if, is_smooth
 from se_symbolic.expressions.symbols import symbols_of
@@ -90,7 +91,7 @@ def with_forms(
         linear = [term for term in parts if affine(term, variables)]
         parts = (sp.Add(*linear), *[term for term in parts if term not in linear])
     changed = tuple(with_forms(part, variables, change) for part in parts)
-    return expr if changed == parts else expr.func(*changed)
+    return expr if changed == parts else applied(expr.func, *changed)
 
 
 def is_regular(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -> bool:

@@ -1,6 +1,7 @@
 """Where a formula may be infinite, and whether it is integrable there."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from math import inf
 
 import sympy as sp
@@ -127,6 +128,12 @@ def _is_mild(expr: sp.Expr, line: sp.Expr, variables: Symbols, facts: Facts) -> 
     return _Near(line, variables, facts).orders(with_ifs(expr, tuple(variables)))[0] > -1
 
 
+@lru_cache(maxsize=1_000)
+def _limit(expr: sp.Expr, variable: sp.Symbol, point: sp.Expr, side: int) -> sp.Expr:
+    step = sp.Dummy(positive=True)
+    return without_ifs(expr).xreplace({variable: point + side * step}).xreplace({step: sp.S.Zero})
+
+
 class _Near:
     """Formulas near a general point of the line on which a linear form is 0."""
 
@@ -144,9 +151,8 @@ class _Near:
         """On one side at least, or has no value. What a jump is on the line does not count."""
         if is_smooth(expr):
             return self.value(expr) in (0, sp.nan)
-        step, written = sp.Dummy(positive=True), without_ifs(expr)
-        sides = (written.xreplace({self.variable: self.point + s * step}) for s in (1, -1))
-        return any(self.value(side.xreplace({step: sp.S.Zero})) in (0, sp.nan) for side in sides)
+        sides = (_limit(expr, self.variable, self.point, side) for side in (1, -1))
+        return any(self.value(side) in (0, sp.nan) for side in sides)
 
     def orders(self, expr: sp.Expr) -> Orders:
         if not expr.has(self.variable):

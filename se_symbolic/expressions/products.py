@@ -4,39 +4,68 @@ It takes a lone part apart and builds it again, and asks of each exponent whethe
 each term under a power whether it is infinite. That takes milliseconds, to say nothing.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import cmp_to_key, lru_cache
+from typing import Any
 
 import sympy as sp
 
 NOT_REAL = (sp.I, sp.nan, sp.zoo, sp.oo, -sp.oo)
+_ORDER = cmp_to_key(sp.Basic.compare)
 
 
 @lru_cache(maxsize=10_000, typed=True)
 def times(*parts: sp.Expr) -> sp.Expr:
-    """Mul(*parts). Exponentials and sums that can combine with nothing are only sorted in."""
-    if len(parts := tuple(part for part in parts if part is not sp.S.One)) == 1:
+    """Mul(*parts). SymPy sees only the factors that may combine with each other."""
+    if len(parts := tuple([part for part in parts if part is not sp.S.One])) == 1:
         return parts[0]
-    factors = [factor for part in parts for factor in sp.Mul.make_args(part)]
-    counts = Counter(map(_kin, factors))
-    lone = [factor for factor in factors if (kin := _kin(factor)) and counts[kin] == 1]
-    if lone:
-        number, rest = sp.Mul(*[f for f in factors if f not in lone]).as_coeff_Mul()
-        others = [*lone, *[factor for factor in sp.Mul.make_args(rest) if factor != 1]]
-        is_apart = not rest.is_Add and len({_kin(f) or f for f in others}) == len(others)
-        if number.is_Rational and number and is_apart and (others[1:] or not lone[0].is_Add):
-            others.sort(key=cmp_to_key(sp.Basic.compare))
-            return sp.Mul(*([number, *others] if number != 1 else others), evaluate=False)
-    return sp.Mul(*parts)
+    number, factors, groups = sp.S.One, [], dict[object, list[sp.Expr]]()
+    for part in parts:
+        for factor in part.args if part.is_Mul else (part,):
+            if factor.is_Rational:
+                number = factor if number is sp.S.One else number * factor
+            elif factor.is_Number or factor.is_Mul or factor is sp.zoo:
+                return sp.Mul(*parts)
+            else:
+                groups.setdefault(_kin(factor), []).append(factor)
+    for kin, group in groups.items():
+        for factor in sp.Mul.make_args(_merged(kin, *group)) if len(group) > 1 else group:
+            if factor.is_Rational:
+                number *= factor
+            elif len(group) == 1 or _kin(factor) == kin:
+                factors.append(factor)
+            else:  # as abs(x)*abs(x) is x**2, which may combine with more
+                return sp.Mul(*parts)
+    if not number.p or len(factors) == 1 and factors[0].is_Add:
+        return sp.Mul(*parts)
+    return _arranged(sp.Mul, number, factors)
 
 
-def _kin(factor: sp.Expr) -> tuple[bool, sp.Expr] | None:
-    """What the exponentials, or the powers of a sum, that it would combine with have in common."""
+def _kin(factor: sp.Expr) -> object:
+    """What the factors that it would combine with have in common."""
     if factor.func is sp.exp or factor is sp.E:
-        return True, factor.as_base_exp()[1].as_coeff_Mul()[1]
+        return sp.exp, factor.as_base_exp()[1].as_coeff_Mul()[1]
     base = factor.base if factor.is_Pow else factor
-    return (False, base) if base.is_Add else None
+    return None if base.is_Number or base is sp.I else base
+
+
+@lru_cache(maxsize=10_000)
+def _merged(kin: object, *factors: sp.Expr) -> sp.Expr:
+    exponents = [factor.exp if factor.is_Pow else sp.S.One for factor in factors]
+    if isinstance(kin, sp.Add | sp.Symbol) and all(e.is_Rational for e in exponents):
+        return power(kin, sum(exponents[1:], exponents[0]))
+    return sp.Mul(*factors)
+
+
+def _arranged(kind: Any, number: sp.Expr, parts: list[sp.Expr]) -> sp.Expr:
+    parts.sort(key=_ORDER)
+    return _built(kind, *parts) if number is kind.identity else _built(kind, number, *parts)
+
+
+@lru_cache(maxsize=20_000)
+def _built(kind: Any, *args: sp.Expr) -> sp.Expr:
+    """Kept, so that equal formulas are one object, which knows its hash and its assumptions."""
+    return kind._from_args(args, is_commutative=True)
 
 
 def power(base: sp.Expr, exponent: sp.Expr | int) -> sp.Expr:
@@ -76,12 +105,27 @@ def sqrt(base: sp.Expr) -> sp.Expr:
 
 
 def added(terms: Sequence[sp.Expr]) -> sp.Expr:
-    """Add(*terms)."""
-    return terms[0] if len(terms) == 1 else sp.Add(*terms)
+    """Add(*terms). Where none are alike, they are only sorted."""
+    if len(terms) == 1:
+        return terms[0]
+    number, others, kinds = sp.S.Zero, [], set()
+    for term in [t for whole in terms for t in (whole.args if whole.is_Add else (whole,))]:
+        parts = term.args if term.is_Mul else (term,)
+        if term.is_Rational:
+            number = term if number is sp.S.Zero else number + term
+        elif term.is_Add or term is sp.zoo or parts[0].is_Number and not parts[0].is_Rational:
+            return sp.Add(*terms)
+        else:
+            others.append(term)
+            kinds.add(parts[1:] if parts[0].is_Rational else parts)
+    return _arranged(sp.Add, number, others) if len(kinds) == len(others) else sp.Add(*terms)
 
 
 def has_minus_sign(term: sp.Expr) -> bool:
     """term.could_extract_minus_sign(), which would first negate a product."""
-    if not term.is_Mul or sp.zoo in term.args:
+    if not term.is_Mul or any(part is sp.zoo for part in term.args):
         return term.could_extract_minus_sign()
-    return bool(term.args[0].is_Number and term.args[0].is_extended_negative)
+    first = term.args[0]
+    return (
+        first.p < 0 if first.is_Rational else bool(first.is_Number and first.is_extended_negative)
+    )

@@ -109,6 +109,7 @@ def may_be_flat(expr: sp.Basic, variables: Collection[sp.Symbol]) -> bool:
     )
 
 
+@lru_cache(maxsize=5_000)
 def without_ifs(expr: sp.Expr) -> sp.Expr:
     """`If`s in the words of the expression language."""
 

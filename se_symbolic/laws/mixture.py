@@ -70,7 +70,7 @@ class Component(NamedTuple):
         exponent = (far - near) / 2 if is_apart else factor((far - near) / 2)
         return times(self.weight / other.weight, over(sqrt(theirs), sqrt(mine)), exp(exponent))
 
-    def gap_to(self, other: "Component", seen: Observation) -> sp.Expr:
+    def gap_to(self, other: Component, seen: Observation) -> sp.Expr:
         """From its estimate to the other's, where this one is `observed`. It is factored before a
         root enters, which would hide what cancels."""
         r = seen.gain * self.mean + NOISE

@@ -25,7 +25,7 @@ from se_symbolic.expressions.expectation import (
 )
 from se_symbolic.expressions.implicit import Diff, PosteriorMean, Slope
 from se_symbolic.expressions.rebuilding import applied, replaced
-from se_symbolic.expressions.symbols import CIRCULARS, NORMALS, private, typed
+from se_symbolic.expressions.symbols import CIRCULARS, NORMALS, private, symbols_of, typed
 from se_symbolic.laws.complex_means import complex_mean
 from se_symbolic.laws.complex_priors import in_the_plane
 from se_symbolic.laws.named import distribution
@@ -83,7 +83,7 @@ class Scope:
         """The random variables that it depends on, directly or through their laws, in order."""
         needed = set(expr.free_symbols)
         for name, law in reversed(self.laws.items()):
-            needed |= law.free_symbols if name in needed else set()
+            needed |= symbols_of(law) if name in needed else set()
         return [name for name in self.laws if name in needed]
 
     def bindings(self, expr: sp.Basic) -> list[Binding]:

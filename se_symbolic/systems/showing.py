@@ -13,6 +13,7 @@ import sympy as sp
 from se_symbolic.expressions.binders import atoms
 from se_symbolic.expressions.expectation import POINT, Expect
 from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.symbols import symbols_of
 from se_symbolic.systems.derivation import Derived, derived_equations
 from se_symbolic.systems.scope import Scope, written_lines
 from se_symbolic.systems.system import Quantity, System
@@ -36,7 +37,7 @@ def hides_a_law(expr: sp.Expr, scope: Scope, others: Collection[sp.Symbol] = ())
     dependent = [
         (name,)
         for name, law in scope.laws.items()
-        if law.name != POINT and (scope.random(law) or not law.free_symbols.isdisjoint(others))
+        if law.name != POINT and (scope.random(law) or not symbols_of(law).isdisjoint(others))
     ]
     return bool(dependent) and any(n.shown.variables in dependent for n in atoms(expr, Expect))
 

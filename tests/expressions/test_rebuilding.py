@@ -6,6 +6,7 @@ import pytest
 import sympy as sp
 
 from se_symbolic.expressions.algebra import factor, factors
+from se_symbolic.expressions.products import added
 from se_symbolic.expressions.rebuilding import applied, replaced
 
 x, a = sp.symbols("x a", real=True)
@@ -64,14 +65,17 @@ def test_a_monomial_has_the_factors_of_its_unexpanded_twin():
     assert factor(twin) == 3 * x**2 * tau / (2 * a**3)
 
 
-def test_a_product_is_as_sympy_builds_it():
+def test_products_and_sums_are_as_sympy_builds_them():
     rng, root = random.Random(0), sp.sqrt(x + 1)
     pool = [*PARTS, *map(sp.S, (0, 1, -1, 2, "1/2", 0.5)), sp.E, sp.sqrt(2), 2**x, sp.oo, abs(x)]
     pool += [x + 1, root, 1 / root, 1 / (x + 1), (x + 1) ** a, 2 * a + 2, 1 + sp.sqrt(2)]
     pool += [sp.exp(-x), sp.exp(2 * x), sp.exp(x + a), sp.exp(2), tau * root, abs(x + 1)]
+    pool += [sp.sqrt(6), sp.sqrt(x * a), x**a, -x, 2 * x * a, sp.sign(x), sp.zoo, sp.sqrt(sp.pi)]
+    pool += [sp.Mul(2, x + 1, evaluate=False), sp.sqrt(x), sp.cbrt(2), (-1) ** a, x / 2.0]
     for _ in range(3_000):
         parts = rng.choices(pool, k=rng.randint(1, 5))
         assert applied(sp.Mul, *parts) == sp.Mul(*parts), parts
+        assert added(parts) == sp.Add(*parts), parts
 
 
 def test_long_coefficients_are_factored():
