@@ -55,7 +55,7 @@ def in_fewer_functions(node: sp.Basic, args: list[sp.Basic]) -> sp.Basic:
 def sign_of(number: sp.Expr) -> int:
     """Raises `UnknownSign` if neither digits nor algebra tell."""
     if number.is_Rational or number in (sp.oo, -sp.oo):
-        return int(sp.sign(number))
+        return 0 if number.is_zero else 1 if number.is_extended_positive else -1
     number = _without_switches(number)
     if sign := _enclosed_sign(number, _FIRST_BITS):
         return sign

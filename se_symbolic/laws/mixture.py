@@ -13,9 +13,9 @@ import sympy as sp
 from se_symbolic.expressions.algebra import factor, separated
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import phi
-from se_symbolic.expressions.products import over, power, sqrt, times
+from se_symbolic.expressions.products import added, over, power, sqrt, times
 from se_symbolic.expressions.rebuilding import exp, log, replaced, tanh
-from se_symbolic.expressions.symbols import X
+from se_symbolic.expressions.symbols import X, symbols_of, unused_normals
 from se_symbolic.laws.protocol import NOISE, Distribution, Observation, shares
 
 if TYPE_CHECKING:
@@ -70,16 +70,16 @@ class Component(NamedTuple):
         exponent = (far - near) / 2 if is_apart else factor((far - near) / 2)
         return times(self.weight / other.weight, over(sqrt(theirs), sqrt(mine)), exp(exponent))
 
-    def gap_to(self, other: Component, seen: Observation) -> sp.Expr:
+    def gap_to(self, other: Component, seen: Observation, w: sp.Symbol) -> sp.Expr:
         """From its estimate to the other's, where this one is `observed`. It is factored before a
         root enters, which would hide what cancels."""
         r = seen.gain * self.mean + NOISE
         gap = factor(other.estimate(seen, r) - self.estimate(seen, r))
-        return replaced(gap, {NOISE: times(sqrt(self.spread(seen)), NOISE)})
+        return replaced(gap, {NOISE: times(sqrt(self.spread(seen)), w)})
 
-    def observed(self, seen: Observation) -> sp.Expr:
+    def observed(self, seen: Observation, w: sp.Symbol) -> sp.Expr:
         """R, in a standard normal."""
-        return seen.gain * self.mean + times(sqrt(self.spread(seen)), NOISE)
+        return seen.gain * self.mean + times(sqrt(self.spread(seen)), w)
 
     @property
     def image(self) -> Component:
@@ -129,7 +129,7 @@ class Mixture(Distribution):
         return sp.factor_terms(top) / sp.factor_terms(sp.Add(*likely)), stable
 
     def _odds(self, against: Component, seen: Observation, r: sp.Expr) -> sp.Expr:
-        return sp.Add(*[c.odds(against, seen, r) for c in self.components])
+        return added([c.odds(against, seen, r) for c in self.components])
 
     def _share(self, c: Component, seen: Observation, r: sp.Expr) -> sp.Expr:
         """The posterior probability of a component."""
@@ -138,32 +138,37 @@ class Mixture(Distribution):
     def mmse(self, seen: Observation, signal: sp.Symbol) -> sp.Expr:
         """E Var(X | R), within the components and between each pair. No term is negative, so it
         keeps its digits at any signal-to-noise ratio."""
-        parts = self.components
+        parts, w = self.components, self._normal(seen)
         total = sp.Add(
             *[over(c.weight * c.variance * seen.spread**2, c.spread(seen)) for c in parts]
         )
         for c, later in self._pairs().items():
-            r = c.observed(seen)
-            gaps = [c.gap_to(other, seen) for other in later]
+            r = c.observed(seen, w)
+            gaps = [c.gap_to(other, seen, w) for other in later]
             if len(parts) == 2:
-                apart = times(gaps[0] ** 2, self._share(next(iter(later)), seen, r))
+                apart = times(power(gaps[0], 2), self._share(next(iter(later)), seen, r))
             else:
                 pairs = zip(later.items(), gaps, strict=True)
                 top = [times(count * gap**2, o.odds(c, seen, r)) for (o, count), gap in pairs]
                 apart = times(sp.Add(*top), self._share(c, seen, r))
-            scale, integrand = separated(apart, [NOISE])
-            total += c.weight * scale * Expect.settled(integrand, NOISE)
+            scale, integrand = separated(apart, [w])
+            total += times(c.weight, scale, Expect.settled(integrand, w))
         return total
 
     def information(self, seen: Observation) -> sp.Expr:
         """Of X and R, in nats: that given the component, and that about the component."""
-        terms = []
+        terms, w = [], self._normal(seen)
         for c, count in Counter(map(self._first_of_kind, self.components)).items():
-            odds = self._odds(c, seen, c.observed(seen))
+            odds = self._odds(c, seen, c.observed(seen, w))
             within = log(c.spread(seen) / seen.spread**2) / 2
-            surprise = Expect.settled(log(odds), NOISE)
+            surprise = Expect.settled(log(odds), w)
             terms.append(count * c.weight * (within - sp.log(c.weight) - surprise))
         return sp.Add(*terms)
+
+    def _normal(self, seen: Observation) -> sp.Symbol:
+        """The one that a mean will have in the end, so that it need not be built again."""
+        parts = (seen.gain, seen.spread, *[part for c in self.components for part in c])
+        return next(unused_normals(set().union(*map(symbols_of, parts))))
 
     @cached_property
     def _is_symmetric(self) -> bool:

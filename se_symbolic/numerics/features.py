@@ -15,6 +15,7 @@ from se_symbolic.expressions.expectation import COUNTS, Expect
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.magnitude import LaterTerms
+from se_symbolic.expressions.products import added, has_minus_sign
 from se_symbolic.expressions.ranges import signs
 from se_symbolic.expressions.rebuilding import applied
 from se_symbolic.expressions.records import record
@@ -149,7 +150,7 @@ def _simplest(kind: FeatureKind, expr: sp.Expr, variables: Variables) -> Iterato
     if not depends(expr, variables) or expr.has(sp.nan, sp.zoo):
         return
     if kind in (FeatureKind.BEND, FeatureKind.WAVE):
-        yield Feature(kind, -expr if expr.could_extract_minus_sign() else expr)
+        yield Feature(kind, _unsigned(expr))
     elif expr.is_Mul:
         for part in expr.args:
             yield from _simplest(kind, part, variables)
@@ -162,7 +163,11 @@ def _simplest(kind: FeatureKind, expr: sp.Expr, variables: Variables) -> Iterato
     elif len(coefficients(expr, variables[-1]) or ()) > 2 and (parts := _factors(expr)) != [expr]:
         yield from (Feature(kind, part) for part in parts)
     elif not (kind is FeatureKind.POLE and all(term.has(Phi) for term in sp.Add.make_args(expr))):
-        yield Feature(kind, -expr if expr.could_extract_minus_sign() else expr)
+        yield Feature(kind, _unsigned(expr))
+
+
+def _unsigned(expr: sp.Expr) -> sp.Expr:
+    return -expr if has_minus_sign(expr) else expr
 
 
 def _is_positive_mean(expr: sp.Expr, variables: Variables) -> bool:
@@ -187,13 +192,13 @@ def _balances(kind: FeatureKind, expr: sp.Expr, variables: Variables) -> list[Fe
         parts = [part for part in sp.Mul.make_args(rest) if part != 1]
         if (
             kind is FeatureKind.BREAK
-            or scale.could_extract_minus_sign()
+            or has_minus_sign(scale)
             or any(p.func is not sp.exp for p in parts)
         ):
             return []
-        logs.append(sp.Add(sp.log(scale, evaluate=scale == 1), *[part.args[0] for part in parts]))
+        logs.append(added([sp.log(scale, evaluate=scale == 1), *[part.args[0] for part in parts]]))
     pairs = combinations(logs, 2) if len(logs) <= 8 else [(logs[0], other) for other in logs[1:]]
-    return [Feature(FeatureKind.BEND, a - b) for a, b in pairs]
+    return [Feature(FeatureKind.BEND, a if b == 0 else b if a == 0 else a - b) for a, b in pairs]
 
 
 def _integrated_out(

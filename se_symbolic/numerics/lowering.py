@@ -158,7 +158,7 @@ def _width(low: sp.Expr, high: sp.Expr) -> sp.Expr:
 def _uncancelled(expr: sp.Expr) -> sp.Expr:
     """1 - Phi(u) as Phi(-u), and the like: under a logarithm or a root, a tail needs its digits."""
     if expr.is_Mul:
-        return sp.Mul(*map(_uncancelled, expr.args))
+        return times(*map(_uncancelled, expr.args))
     level, rest = expr.as_coeff_Add()
     scale, term = rest.as_coeff_Mul()
     call, power = term.as_base_exp()
