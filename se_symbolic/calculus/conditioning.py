@@ -8,7 +8,7 @@ import sympy as sp
 
 from se_symbolic.calculus.closing import close
 from se_symbolic.calculus.gaussian import LEVEL, Gaussian
-from se_symbolic.calculus.integrability import has_a_mean, keeps_its_sign, may_average
+from se_symbolic.calculus.integrability import has_a_mean, keeps_its_sign, may_average, may_iterate
 from se_symbolic.calculus.moments import Moments
 from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.errors import ComputationError
@@ -69,8 +69,12 @@ def _given(
     if (closed := average(inner)) is None:
         return None
     stated = sp.Mul(*factors)
-    is_plain = keeps_its_sign(inner, facts) or has_a_mean(stated, joint, facts)
-    if not (is_plain or may_average(outer * inner, normals, free.variables, average, facts)):
+    is_iterated = len(directions) > 1 and not keeps_its_sign(stated, facts)
+    is_plain = context.exists or keeps_its_sign(inner, facts) and not is_iterated
+    if not (is_plain or has_a_mean(stated, joint, facts)) and not (
+        may_average(outer * inner, normals, free.variables, average, facts)
+        and (not is_iterated or may_iterate(outer * closed, normals, facts))
+    ):
         raise ComputationError(
             f"The mean of {stated} diverges, or cannot be shown to exist: one factor changes its "
             "sign, and another may have a pole, or a tail that outgrows the density. Check the "
@@ -124,7 +128,7 @@ def in_one_variable(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
 
 def _may_regress(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, context: Context) -> bool:
     facts = context.facts
-    if keeps_its_sign(expr, facts) or has_a_mean(expr, law, facts):
+    if context.exists or keeps_its_sign(expr, facts) or has_a_mean(expr, law, facts):
         return True
     normal = next(unused_normals(expr.free_symbols | law.symbols))
     excess = root(law.variance(variable), facts) * normal

@@ -5,12 +5,15 @@ factor that has none, as in y*tan(x), and no later quadrature can refuse it.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import combinations, islice, product
+from math import inf
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
+from se_symbolic.calculus.bounds import with_bounds
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.terms import Terms, expanded, is_tame
 from se_symbolic.errors import ComputationError
@@ -18,10 +21,17 @@ from se_symbolic.expressions.algebra import monomials, separated
 from se_symbolic.expressions.binders import atoms
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.counting import once
-from se_symbolic.expressions.expectation import COUNTS, LENGTH, NORMAL, Expect, is_closed
+from se_symbolic.expressions.expectation import (
+    COUNTS,
+    FINITE_MEANS,
+    LENGTH,
+    NORMAL,
+    Expect,
+    is_closed,
+)
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Phi, phi
-from se_symbolic.expressions.growth import grows_slowly
+from se_symbolic.expressions.growth import degree_of_growth, grows_slowly
 from se_symbolic.expressions.normal_form import tidy
 from se_symbolic.expressions.poles import has_only_mild_poles, has_pole_on_a_line
 from se_symbolic.expressions.products import NOT_REAL
@@ -58,6 +68,7 @@ def is_plainly_integrable(expr: sp.Expr, variables: Symbols, facts: Facts) -> bo
             node = part.avoiding({*expr.free_symbols, *variables})
             every = [*variables, *node.variables]
             return is_plainly_integrable(expr / part * node.integrand, every, facts)
+    expr, variables = with_bounds(expr, variables, facts)
     return _has_light_tails(expr, variables, facts) and has_only_mild_poles(expr, variables, facts)
 
 
@@ -67,19 +78,44 @@ def _has_light_tails(expr: sp.Expr, variables: Symbols, facts: Facts) -> bool:
         return True
     if expr.is_Add:
         return all(_has_light_tails(term, variables, facts) for term in expr.args)
-    top, choices = sp.S.One, []
+    return all(
+        any(_is_light(bound, variables, facts) for bound in bounds)
+        for bounds in _bounds_of_terms(expr, variables, facts)[1]
+    )
+
+
+def degree_of_size(expr: sp.Expr, name: sp.Symbol, variables: Symbols, facts: Facts) -> float:
+    """As `degree_of_growth`, and also for a ratio of likelihoods."""
+    if (degree := degree_of_growth(expr, [name])) < inf:
+        return degree
+    if expr.is_Add:
+        return max(degree_of_size(term, name, variables, facts) for term in expr.args)
+    slow, terms = _bounds_of_terms(expr, variables, facts)
+    return degree_of_growth(slow, [name]) + max(
+        min(degree_of_growth(bound, [name]) for bound in bounds) for bounds in terms
+    )
+
+
+def _bounds_of_terms(
+    expr: sp.Expr, variables: Symbols, facts: Facts
+) -> tuple[sp.Expr, Iterator[Iterator[sp.Expr]]]:
+    """Its factors that plainly grow slowly, and some bounds for each term of the others."""
+    slow, top, choices = sp.S.One, sp.S.One, []
     for part in _without_mirrored_tails(expr):
         base, power = part.args if part.is_Pow else (part, sp.S.One)
         terms = sp.Add.make_args(base)
         if power.is_negative and all(facts.possible(term) == {1} for term in terms):
-            choices.append([_below(term) ** power for term in terms])  # a sum exceeds each term
-        elif not grows_slowly(part, variables, facts) or part.has(sp.exp, phi):
+            lower = [
+                *map(_below, terms),
+                *(terms if base.is_Add else ()),
+            ]  # a sum exceeds each term
+            choices.append([term**power for term in dict.fromkeys(lower)])
+        elif not grows_slowly(part, variables, facts) or part.has(sp.exp, phi) or base.func is Phi:
             top *= part
+        else:
+            slow *= part
     bounds = [sp.Mul(*chosen) for chosen in islice(product(*choices), _MOST_BOUNDS)]
-    return all(
-        any(_is_light(term * bound, variables, facts) for bound in bounds)
-        for term in expanded(top, variables)
-    )
+    return slow, (map(partial(_merged, term), bounds) for term in expanded(top, variables))
 
 
 def _without_mirrored_tails(expr: sp.Expr) -> list[sp.Expr]:
@@ -94,18 +130,21 @@ def _without_mirrored_tails(expr: sp.Expr) -> list[sp.Expr]:
 
 
 def _below(term: sp.Expr) -> sp.Expr:
-    """A lower bound, but for a power: Phi(u) > phi(u)/(2 + |u|)."""
-    return sp.Mul(*[phi(*p.args) if p.func is Phi else p for p in sp.Mul.make_args(term)])
+    """A lower bound, by Phi(u) > phi(u)/(2 + |u|)."""
+    tails = [part for part in sp.Mul.make_args(term) if part.func is Phi]
+    return term * sp.Mul(*[phi(*p.args) / (2 + sp.Abs(*p.args)) / p for p in tails])
+
+
+def _merged(term: sp.Expr, bound: sp.Expr) -> sp.Expr:
+    """Their product with its exponentials as one, so that they cancel."""
+    parts = sp.Mul.make_args((term * bound).replace(phi, phi.definition))
+    bell = sp.exp(sp.expand(sp.Add(*[part.exp for part in parts if part.func is sp.exp])))
+    return sp.Mul(bell, *[part for part in parts if part.func is not sp.exp], evaluate=False)
 
 
 def _is_light(term: sp.Expr, variables: Symbols, facts: Facts) -> bool:
-    """With its exponentials as one, so that they cancel."""
-    parts = sp.Mul.make_args(term.replace(phi, phi.definition))
-    bell = sp.exp(sp.expand(sp.Add(*[part.exp for part in parts if part.func is sp.exp])))
-    return all(
-        grows_slowly(part, [v for v in variables if part.has(v)], facts)
-        for part in (bell, *[part for part in parts if part.func is not sp.exp])
-    )
+    parts = sp.Mul.make_args(term)
+    return all(grows_slowly(p, [v for v in variables if p.has(v)], facts) for p in parts)
 
 
 def may_average(
@@ -125,6 +164,7 @@ def may_average(
         return True
     has_parameters = not expr.free_symbols <= set(variables)
     if has_parameters and _stay_in_sight(doubtful, variables, average, facts):
+        facts.conditions.append(FINITE_MEANS)
         return True
 
     def converges(term: sp.Expr, c: sp.Expr) -> bool:
@@ -137,8 +177,8 @@ def may_average(
 
 
 def _stay_in_sight(terms: Terms, variables: Symbols, average: Average, facts: Facts) -> bool:
-    """Whether each wild factor stays in the integral that is left, beside nothing that cancels
-    its poles or its growth. The quadrature of that integral then judges it."""
+    """Whether each wild factor stays in the integral that is left, beside nothing that
+    plainly cancels its poles or its growth. That is no proof: a zero may still meet a pole."""
     partners = defaultdict[sp.Expr, sp.Expr](int)
     for term, c in terms.items():
         # The mean of a wave has zeros without end, or falls as a Gaussian does.
@@ -150,6 +190,17 @@ def _stay_in_sight(terms: Terms, variables: Symbols, average: Average, facts: Fa
             partners[sp.Mul(*[part for part in parts if part not in tame])] += sp.Mul(term, *tame)
     means = (average(partner) for wild, partner in partners.items() if wild != 1)
     return all(mean is not None and tidy(mean, facts) != 0 for mean in means)
+
+
+def may_iterate(expr: sp.Expr, normals: Symbols, facts: Facts) -> bool:
+    """Whether quadrature may take the normals in turn. (x**2 - y**2)/(x**2 + y**2)**2 has a mean
+    in either order, and none in the plane."""
+    if keeps_its_sign(expr, facts) or is_plainly_integrable(expr, normals, facts):
+        return True
+    if expr.free_symbols <= set(normals):
+        return has_a_value(Expect.settled(sp.Abs(expr), *normals), facts)
+    facts.conditions.append(FINITE_MEANS)
+    return True
 
 
 def has_a_value(mean: sp.Expr, facts: Facts) -> bool:

@@ -10,6 +10,7 @@ import sympy as sp
 from se_symbolic.calculus.closing import close
 from se_symbolic.calculus.conditioning import conditioned
 from se_symbolic.calculus.gaussian import Gaussian
+from se_symbolic.calculus.integrability import is_plainly_integrable
 from se_symbolic.calculus.remainder import integral, reduced
 from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.calculus.terms import expanded, is_tame
@@ -46,16 +47,24 @@ def mean(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
     normals = list(islice(unused_normals(expr.free_symbols | law.symbols), _MOST_DIMENSIONS))
     left = sp.Add(*[c * conditioned(k, law, normals, context) for k, c in terms.items()])
     if wild != 0:
-        closed += Expect.gaussian(conditioned(wild, law, normals, context), *normals)
+        closed += _iterated(conditioned(wild, law, normals, context), normals, context.facts)
     # Multiplying out would only add integrals.
     summands = [term.as_independent(*normals, as_Add=False) for term in sp.Add.make_args(left)]
     for product, coefficient in gathered((product, c) for c, product in summands).items():
         present = [normal for normal in normals if product.has(normal)]
         if len(present) < 2:
             closed += coefficient * _in_one_normal(product, (present or normals)[0], context)
-        elif parity(product, normals) != -1 or not is_tame(product, normals, context.facts):
-            closed += coefficient * Expect.gaussian(product, *normals)
+        else:
+            closed += coefficient * _iterated(product, normals, context.facts)
     return tidy(closed, context.facts)
+
+
+def _iterated(h: sp.Expr, normals: Sequence[sp.Symbol], facts: Facts) -> sp.Expr:
+    """The integral, or 0 if it has a mean and is odd in all the standard normals or in one."""
+    is_odd = any(parity(h, some) == -1 for some in (normals, *[[w] for w in normals]))
+    if is_odd and is_plainly_integrable(h, normals, facts):
+        return sp.S.Zero
+    return Expect.gaussian(h, *normals)
 
 
 def _termwise(

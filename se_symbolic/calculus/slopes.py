@@ -91,7 +91,7 @@ def _by_impulses(
     impulses: dict[sp.Expr, sp.Symbol] = {}
     written = {}
     for node in slopes:
-        written[node], jumps = _split(node, variables, context.facts)
+        written[node], jumps = split(node, variables, context.facts)
         for form, height in jumps.items() if context.jumps else ():
             written[node] += height * impulses.setdefault(form, sp.Dummy(real=True))
     terms = monomials(expr.xreplace(written), impulses.values())
@@ -159,7 +159,7 @@ def _check_continuous(
             raise ComputationError(_NO_PRODUCT)
 
 
-def _split(
+def split(
     node: Slope, variables: Sequence[sp.Symbol], facts: Facts
 ) -> tuple[sp.Expr, dict[sp.Expr, sp.Expr]]:
     """Its smooth part, and the height of each jump by the form that is 0 there."""
@@ -186,7 +186,7 @@ def without_jumps(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts) -
     """With its slopes in the variables written out, where a jump could not be counted."""
     for node in outermost_slopes(expr):
         if node.has(*variables):
-            smooth, jumps = _split(node, variables, facts)
+            smooth, jumps = split(node, variables, facts)
             if jumps:
                 raise ComputationError(
                     "A jump is counted only in a first derivative, at a point whose noise has a "

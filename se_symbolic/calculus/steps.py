@@ -44,6 +44,7 @@ class Context:
     jumps: bool = True  # False commits the commonest slip, so that `check` can recognise it
     termwise: bool = False  # each term has cases of its own, where the whole would have too many
     rules: bool = True  # False leaves every expectation an integral
+    exists: bool = False  # the caller judges whether the mean exists, so the rules need not
 
     def note(self, rule: str, law: Gaussian, sides: Callable[[], Sequence[sp.Expr]]) -> None:
         if self.steps is not None:

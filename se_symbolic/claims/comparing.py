@@ -14,6 +14,7 @@ from se_symbolic.claims.reference import Reference
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.constants import takes_integral
 from se_symbolic.expressions.switches import If, with_ifs
+from se_symbolic.numerics.doubts import doubt
 from se_symbolic.numerics.evaluator import Evaluator
 from se_symbolic.numerics.failures import Divergent, Undefined
 from se_symbolic.numerics.formulas import Known
@@ -152,6 +153,8 @@ class Comparison:
             except (Divergent, Undefined) as error:
                 if name == _TRUTH and isinstance(error, Undefined):
                     return None
+                if isinstance(error, Divergent):
+                    doubt("that a mean diverges rests on probes")
                 values[name] = None
             except ComputationError:
                 return None

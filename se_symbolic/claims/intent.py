@@ -118,19 +118,21 @@ class Judge:
                 continue
             tried += trials
             inside = [each.trial for each in trials if not each.on_edge]
-            if inside and not any(trial.matches for trial in inside):
+            if inside and all(trial and not trial.matches for trial in inside):
                 why = "That is a fixed point, so it does not hold there either."
                 return replace(found, counterexample=inside[0], diagnosis=why)
         doubt("the fixed points come from a search")
-        if all(each.on_edge for each in tried):
+        if failures or all(each.on_edge for each in tried):
             return self.with_no_point(reference, claim, found, failures)
-        for each in tried:
-            if not each.trial.matches:
-                values = each.trial.point.values.items()
+        for each in sorted(tried, key=lambda each: each.trial is None):
+            if not (each.trial and each.trial.matches):
                 at = ", ".join(
-                    f"{show(s)} = {mpmath.nstr(mpmath.mpf(v.evalf()), 6)}" for s, v in values
+                    f"{show(s)} = {mpmath.nstr(mpmath.mpf(v.evalf()), 6)}"
+                    for s, v in each.values.items()
                 )
-                return _undecided(found, f"It holds at some fixed points, but not at {at}.")
+                if each.trial:
+                    return _undecided(found, f"It holds at some fixed points, but not at {at}.")
+                return _undecided(found, f"It could not be evaluated at the fixed point {at}.")
         points, digits = len(tried), digits_of(reference)
         return replace(
             found,

@@ -19,7 +19,8 @@ from se_symbolic.claims.reference import Reference
 from se_symbolic.expressions.binders import atoms
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.constants import takes_integral
-from se_symbolic.expressions.expectation import Expect
+from se_symbolic.expressions.expectation import FINITE_MEANS, Expect
+from se_symbolic.numerics.doubts import doubt
 from se_symbolic.syntax.tex_source import Place
 from se_symbolic.syntax.text import text
 from se_symbolic.systems.derivation import derived_formula
@@ -133,6 +134,8 @@ def _with_its_conditions(reference: Reference, claim: Claim) -> Reference:
     )
     means = [mean for mean in sides.atoms(Expect) if mean.free_symbols]
     own = [c for mean in means for c in derived_formula(mean, reference.facts).conditions]
+    if FINITE_MEANS in (*reference.conditions(), *own):
+        doubt(FINITE_MEANS.doubt)
     return replace(reference, conditions=lambda: [*reference.conditions(), *own])
 
 

@@ -13,17 +13,21 @@ from se_symbolic.claims.comparing import Comparison, Evaluation
 from se_symbolic.claims.points import PointKind, Sample, Values, samples, within_domain
 from se_symbolic.claims.reference import Reference
 from se_symbolic.dynamics.fixed_points import FixedPoint, fixed_points
-from se_symbolic.errors import Error
+from se_symbolic.errors import ComputationError, Error
 from se_symbolic.models.model import Model
 
 _TRIED, _WANTED = 8, 3  # sets of values, and those among them that have a point inside the domain
 _DIGITS = (20, 20, 10)  # by the numerical dimensions of a step
 _GUARD = 5  # further digits of the points themselves
+_CONTINUUM = ComputationError("They form a continuum.")
 
 
 @dataclass(frozen=True)
 class AtPoint:
-    trial: Evaluation
+    """`trial` is None where the sides could not be compared."""
+
+    values: Values
+    trial: Evaluation | None
     on_edge: bool
 
 
@@ -39,7 +43,8 @@ class FixedPointCache:
         if (key := (frozenset(values.items()), digits)) not in self.found:
             try:
                 model = replace(self.model, values=values)
-                self.found[key] = fixed_points(model, digits, only_points=True).fixed_points
+                found = fixed_points(model, digits, only_points=True)
+                self.found[key] = _CONTINUUM if found.continuum else found.fixed_points
             except Error as error:
                 self.found[key] = error
         return self.found[key]
@@ -63,14 +68,18 @@ def at_fixed_points(
             continue
         trials = []
         for point in found:
-            if all(point[s.name] is not None for s in state):
-                at = {s: sp.Rational(mpmath.nstr(point[s.name], digits + _GUARD)) for s in state}
-                if trial := _trial(comparison, at, values, digits, point.on_edge):
-                    trials.append(AtPoint(trial, point.on_edge))
+            at = {s: _exact(point[s.name], digits + _GUARD) for s in state}
+            is_finite = sp.oo not in at.values()
+            trial = _trial(comparison, at, values, digits, point.on_edge) if is_finite else None
+            trials.append(AtPoint({**at, **values}, trial, point.on_edge))
         yield trials
         inside += any(not trial.on_edge for trial in trials)
         if inside == _WANTED:
             return
+
+
+def _exact(value: mpmath.mpf | None, digits: int) -> sp.Expr:
+    return sp.oo if value is None else sp.Rational(mpmath.nstr(value, digits))
 
 
 def _values(model: Model, reference: Reference) -> list[Values]:

@@ -18,6 +18,7 @@ from se_symbolic.expressions.products import NOT_REAL
 from se_symbolic.expressions.symbols import t
 from se_symbolic.models.model import Model
 from se_symbolic.models.potential import POTENTIAL
+from se_symbolic.numerics.doubts import doubt
 from se_symbolic.numerics.floats import FLOATS
 from se_symbolic.numerics.formulas import Known
 from se_symbolic.numerics.inlining import with_products_inlined
@@ -230,6 +231,7 @@ class StepMap:
         accuracy: Accuracy,
         floor: float = -np.inf,
     ) -> Known:
+        doubt(*self.step.doubts)
         exact = {name: self.k.from_mpf(mpmath.mpmathify(value)) for name, value in given.items()}
         return formulas.evaluator.settled(exact.copy, outputs, accuracy, floor=floor)
 

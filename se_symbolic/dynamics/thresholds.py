@@ -288,7 +288,7 @@ def threshold(explanation: Explanation, digits: int, progress: Progress | None) 
         reached = [sample.attractor.outcome == "fixed point" for sample in samples]
         raise ComputationError(
             f"There is no threshold for {name} from {low:g} to {high:g}: {survey.subject} stays "
-            "on one branch. Try another range."
+            f"on one branch at the {len(samples)} values tried. Try another range."
             if all(reached)
             else f"No fixed point is reached at {len(samples)} values of {name} from {low:g} to "
             f"{high:g}, so there is no branch to follow, and no threshold. Try another range."

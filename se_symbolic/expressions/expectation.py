@@ -5,6 +5,7 @@ from typing import Any
 
 import sympy as sp
 from sympy.core.symbol import Str
+from sympy.logic.boolalg import Boolean
 
 from se_symbolic.errors import InputError
 from se_symbolic.expressions.algebra import separated
@@ -233,6 +234,21 @@ class Expect(Binder):
             return rf"\left[{printer._print(self._as_integral())}\right]"
         inside = printer._print(self.shown.integrand)
         return rf"{self.head(printer)}\left[{inside}\right]"
+
+
+class FiniteMeans(Boolean, sp.Atom):
+    """The condition of a formula with a mean whose existence is taken for granted."""
+
+    doubt = "it is not shown that every mean exists"
+
+    def _sympystr(self, printer: Any) -> str:
+        return "finite means (not shown)"
+
+    def _latex(self, printer: Any) -> str:
+        return rf"\text{{{self._sympystr(printer)}}}"
+
+
+FINITE_MEANS = FiniteMeans()
 
 
 def is_closed(expr: sp.Expr) -> bool:

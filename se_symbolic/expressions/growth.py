@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import permutations
 from math import inf
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from se_symbolic.expressions.algebra import affine, coefficients
+from se_symbolic.expressions.algebra import affine, coefficients, factor
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Defined, clip
@@ -161,7 +162,7 @@ def _closeness(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> Order:
         return 0, 0
     if expr.is_Mul or expr.is_Add and all(term.is_nonnegative for term in expr.args):
         return _largest(_closeness(part, variables) for part in expr.args)
-    if expr.is_Pow or expr.func is sp.Abs or found.parity == -1 and found.inverse:
+    if expr.is_Pow or expr.func is sp.Abs or found.is_odd_and_rising:
         # It is small only where its argument is: 1/tanh(u) grows as 1/u does.
         return _largest([_order(expr.args[0], variables), _closeness(expr.args[0], variables)])
     orders = []
@@ -179,7 +180,7 @@ def _keeps_off_zero(total: sp.Expr, variables: Sequence[sp.Symbol]) -> bool:
     if margin.is_negative:
         margin, rest = -margin, -rest
     for term in sp.Add.make_args(rest):
-        if not term.is_nonnegative:
+        if not _is_plainly_nonnegative(term):
             scale, shape = term.as_independent(*variables, as_Add=False)
             call, power = shape.as_base_exp()
             bound = sp.S.One if record(call).is_periodic else record(call).range[1]
@@ -187,6 +188,25 @@ def _keeps_off_zero(total: sp.Expr, variables: Sequence[sp.Symbol]) -> bool:
                 return False
             margin -= abs(scale) * bound**power
     return bool(margin.is_positive)
+
+
+def _is_plainly_nonnegative(term: sp.Expr) -> bool:
+    """SymPy doubts a square that holds the root of a variance."""
+    return all(p.is_nonnegative or p.is_Pow and p.exp.is_even for p in sp.Mul.make_args(term))
+
+
+def _outweighed(product: sp.Expr, variables: Sequence[sp.Symbol]) -> sp.Expr:
+    """Without a power of u that a divisor such as 1 + u**2 bounds, as in a Cauchy score."""
+    for divisor, part in permutations(sp.Mul.make_args(product), 2):
+        (total, power), (base, degree) = divisor.as_base_exp(), part.as_base_exp()
+        if total.is_Add and power.is_negative and degree.is_positive and base.has(*variables):
+            constant, rest = total.as_independent(*variables)
+            u, rise = rest.as_independent(*variables, as_Add=False)[1].as_base_exp()
+            is_bell = constant.is_positive and _is_plainly_nonnegative(rest)
+            is_steep = is_bell and rise.is_positive and (degree + rise * power).is_nonpositive
+            if is_steep and not factor(base / u).has(*variables):
+                return _outweighed(product / part * total ** (degree / rise), variables)
+    return product
 
 
 def degree_of_growth(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> float:
@@ -200,8 +220,11 @@ def degree_of_growth(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> float:
     if divides and _keeps_off_zero(expr.base, list(expr.free_symbols)):
         return 0
     if expr.is_Mul:
-        return sum(degree_of_growth(part, variables) for part in expr.args)
-    if expr.is_Add or expr.func is sp.Abs or record(expr).growth is Growth.LINEAR:
+        parts = sp.Mul.make_args(_outweighed(expr, variables))
+        return sum(degree_of_growth(part, variables) for part in parts)
+    if isinstance(expr, Defined) and not is_smooth(expr):
+        return degree_of_growth(expr.unfold(), variables)
+    if expr.is_Add or expr.func in (sp.Abs, sp.Max, sp.Min) or record(expr).growth is Growth.LINEAR:
         return max(degree_of_growth(part, variables) for part in expr.args)
     if expr.is_Piecewise:
         return max(degree_of_growth(value, variables) for value, _ in expr.args)

@@ -35,7 +35,7 @@ def has_only_mild_poles(expr: sp.Expr, variables: Symbols, facts: Facts) -> bool
         return False
     lines = poles(expr, variables, facts)
     if not all(affine(line, variables) for line in lines):
-        return False
+        return len(set(lines)) == 1 and _is_mild_at_a_point(expr, lines[0], variables, facts)
     # Where lines cross, poles that are mild on each may not be.
     directions = [line - line.xreplace(dict.fromkeys(variables, sp.S.Zero)) for line in lines]
     crossing = any(factor(other / directions[0]).has(*variables) for other in directions)
@@ -105,10 +105,9 @@ def _zeros(expr: sp.Expr, variables: Symbols, facts: Facts) -> Iterator[sp.Expr]
     if not expr.has(*variables) or 0 not in facts.possible(expr):
         return
     for base, power in factors(expr)[1]:
-        is_odd_and_rising = record(base).parity == -1 and record(base).inverse
         if power < 0 or not base.has(*variables):
             continue
-        if base.is_Pow or base.func is sp.Abs or is_odd_and_rising:
+        if base.is_Pow or base.func is sp.Abs or record(base).is_odd_and_rising:
             yield from _zeros(base.args[0], variables, facts)
         elif affine(base, variables) or not _never_vanishes(base, variables, facts):
             yield base
@@ -126,6 +125,25 @@ def _never_vanishes(expr: sp.Expr, variables: Symbols, facts: Facts) -> bool:
 
 def _is_mild(expr: sp.Expr, line: sp.Expr, variables: Symbols, facts: Facts) -> bool:
     return _Near(line, variables, facts).orders(with_ifs(expr, tuple(variables)))[0] > -1
+
+
+def _is_mild_at_a_point(expr: sp.Expr, zero: sp.Expr, variables: Symbols, facts: Facts) -> bool:
+    """Where `zero` is a sum of k squares, as x**2 + y**2 is, a pole of an order below k is mild."""
+    distance, directions = sp.Dummy(real=True), []
+    for variable in variables:  # complete each square, and follow a general ray from the point
+        match coefficients(zero, variable, 2) if zero.has(variable) else []:
+            case []:
+                continue
+            case [c, b, a] if not a.has(*variables) and facts.possible(a) == {1}:
+                directions.append(sp.Dummy(real=True))
+                expr = expr.xreplace({variable: distance * directions[-1] - b / (2 * a)})
+                zero = sp.expand(c - b**2 / (4 * a))
+            case _:
+                return False
+    if zero != 0:
+        return False
+    near = _Near(distance, [distance, *directions, *variables], facts)
+    return near.orders(with_ifs(expr, tuple(near.variables)))[0] > -len(directions)
 
 
 @lru_cache(maxsize=1_000)

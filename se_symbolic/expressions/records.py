@@ -45,6 +45,11 @@ class Record:
     floats: str | Callable[..., Any] | None = None
     steepness: Callable[[Any, Any], Any] | None = None  # bounds |f'|, from u and f(u)
 
+    @property
+    def is_odd_and_rising(self) -> bool:
+        """So it has the sign of its argument, and is small only where that is."""
+        return self.parity == -1 and self.inverse is not None
+
 
 _BOUNDED, _LINEAR, _EXPONENTIAL = Growth
 _UNIT, _SIGNED_UNIT, _POSITIVE = (sp.S(0), sp.S(1)), (sp.S(-1), sp.S(1)), (sp.S(0), None)

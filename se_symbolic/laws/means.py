@@ -40,7 +40,7 @@ from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.switches import is_smooth, may_be_flat
 from se_symbolic.expressions.symbols import symbol, unused, unused_normals
 from se_symbolic.expressions.vocabulary import INFORMATIONS
-from se_symbolic.laws.existence import check_existence, summed
+from se_symbolic.laws.existence import Existence, summed
 from se_symbolic.laws.named import distribution
 from se_symbolic.laws.plain import as_plain
 from se_symbolic.laws.protocol import NOISE, Distribution, Observation
@@ -151,10 +151,12 @@ def mean_over(
     def over(integrand: sp.Expr, context: Context) -> sp.Expr:
         return _over(*_with_named_input(integrand, tuple(bindings), law), context, law)
 
-    total = over(h, context)
-    check_existence(
-        h, total, bindings, law, partial(over, context=context.quietly()), context.facts
-    )
+    quiet = replace(context, steps=None, exists=False)
+    existence = Existence(bindings, law, partial(over, context=quiet), context.facts)
+    hidden = existence.hidden_terms(h, lambda part: _inner(part, existence.variables, quiet))
+    total = over(h, replace(context, exists=hidden is not None))
+    if hidden:
+        existence.check(h, hidden, total)
     return total
 
 

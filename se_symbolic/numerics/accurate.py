@@ -11,6 +11,7 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.errors import ComputationError, Error, InputError
+from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.numbers import meant_number
 from se_symbolic.expressions.switches import If, with_ifs
@@ -114,7 +115,7 @@ def _at(expr: sp.Expr, point: Point) -> sp.Expr:
 
     @cache
     def at(node: sp.Expr) -> sp.Expr:
-        if not node.args:
+        if not node.args or isinstance(node, Binder):
             return substitute(node, point)
         if isinstance(node, If):
             guard, yes, no = node.args

@@ -17,7 +17,7 @@ from se_symbolic.expressions.algebra import dot, factors
 from se_symbolic.expressions.binders import atoms
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.complex import Field, is_complex, square
-from se_symbolic.expressions.expectation import POINT, is_closed
+from se_symbolic.expressions.expectation import FINITE_MEANS, POINT, is_closed
 from se_symbolic.expressions.facts import Facts, relation
 from se_symbolic.expressions.implicit import Slope
 from se_symbolic.laws.complex_means import complex_mean
@@ -165,6 +165,8 @@ def expectation(
         with suppress(*[Divergent] if may_diverge else []):  # a claim about it is then judged
             exact = derived(partial(formula, numeric), numeric.facts()).shown_in(problem.field)
             value = value_of(exact.expr, digits)
+            if FINITE_MEANS in exact.conditions:
+                value = replace(value, doubts=(*value.doubts, FINITE_MEANS.doubt))
             found = _widest(problem, formula, explain, found)
     return Expectation(problem, found.shown_in(problem.field), value, digits)
 

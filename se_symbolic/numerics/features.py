@@ -154,7 +154,7 @@ def _simplest(kind: FeatureKind, expr: sp.Expr, variables: Variables) -> Iterato
     elif expr.is_Mul:
         for part in expr.args:
             yield from _simplest(kind, part, variables)
-    elif expr.is_Pow or record(expr).parity == -1 and record(expr).inverse:
+    elif expr.is_Pow or record(expr).is_odd_and_rising:
         yield from _simplest(kind, expr.args[0], variables)
     elif record(expr).range[0] == 0 or expr.func is sp.floor or _is_positive_mean(expr, variables):
         return

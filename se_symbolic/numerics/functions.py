@@ -19,6 +19,7 @@ from se_symbolic.numerics.complex_arrays import in_either_field
 from se_symbolic.numerics.formulas import Known
 from se_symbolic.numerics.precision import Accuracy
 from se_symbolic.numerics.step import Step
+from se_symbolic.numerics.sympy_hooks import is_met, standalone_function
 from se_symbolic.numerics.trajectory import rows_of
 from se_symbolic.systems.derivation import derived_functions
 from se_symbolic.systems.system import Quantity
@@ -29,12 +30,7 @@ def formula_function(
     expr: sp.Expr, names: Sequence[sp.Symbol], conditions: Sequence[sp.Basic] = ()
 ) -> Callable[..., np.ndarray]:
     """Of the names, in order or by keyword. It refuses values outside the conditions."""
-    formula = in_either_field(accurate_function, expr)
-    flags = {
-        condition: accurate_function(sp.Piecewise((1, condition), (0, True), evaluate=False))
-        for condition in conditions
-        if condition.free_symbols <= set(names)
-    }
+    formula = standalone_function(expr)
 
     @exclusive
     def function(*args: Any, **named: Any) -> np.ndarray:
@@ -42,14 +38,18 @@ def formula_function(
         if len(given) != len(args) + len(named) or given.keys() != {name.name for name in names}:
             raise InputError(f"Give the arguments ({', '.join(name.name for name in names)}).")
         inputs = {name: given[name.name] for name in names}
-        for condition, flag in flags.items():
-            if not np.all(flag(inputs) == 1):
-                raise InputError(
-                    f"The formula holds only where {condition}. Derive it for these values."
-                )
+        _check(conditions, inputs)
         return formula(inputs)[()]
 
     return function
+
+
+def _check(conditions: Sequence[sp.Basic], inputs: Mapping[sp.Symbol, Any]) -> None:
+    for condition in conditions:
+        if not is_met(condition, inputs).all():
+            raise InputError(
+                f"The formula holds only where {condition}. Derive it for these values."
+            )
 
 
 class Functions(SimpleNamespace):
@@ -63,10 +63,14 @@ class Functions(SimpleNamespace):
 
 def model_functions(model: Model) -> Functions:
     step, found = Step(model), {}
-    for function in derived_functions(*step.model.system()):
+    system, facts = step.model.system()
+    facts = facts.copy()
+    functions = derived_functions(system, facts)
+    conditions = [system.without_roots(condition) for condition in facts.conditions]
+    for function in functions:
         computed = replace(function, definition=function.stable or function.definition)
         for name, form in forms_of(computed).items():
-            found[name] = partial(_call, step, form, computed.variables)
+            found[name] = partial(_call, step, form, computed.variables, conditions)
     return Functions(**found)
 
 
@@ -75,6 +79,7 @@ def _call(
     step: Step,
     form: Callable[[], sp.Expr],
     variables: Sequence[sp.Symbol],
+    conditions: Sequence[sp.Basic],
     /,
     *arrays: Any,
     **named: Any,
@@ -83,11 +88,12 @@ def _call(
         raise InputError(f"Give the arrays ({', '.join(v.name for v in variables)}).")
     expr, quantities = step.system.without_roots(form()), step.system.quantities
     row: dict[sp.Symbol, Any] = {t: np.zeros(())} | _given_row(quantities, named)
-    missing = expr.free_symbols - {*variables, *row}
+    missing = sp.Tuple(expr, *conditions).free_symbols - {*variables, *row}
     if random := sorted(name.name for name in missing - {*quantities, *step.formulas}):
         raise InputError(f"The function uses {random[0]}, which is random. It has no single value.")
     if missing:
         row |= _predicted(step, row, missing)
+    _check(conditions, row)
     return in_either_field(accurate_function, expr)(
         {**row, **dict(zip(variables, arrays, strict=True))}
     )[()]

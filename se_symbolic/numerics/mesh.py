@@ -26,16 +26,17 @@ _HALF_LOG2_E = (1 << 511) // int(libmp.ln2_fixed(256))  # times 2**256
 _FARTHEST = 2_000  # log2; a break point past it is past any weight that can be written down
 _MOST_PANELS = 6_000
 _STEEPEST = 8  # the degree of an exponent whose value stays sharp far out
-_OUTGROWS = "diverges, by every probe: it outgrows the density"
+_OUTGROWS = "diverges, or falls only past the farthest probe: it outgrows the density"
 LEVEL_BITS = 40  # to which two values must agree to show that they do not fall
 _LOG_4 = 1.39  # exp(-w**2/2) is 2**-bits at w**2 = bits*log(4)
 _RIGHT, _LEFT = 1, 2  # flags of the ways in which a panel rises
 
 
-def falls(before: Number, after: Number) -> bool:
-    """Of distance times value, along a tail or toward a pole. If it falls however slowly, the
-    integral may converge."""
-    return bool(abs(after) < abs(before) * (1 - 2.0**-LEVEL_BITS))
+def falls(first: Number, before: Number, after: Number) -> bool:
+    """Of distance times value at distances in one ratio, along a tail or toward a pole. If it falls
+    however slowly, or its rise slows as that of a logarithm does, the integral may converge."""
+    least = abs(before) * (1 - 2.0**-LEVEL_BITS)
+    return bool(abs(after) < least or abs(after * first) < abs(before) * least)
 
 
 @dataclass
@@ -129,8 +130,8 @@ class Mesh:
 
         for place in places:
             with suppress(Undefined, NoRoot):
-                pairs = zip(moments(place >> 4), moments(place), strict=True)
-                if any(2 * b > a > 0 and not falls(a, b) for a, b in pairs):
+                trails = zip(*[moments(place >> back) for back in (4, 2, 0)], strict=True)
+                if any(2 * c > a > 0 and not falls(a, b, c) for a, b, c in trails):
                     return Divergent(_OUTGROWS)
         return OutOfReach("The integrand's tail cancels or falls too slowly to be bounded.")
 

@@ -278,13 +278,13 @@ class Summation:
         if rises and (self.series.is_dear or self.falls_slowly(found[-1][0])):
             raise OutOfReach(_TOO_FAR)
         if rises:
-            raise Divergent("diverges, by every probe: it outgrows the mass function")
+            raise Divergent("diverges, or falls only past the farthest probe of the counts")
         return found
 
     def falls_slowly(self, count: int) -> bool:
         """Whether count times term still falls there, by less than sizes in whole bits can show."""
-        before, after = ([n * term for term in self.far_out(n)] for n in (count // 2, count))
-        return all(b.is_zero() or falls(a, b) for a, b in zip(before, after, strict=True))
+        probes = [[n * term for term in self.far_out(n)] for n in (count // 4, count // 2, count)]
+        return all(c.is_zero() or falls(a, b, c) for a, b, c in zip(*probes, strict=True))
 
     def check_weights(self) -> None:
         """An inner sum is taken to vary as a power at most, so no weight may outgrow those."""

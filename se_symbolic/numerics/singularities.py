@@ -51,7 +51,8 @@ def approach(mesh: Mesh, place: int, side: int, tolerances: Sequence[Size]) -> A
             break
         depth += max(4, depth // 3)
     if len(trail) < 3:
-        raise Undefined("is not a real number near a singular point")
+        why = "is not a real number" if inf in masses else "cannot be evaluated"
+        raise Undefined(f"{why} near a singular point")
     (middle, before), (depth, masses) = trail[len(trail) // 2], trail[-1]
     level = [i for i, mass in enumerate(masses) if -inf < before[i] < mass + 2]
     if not level:
@@ -59,14 +60,14 @@ def approach(mesh: Mesh, place: int, side: int, tolerances: Sequence[Size]) -> A
     if depth - middle < 16:
         raise Undefined("cannot be evaluated near a singular point")
     is_precise = k.context.prec > _SURE_BITS
-    outer, inner = (moments(at, LEVEL_BITS + _SHARP_BITS) for at in (depth // 3, depth // 2))
-    if all(falls(outer[i], inner[i]) for i in level):
+    probes = [moments(depth // 2 - n * (depth // 12), LEVEL_BITS + _SHARP_BITS) for n in (2, 1, 0)]
+    if all(falls(*[probe[i] for probe in probes]) for i in level):
         if is_precise or depth > _SURE_BITS:
             raise OutOfReach("Near a singular point the integral converges too slowly, if at all.")
         raise Undefined("cannot be evaluated near a singular point")
     # More precision may show that a divisor only comes near 0.
     failure = Divergent if centre.rad().is_zero() or is_precise else Undefined
-    raise failure("diverges, by every probe: it is not integrable at a singular point")
+    raise failure("diverges at a singular point, or converges only nearer than any probe")
 
 
 def _is_swamped(k: Arithmetic, value: Number, mass: Size, last: Size) -> bool:

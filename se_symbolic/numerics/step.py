@@ -10,6 +10,8 @@ from flint import arb
 
 from se_symbolic.errors import ComputationError
 from se_symbolic.expressions.binders import atoms
+from se_symbolic.expressions.expectation import FINITE_MEANS
+from se_symbolic.expressions.symbols import t
 from se_symbolic.laws.protocol import Requirement
 from se_symbolic.models.keys import KEYS_WITH_VALUES, reserved_names
 from se_symbolic.models.model import Model
@@ -50,10 +52,12 @@ class Step:
             q.symbol: q.computed_as or results[q.symbol].expr for q in system.equations
         }
         assumed = [*system.generic, *[c for found in results.values() for c in found.conditions]]
+        self.doubts = [FINITE_MEANS.doubt] if FINITE_MEANS in assumed else []
         self.requirements = [
             *system.requirements,
-            *[(c, f"The formulas need {c}.") for c in assumed],
+            *[(c, f"The formulas need {c}.") for c in assumed if c != FINITE_MEANS],
         ]
+        self._assumed = assumed
         self.following = {q.symbol: q.next for q in system.having(Role.STATE, Role.CARRIED)}
         self.state = list(self.following)
         quantities = system.quantities
@@ -91,7 +95,17 @@ class Step:
 
     @cached_property
     def domain(self) -> list[Requirement]:
-        return in_the_state(self.system, self.formulas)
+        return in_the_state(self.system, self.formulas) + self._of_means
+
+    @cached_property
+    def _of_means(self) -> list[Requirement]:
+        """Where the means exist, as E(abs(W)**v) does for v > -1. No limit is taken there."""
+        moving = [t, *self.system.quantities, *self.roots]
+        return [
+            (self.system.without_roots(c), f"The formulas need {c}.")
+            for c in self._assumed
+            if (gap := edge(c)) is not None and c.has(*moving) and -1 in self.facts.possible(gap)
+        ]
 
     @cached_property
     def _inward(self) -> Program:
@@ -128,6 +142,7 @@ class Step:
                 return True
             return known[name] > 0 and self.status({name: known[name]}) == "ok"
 
+        doubt(*self.doubts)
         wanted = {*names, *self.variances, *self._bounded}
         with self.k.precision(accuracy.bits):
             state = inputs()
@@ -156,19 +171,22 @@ class Step:
         return sp.Tuple(*[c for c, _ in self.domain]).free_symbols & self.formulas.keys()
 
     @cached_property
-    def _tests(self) -> dict[sp.Symbol | None, list[tuple[Program, str]]]:
-        """What is negative where each condition fails, under the last quantity that it needs."""
-        tests: dict[sp.Symbol | None, list[tuple[Program, str]]] = {}
+    def _tests(self) -> dict[sp.Symbol | None, list[tuple[Program, bool, str]]]:
+        """What is negative where each condition fails, and whether 0 fails too, under the last
+        quantity that it needs."""
+        tests: dict[sp.Symbol | None, list[tuple[Program, bool, str]]] = {}
         for condition, why in self.domain:
             last = next((name for name in reversed(self.formulas) if condition.has(name)), None)
             if (gap := edge(condition)) is None:
                 gap = sp.Piecewise((0, condition), (-1, True), evaluate=False)
-            tests.setdefault(last, []).append((Program([gap]), why))
+            is_strict = (condition, why) in self._of_means and condition.rel_op in ("<", ">")
+            tests.setdefault(last, []).append((Program([gap]), is_strict, why))
         return tests
 
     def _check_domain(self, known: Known, last: sp.Symbol | None = None) -> None:
-        for gap, why in self._tests.get(last, ()):
-            if gap(self.k, known)[0] < 0:
+        for gap, is_strict, why in self._tests.get(last, ()):
+            (room,) = gap(self.k, known)
+            if room < 0 or is_strict and not room > 0:
                 raise OutsideDomain(f"The recursion leaves its domain. {why}")
 
     def check_signs(self, known: Known) -> None:

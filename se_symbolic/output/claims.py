@@ -62,7 +62,11 @@ def _sentences(claim: Judgement, tex: Tex) -> list[str]:
     if found:
         at = ", ".join(f"{key} = {value}" for key, value in found["at"].items())
         claimed = f"gives {found['claimed']}" if found["claimed"] else "has no real value"
-        true = f"the true value is {found['true']}" if found["true"] else "the true mean diverges"
+        true = (
+            f"the true value is {found['true']}"
+            if found["true"]
+            else "the true mean diverges as far as it is probed"
+        )
         first = f"differs: {f'at {at} ' if at else ''}{true}, and the claim {claimed}."
         if "difference" in found:
             first += f" The first less the second is {found['difference']}."

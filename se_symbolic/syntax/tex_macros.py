@@ -116,7 +116,7 @@ DEFINERS: dict[str, Callable[[Source], Macros]] = {
 }
 
 
-def package_macros(text: str, file: str) -> Macros:
+def package_macros(text: str, file: str, is_defined: Callable[[str], bool]) -> Macros:
     """The plain abbreviations of a style file. What needs more of TeX stays an unknown command:
     a macro that uses an internal or itself, or that is defined in two ways."""
     source, depth = Source(lexemes(text, file)), 0
@@ -127,7 +127,8 @@ def package_macros(text: str, file: str) -> Macros:
         if part.text in DEFINERS and not depth:
             source.place = part.place
             for name, macro in DEFINERS[part.text](source).items():
-                found.setdefault(name, []).append(macro)
+                if part.text != r"\providecommand" or not is_defined(name):
+                    found.setdefault(name, []).append(macro)
     return {
         name: first
         for name, (first, *others) in found.items()

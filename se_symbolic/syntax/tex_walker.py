@@ -9,11 +9,13 @@ from pathlib import Path
 from se_symbolic import limits
 from se_symbolic.errors import InputError
 from se_symbolic.syntax.tex_macros import DEFINERS, Macro, package_macros, unreadable
+from se_symbolic.syntax.tex_names import PREDEFINED
 from se_symbolic.syntax.tex_source import PARAGRAPH, Lexeme, Source, lexemes, refusal, spelled
 from se_symbolic.text_files import read_text
 
 # No source can spell these.
 _END_OF_FILE, _END_OF_BRANCHES = r"\end of file", r"\end of branches"
+_NO_MEANING = (r"\relax", r"\undefined", r"\@undefined")
 _BRANCHING = re.compile(r"\\(?:@?if|If)(?!f$)")  # the name of a condition, of TeX or of a package
 
 
@@ -40,6 +42,7 @@ class Walker:
         self.conditions: list[bool] = []  # for each open one, whether it was decided
         self.braced_conditions = 0  # open ones of packages, such as \ifthenelse
         self.prefix = ""  # the command before this one, as \global and \unless act on the next
+        self.unsure: set[str] = set()  # names that only such a condition has defined
         self.excluded: set[str] = set()
         self.added = 0
         self.in_preamble = self.is_whole = False
@@ -80,7 +83,9 @@ class Walker:
             self.push(meaning.expansion(self.source))
         elif text in DEFINERS:
             for name, macro in DEFINERS[text](self.source).items():
-                if text != r"\providecommand" or name not in self.meanings:
+                if text == r"\providecommand":
+                    self.provide(name, macro)
+                else:
                     self.define(name, macro, local=text not in (r"\gdef", r"\xdef"))
         elif text in self.commands:
             self.commands[text]()
@@ -118,8 +123,12 @@ class Walker:
 
     def define(self, name: str, meaning: Macro | Switch, local: bool = True) -> None:
         old = self.meanings.get(name)
-        if old and (self.braced_conditions or not all(self.conditions)):
-            meaning = self.either(name, old, meaning)
+        if not self.braced_conditions and all(self.conditions):
+            self.unsure.discard(name)
+        elif old or name in PREDEFINED:
+            meaning = self.either(name, old or Macro(lexemes(name)), meaning)
+        else:
+            self.unsure.add(name)
         # The braces round a branch are no group.
         if local and self.prefix != r"\global" and not self.braced_conditions:
             if self.groups:
@@ -128,6 +137,18 @@ class Walker:
             for group in self.groups:
                 group.pop(name, None)
         self.meanings[name] = meaning
+
+    def provide(self, name: str, macro: Macro) -> None:
+        if not self.is_defined(name):
+            self.define(name, macro)
+        elif name in self.unsure and name in self.meanings:
+            self.define(name, self.either(name, self.meanings[name], macro))
+
+    def is_defined(self, name: str) -> bool:
+        meaning = self.meanings.get(name)
+        if isinstance(meaning, Macro):
+            return not (spelled(meaning.body) in _NO_MEANING and meaning.body[0].final)
+        return bool(meaning) or name in PREDEFINED
 
     def either(self, name: str, old: Macro | Switch, new: Macro | Switch) -> Macro | Switch:
         """Where both may hold, a formula must not be read with one of them."""
@@ -221,7 +242,7 @@ class Walker:
             try:
                 if path:
                     text = read_text(path, limits.DOCUMENT_CHARACTERS)
-                    self.meanings |= package_macros(text, path.name)
+                    self.meanings |= package_macros(text, path.name, self.is_defined)
             except InputError as error:
                 self.notes.append(f"The macros of {name}.sty are left out. {error}")
 

@@ -4,6 +4,8 @@ import mpmath as mp
 import pytest
 
 import se_symbolic as se
+from se_symbolic.calculus.integrability import is_plainly_integrable
+from se_symbolic.expressions.facts import Facts
 
 CORRELATED, SYMBOLIC = "[[1, 1/2], [1/2, 1]]", "[[1, r], [r, 1]]"
 SCALED = "[[s**2, 0], [0, t**2]]"
@@ -79,6 +81,9 @@ def test_a_phase_hides_no_divergence(mean):
         "y*phi(x - 1)/(phi(x - 1) + phi(x + 1))",
         "y*E(tanh(x + W2), W2)",
         "sin(x*y)/x",
+        "x*y/(x**2 + y**2)",
+        "x/(x**2 + y**2)",
+        "y*root(u**3 + u - x, u)",
     ],
 )
 def test_an_odd_integrand_whose_form_shows_a_mean_has_the_mean_0(mean):
@@ -88,6 +93,12 @@ def test_an_odd_integrand_whose_form_shows_a_mean_has_the_mean_0(mean):
 @pytest.mark.parametrize("mean", ["y/x", "x*log(abs(x))"])
 def test_a_pole_that_is_mild_in_the_plane_leaves_a_mean(mean):
     assert se.expect(mean, over="y,x", field="complex").expr == 0
+
+
+def test_a_pole_of_order_2_at_a_point_of_the_plane_is_not_mild():
+    x, y = se.x, se.y
+    assert not is_plainly_integrable(x * y / (x**2 + y**2) ** 2, [x, y], Facts())
+    assert not is_plainly_integrable(x / (x**2 - y**2), [x, y], Facts())
 
 
 def test_quadrature_shows_a_mean_only_at_the_values_given():
@@ -137,6 +148,11 @@ SIGNS, SCALE_MIXTURE = "X ~ rademacher", "Y ~ gaussian(0, S**2)"
         ("Y*W2", ["Y ~ laplace(1/abs(W))"]),
         ("Y", ["Y ~ discrete([(1/W, 1/2), (-1/W, 1/2)])"]),
         ("(Y - sigmoid(W))/W**2", ["Y ~ bernoulli(sigmoid(W))"]),
+        ("diff(Y**2, Y)", ["S ~ student_t(1)", SCALE_MIXTURE]),
+        ("Y*diff(W + tanh(W), W)", ["Y ~ laplace(1/abs(W))"]),
+        ("Y*root(u + tanh(u) - exp(S**2), u)", ["S ~ laplace(1)", SCALE_MIXTURE]),
+        ("Y*E(exp(S*W2)*(2 + tanh(W2)), W2)", ["S ~ laplace(1)", SCALE_MIXTURE]),
+        ("Y*S", ["S ~ student_t(1)", "Y ~ gaussian(tanh(S + 1)/(1 + S**2), 1)"]),
         ("X/(X**2 + W)", [SIGNS]),
         ("X/(X**2 + W) + tanh(W)**2", [SIGNS]),
         ("X/(X**2 + S)", ["S ~ uniform(-2, 2)", SIGNS]),
@@ -169,6 +185,43 @@ def test_neither_a_dependent_law_nor_a_sum_over_atoms_hides_a_divergence(mean, l
 )
 def test_terms_that_have_means_may_cancel_at_any_parameters(mean, laws):
     assert se.expect(mean, equations=laws).expr == 0
+
+
+@pytest.mark.parametrize(
+    ("mean", "law"),
+    [
+        ("X*soft(R, tau)", "student_t(3)"),
+        ("X*garrote(R, 1)", "laplace(1)"),
+        ("W*R/(1 + R**2)", "student_t(1)"),
+        ("diff(prox(log(1 + exp(u)), u, R), R)", "poisson(2)"),
+        ("X*E(tanh(R + W2), W2)", "laplace(1)"),
+    ],
+)
+def test_the_form_of_a_denoiser_shows_its_means(mean, law):
+    found = se.expect(mean, equations=[f"X ~ {law}", "R = X + tau*W"], assume="tau > 0")
+    assert "not shown" not in str(found)
+
+
+def test_a_mean_that_is_taken_for_granted_says_so():
+    """It has none: only the mean of the numerator given R is 0 at the pole."""
+    lines = ["X ~ gaussian(0, 1)", "R = X + sqrt(v)*W"]
+    model = se.custom([*lines, "v_next = E((X - log(2)/(1 + v))/(exp(R) - 2))"], start={"v": 1})
+    assert "finite means (not shown)" in str(se.derive(model))
+    assert "it is not shown that every mean exists" in se.evolve(model, steps=1).doubts
+
+
+@pytest.mark.parametrize("start", [1, 2])
+def test_a_state_may_not_leave_the_range_in_which_a_mean_exists(start):
+    """There the integrand has a double pole, and a simple one."""
+    model = se.custom("v_next = 1 + E(W2*tanh(W + 1)*abs(W)**(v - 3))", start={"v": start})
+    with pytest.raises(se.ComputationError, match="need v > 2"):
+        se.evolve(model, steps=1)
+
+
+def test_a_logarithm_that_still_rises_is_not_said_to_diverge():
+    """x**-0.9999 times any power of log(x) is integrable at 0."""
+    with pytest.raises(se.ComputationError, match="converges too slowly"):
+        se.expect("log(abs(x))*tanh(x + 1)/abs(x)**0.9999")
 
 
 def test_a_singular_covariance_cancels_a_pole():

@@ -66,7 +66,7 @@ def spelled(source):
         r"\newif\ifnew \ifdefined\a \newtrue \else \newfalse \fi \ifnew \[ONE\] \fi",
         r"\ifdefined\a \endinput \fi \iftoggle{a}{\end{document}}{} \[ONE\] \endinput \[TWO\]",
         r"\def\a{2} {\def\a{3} \global\def\a{1}} \[\tau_t^2 = \a\]",
-        r"\ifthenelse{\a}{\def\b{1}}{} \def\c{2} \def\c{\b} \[\tau_t^2 = \c\]",
+        r"\ifthenelse{\a}{\def\one{1}}{} \def\c{2} \def\c{\one} \[\tau_t^2 = \c\]",
         r"\begin{verbatim} \[TWO\] % \end{verbatim} \verb|$$| \url{a%b} \[ONE\]",
         r"\excludecomment{old}\begin{old}\[TWO\]\end{old}\begin{comment}$$\end{comment}\[ONE\]",
         r"\documentclass{a}\begin{document}\[ONE\]\end{document}\[TWO\]",
@@ -78,6 +78,8 @@ def spelled(source):
         r"\newcommand{\s}[2][0]{#2_{#1}^2} \[\s[t]{\tau} = 1\]",
         r"\let\old\tau \renewcommand{\tau}{\old_t} \[\tau^2 = 1\]",
         r"\def\a{1}\providecommand{\a}{2}{\def\a{2}} \[\tau_t^2 = \a\]",
+        r"\providecommand{\tau}{\sigma} \providecommand{\one}{1} \[\tau_t^2 = \one\]",
+        r"\let\b\relax \providecommand{\b}{1} \[\tau_t^2 = \b\]",
         r"\DeclarePairedDelimiter\abs{\lvert}{\rvert} \[\tau_t^2 = \abs*{-1}\abs[\big]{1}\]",
         r"\DeclareMathOperator*{\sg}{sign} \[\tau_t^2 = \sg(3)\]",
     ],
@@ -222,9 +224,21 @@ def test_sums_averages_and_densities(source, value):
     assert outline(rf"\[\tau_t^2 = {source}\]")[0] == f"tau**2 = {value}"
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        r"\ifx\sigma\undefined \def\sigma{1} \fi \[\tau_t^2 = \sigma\]",
+        r"\ifdefined\long \def\one{2} \fi \providecommand{\one}{1} \[\tau_t^2 = \one\]",
+    ],
+)
+def test_a_macro_that_may_have_been_defined_is_not_read(source):
+    assert outline(source) == ["Unread"]
+
+
 def test_a_style_file_lends_its_plain_macros(tmp_path):
     (tmp_path / "short.sty").write_text(
         r"""\ProvidesPackage{short} \newcommand{\sq}[1]{#1_t^2} \def\small{\@size\small}
+        \providecommand{\sigma}{\tau}
         \if@final \def\nine{9} \else \def\nine{8} \fi \DeclareOption{a}{\def\sq{}}"""
     )
     (path := tmp_path / "paper.tex").write_text(

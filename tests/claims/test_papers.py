@@ -164,6 +164,7 @@ LOGISTIC = se.custom(
         (r"q^\star = \frac{a q^\star}{1 + q^\star}", LOGISTIC, "holds at fixed points"),
         (r"q_\infty = a - 1", LOGISTIC, "undecided"),  # but not at 0
         (r"At the fixed point \[q_{t+1} = q_t\]", LOGISTIC, "holds at fixed points"),
+        (r"\log(q) = \log(a - 1)", LOGISTIC, "undecided"),  # it has no value at 0
         (r"q = a", LOGISTIC, "differs"),
         (r"q = 0", LOGISTIC, "differs"),
         (r"q = \frac{(2a - 3) q}{1 + q}", LOGISTIC, "differs"),  # right only for a = 3

@@ -92,6 +92,27 @@ def test_a_zero_at_one_point_does_not_hide_a_small_value_at_the_next():
     assert close(mean(1e-40), slope / 10**40)
 
 
+def test_no_condition_is_skipped():
+    step = se.lambdify(se.expect("a*Heaviside((a - b)*x**2)", parameters={"a": 2, "b": 1}))
+    assert step(3) == 3
+    with pytest.raises(se.InputError, match="a > 1"):
+        step(0.5)
+    with pytest.raises(se.InputError, match="args lacks a"):
+        se.lambdify(se.expect("c + y*abs(x)**a*tanh(x + 1)", over="y,x"), ["c"])
+    with pytest.raises(se.InputError, match="Nothing is random"):
+        se.lambdify("E(x**2)")
+    f = "tanh(x) + x*E(W3*tanh(W2 + 1)*abs(W2)**(tau - 3/2), W2, W3)"
+    with pytest.raises(se.InputError, match="holds only"):
+        se.lambdify(se.recursion(f, "abs(x)")).f_hat(1.0, tau=0.25)
+
+
+def test_a_mean_is_taken_anew_where_its_variance_is_0():
+    a = sp.Symbol("a", real=True)
+    mean = se.E(sp.sign(a * se.W + a * se.W2) ** 2)
+    assert list(sp.lambdify(a, mean)(np.array([0.0, 2.0]))) == [0, 1]
+    assert list(se.lambdify("E(sign(a*W + a*W2)**2)")([0, 2])) == [0, 1]
+
+
 def test_conditions_are_judged_at_the_numbers_meant():
     with pytest.raises(se.InputError, match="holds only where"):
         se.lambdify(se.expect("soft(x, a)", mean=1, assume="a > 0.3"))(0.1 + 0.2)
