@@ -12,7 +12,7 @@ from se_symbolic.calculus.integrability import has_a_mean, keeps_its_sign, may_a
 from se_symbolic.calculus.moments import Moments
 from se_symbolic.calculus.steps import Context, Mean
 from se_symbolic.errors import ComputationError
-from se_symbolic.expressions.algebra import affine, monomials
+from se_symbolic.expressions.algebra import affine, monomials, separated
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.bivariate import Phi2, owens_t
 from se_symbolic.expressions.building import substitute
@@ -62,8 +62,8 @@ def _given(
     def settled(form: sp.Expr) -> sp.Expr:
         return _collected(law.mean(form), normals, context) if law.variance(form) == 0 else form
 
-    product = sp.Mul(*[with_forms(part, law.variables, settled) for part in factors])
-    outer, inner = product.as_independent(*law.variables, as_Add=False)
+    product = times(*[with_forms(part, law.variables, settled) for part in factors])
+    outer, inner = separated(product, law.variables)
     free, fixed = law.free_part(facts)
     inner, average = substitute(inner, fixed), partial(_closed_mean, free, normals, context)
     if (closed := average(inner)) is None:

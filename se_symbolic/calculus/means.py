@@ -24,6 +24,7 @@ from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.growth import is_regular, parity
 from se_symbolic.expressions.normal_form import polished, tidy
 from se_symbolic.expressions.poles import has_pole_on_a_line
+from se_symbolic.expressions.products import times
 from se_symbolic.expressions.symbols import symbols_of, unused_normals
 
 _MOST_DIMENSIONS = 3  # of an integral that is written down
@@ -45,7 +46,7 @@ def mean(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
             closed + reduced(terms, law, context) + integral(wild, law, context), context.facts
         )
     normals = list(islice(unused_normals(expr.free_symbols | law.symbols), _MOST_DIMENSIONS))
-    left = sp.Add(*[c * conditioned(k, law, normals, context) for k, c in terms.items()])
+    left = sp.Add(*[times(c, conditioned(k, law, normals, context)) for k, c in terms.items()])
     if wild != 0:
         closed += _iterated(conditioned(wild, law, normals, context), normals, context.facts)
     # Multiplying out would only add integrals.
@@ -134,8 +135,8 @@ def on_jumps(height: sp.Expr, forms: Sequence[sp.Expr], law: Gaussian, context: 
                 "The slope is infinite: the input sits on a jump, with no variance, or a jump is "
                 "squared."
             )
-        density, law = density * law.density(form, context.facts), law.given(form)
-    return density * mean(height, law, context.quietly())
+        density, law = times(density, law.density(form, context.facts)), law.given(form)
+    return times(density, mean(height, law, context.quietly()))
 
 
 def _by_regression(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, context: Context) -> sp.Expr:

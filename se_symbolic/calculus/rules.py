@@ -190,5 +190,5 @@ def _integrand(product: Product, gates: Gates, law: Gaussian) -> sp.Expr:
         *map(Phi, product.probits),
         *product.waves,
         *[base**power for base, power in product.real_powers],
-        *map(sp.Heaviside, gates),
+        *[applied(sp.Heaviside, gate) for gate in gates],
     )

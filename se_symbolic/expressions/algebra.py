@@ -1,6 +1,7 @@
 """Rational functions, on FLINT's polynomials: far faster than `expand` and `factor`."""
 
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -99,7 +100,22 @@ def _irreducible(poly: Polynomial, parts: Sequence[sp.Expr]) -> tuple[int, Facto
 
 
 def irreducibles(poly: Polynomial) -> list[tuple[Polynomial, int]]:
-    """Over the rationals, since python-flint cannot sort integer factors with long coefficients."""
+    """Its factors but the number, each with a positive leading coefficient."""
+    ring, shared = poly.context(), poly.term_content()
+    poly = poly / (shared if poly.leading_coefficient() > 0 else -shared)
+    found = [] if shared.is_constant() else zip(ring.gens(), shared.degrees(), strict=True)
+    return [(gen, int(n)) for gen, n in found if n] + _sums_in(poly)
+
+
+def _sums_in(poly: Polynomial) -> list[tuple[Polynomial, int]]:
+    """Of one with no common monomial. Where it is linear in a variable, a gcd is far cheaper."""
+    if poly.is_one():
+        return []
+    if 1 in (degrees := poly.degrees()):
+        rest = poly.gcd(poly.derivative(degrees.index(1)))
+        return [*_sums_in(rest), (poly / rest, 1)]
+    with suppress(OverflowError):  # python-flint cannot sort integer factors with long coefficients
+        return poly.factor()[1]
     ring = poly.context()
     rational = fmpq_mpoly_ctx.get(ring.names(), ring.ordering()).from_dict(poly.to_dict())
     return [

@@ -32,7 +32,7 @@ def regrouped(polynomial: sp.Expr) -> sp.Expr:
 
 
 def _times(power: sp.Expr, coefficient: sp.Expr) -> sp.Expr:
-    return power * min(coefficient, factor(coefficient), key=length)
+    return times(power, min(coefficient, factor(coefficient), key=length))
 
 
 def _multiplied_out(first: sp.Expr, second: sp.Expr) -> sp.Expr:

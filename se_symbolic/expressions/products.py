@@ -36,6 +36,8 @@ def times(*parts: sp.Expr) -> sp.Expr:
                 factors.append(factor)
             else:  # as abs(x)*abs(x) is x**2, which may combine with more
                 return sp.Mul(*parts)
+    if not number.p and not any(f.is_number or f.has(*NOT_REAL) for f in factors):
+        return number
     if not number.p or len(factors) == 1 and factors[0].is_Add:
         return sp.Mul(*parts)
     return _arranged(sp.Mul, number, factors)
@@ -119,6 +121,11 @@ def added(terms: Sequence[sp.Expr]) -> sp.Expr:
             others.append(term)
             kinds.add(parts[1:] if parts[0].is_Rational else parts)
     return _arranged(sp.Add, number, others) if len(kinds) == len(others) else sp.Add(*terms)
+
+
+def negated(expr: sp.Expr) -> sp.Expr:
+    """-expr."""
+    return added([times(sp.S.NegativeOne, term) for term in sp.Add.make_args(expr)])
 
 
 def has_minus_sign(term: sp.Expr) -> bool:

@@ -38,7 +38,7 @@ def besseli(order: int, u: sp.Expr) -> sp.Expr:
 
 
 def _has_no_special_value(function: Callable[..., sp.Expr], u: sp.Basic, *more: sp.Basic) -> bool:
-    if function is sp.Heaviside:
+    if function is sp.Heaviside or function is sp.sign and u.is_Add:
         unsigned = [s for s in u.free_symbols if not (s.is_nonnegative or s.is_nonpositive)]
         return any((line := affine(u, [s])) and line[0][0] != 0 for s in unsigned)
     if function is sp.besseli and u.is_Integer and u >= 0:

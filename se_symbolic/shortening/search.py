@@ -187,7 +187,7 @@ class Search:
                 degrees[atom] = degrees.get(atom, 0) + power
         if 1 in degrees.values():
             return [(terms, 1)]
-        pairs = _factor_list(self._polynomial(terms))
+        pairs = irreducibles(self._polynomial(terms))
         for a, b in combinations(pairs, 2):
             if a in pairs and b in pairs and a[1] == b[1] and len(a[0] * b[0]) == 2:
                 pairs = [pair for pair in pairs if pair not in (a, b)] + [(a[0] * b[0], a[1])]
@@ -236,15 +236,6 @@ def _grouped(terms: Group, key: Callable[[Powers], Hashable]) -> list[Group]:
     for term in terms:
         groups.setdefault(key(term.powers), []).append(term)
     return list(map(tuple, groups.values()))
-
-
-def _factor_list(polynomial: Polynomial) -> list[tuple[Polynomial, int]]:
-    """Of one with no common monomial. Where it is linear in an atom, a gcd is far cheaper."""
-    degrees = polynomial.degrees()
-    if 1 not in degrees:
-        return irreducibles(polynomial)
-    rest = polynomial.gcd(polynomial.derivative(degrees.index(1)))
-    return [(polynomial, 1)] if rest.is_one() else [*_factor_list(rest), (polynomial / rest, 1)]
 
 
 def _least(options: list[Product]) -> Product:

@@ -6,14 +6,14 @@ import pytest
 import sympy as sp
 
 from se_symbolic.expressions.algebra import factor, factors
-from se_symbolic.expressions.products import added
+from se_symbolic.expressions.products import added, negated
 from se_symbolic.expressions.rebuilding import applied, replaced
 
 x, a = sp.symbols("x a", real=True)
 tau = sp.Symbol("tau", positive=True)
 PARTS = [x, a, tau, sp.sqrt(tau), 1 / tau, x**2, sp.pi, sp.exp(x), sp.log(tau), sp.asinh(x), sp.I]
 FUNCTIONS = [sp.tanh, sp.erf, sp.atan, sp.sinh, sp.asinh, sp.exp, sp.log, sp.Heaviside]
-FUNCTIONS += [sp.sin, sp.cos, sp.cosh, sp.asin]
+FUNCTIONS += [sp.sin, sp.cos, sp.cosh, sp.asin, sp.sign]
 
 
 def _arguments(count, parts):
@@ -78,6 +78,11 @@ def test_products_and_sums_are_as_sympy_builds_them():
         assert added(parts) == sp.Add(*parts), parts
 
 
+def test_a_sum_is_negated_as_sympy_does_it():
+    for u in _arguments(160, PARTS):
+        assert negated(u) == -u, u
+
+
 def test_long_coefficients_are_factored():
     parts = {10**30 * x + 3 * a: 1, 7 * x - a: 2, 10**10 * x + 1: 1}
     number, found = factors(sp.expand(sp.Mul(-5, *[base**n for base, n in parts.items()])))
@@ -89,3 +94,8 @@ def test_long_coefficients_are_factored():
         == 0
     )
     assert sorted(n for _, n in found) == [1, 1, 2]
+
+
+def test_long_coefficients_are_factored_where_no_variable_is_linear():
+    parts = {x**2 + 10**30 * a**2: 1, x**2 + 3 * 10**30 * a**2 + 1: 1}
+    assert dict(factors(sp.expand(sp.Mul(*parts)))[1]) == parts
