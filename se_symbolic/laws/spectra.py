@@ -3,6 +3,7 @@ of them is positive, and the rest are 0."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,10 +11,13 @@ import sympy as sp
 
 from se_symbolic.calculus.steps import Context
 from se_symbolic.errors import ComputationError, InputError
-from se_symbolic.expressions.algebra import coefficients, factor
+from se_symbolic.expressions.algebra import coefficients, factor, factors, is_rational, separated
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.expectation import DECLARED, Expect
 from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.products import over, times
+from se_symbolic.expressions.products import power as raised
+from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.symbols import U, private, unused
 from se_symbolic.laws.protocol import Distribution
 
@@ -37,7 +41,7 @@ class Spectrum(Distribution):
             total += (1 - _RANK) * at_zero
         elif self.rank(facts) != 1:
             raise ComputationError(f"E({h}) is not defined: some eigenvalues are 0.")
-        if total.has(_RANK) and not total.has(Expect) and factor(total.diff(_RANK)) == 0:
+        if total.has(_RANK) and not total.has(Expect) and not factor(total).has(_RANK):
             return total.xreplace({_RANK: sp.S.One})
         return total.xreplace({_RANK: self.rank(facts)}) if total.has(_RANK) else total
 
@@ -52,8 +56,8 @@ class Spectrum(Distribution):
         if h == 0:
             return h
         total, left = sp.S.Zero, sp.S.Zero
-        for term in sp.Add.make_args(sp.apart(h, _EIG) if h.is_rational_function(_EIG) else h):
-            scale, part = sp.factor(term).as_independent(_EIG, as_Add=False)
+        for term in _partial_fractions(h):
+            scale, part = separated(factor(term), [_EIG])
             base, power = part.as_base_exp() if part != 1 else (_EIG, sp.S.Zero)
             line = coefficients(base, _EIG, 1) if power.is_Integer else None
             sign = line and facts.sign(line[0] / line[1])
@@ -101,6 +105,19 @@ class Spectrum(Distribution):
     def quantiles(self, levels: np.ndarray, rank: float) -> np.ndarray:
         """Of the positive eigenvalues."""
         raise NotImplementedError
+
+
+def _partial_fractions(h: sp.Expr) -> Sequence[sp.Expr]:
+    """Its terms. SymPy is slow, so it gets only what has more than poles at rational points."""
+    if is_rational(h):
+        if (found := coefficients(h := factor(h), _EIG)) is not None:
+            return [times(c, _EIG**k) for k, c in enumerate(found) if c != 0]
+        for base, n in factors(h)[1]:
+            if n < 0 and base.has(_EIG) and (line := coefficients(base, _EIG, 1)):
+                pole, regular = over(-line[0], line[1]), factor(over(h, raised(base, n)))
+                term = times(factor(replaced(regular, {_EIG: pole})), raised(base, n))
+                return [term, *_partial_fractions(h - term)]
+    return sp.Add.make_args(sp.apart(h, _EIG) if h.is_rational_function(_EIG) else h)
 
 
 class MarchenkoPastur(Spectrum):

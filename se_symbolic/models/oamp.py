@@ -9,6 +9,7 @@ from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.complex import Field, inner, square
 from se_symbolic.expressions.expectation import Expect, Law
 from se_symbolic.expressions.facts import Facts
+from se_symbolic.expressions.products import over, times
 from se_symbolic.expressions.symbols import div_f, eig, mse, private, rho, tau, v, x
 from se_symbolic.laws.named import distribution
 from se_symbolic.laws.spectra import SPECTRA
@@ -20,6 +21,7 @@ from se_symbolic.models.quantities import C_F, TAU2, V_NEXT, V, moment, scalar_s
 from se_symbolic.systems.system import Line, System, Variable
 
 h = private("h")
+_IS_POSITIVE = sp.Piecewise((1, sp.Gt(eig, 0, evaluate=False)), (0, True), evaluate=False)
 _CONVENTION = (
     "y = A x + noise; eig is an eigenvalue of A^T A, whose named laws have mean 1; "
     "delta = m/n; noise is a variance; v is the error of the divergence-free estimate, "
@@ -42,7 +44,7 @@ def oamp(
     return scalar_state(V, distribution(prior).rho).then(
         *signal(field, prior),
         Variable(eig, eigenvalue_law(spectrum, delta)),
-        Variable.named(h, sp.Piecewise((1, eig > 0), (0, True)) * linear_filter(linear, noise)),
+        Variable.named(h, times(_IS_POSITIVE, linear_filter(linear, noise))),
         *_linear_step(linear, noise),
         *step.lines,
         *_next_state(field, step, c_f),
@@ -55,7 +57,7 @@ def eigenvalue_law(spectrum: Law, delta: sp.Expr) -> Law:
 
 
 def linear_filter(linear: sp.Expr | str, noise: sp.Expr) -> sp.Expr:
-    return {"lmmse": 1 / (eig + noise / v), "mf": sp.S.One, "pinv": 1 / eig}.get(linear, linear)
+    return {"lmmse": over(1, eig + noise / v), "mf": sp.S.One, "pinv": 1 / eig}.get(linear, linear)
 
 
 def _linear_step(linear: sp.Expr | str, noise: sp.Expr) -> list[Line]:
@@ -95,7 +97,7 @@ def potential(
 ) -> Potential | None:
     if (f, linear) != ("mmse", "lmmse") or c_f != "optimal" and factor(c_f * (1 - div_f)) != 1:
         return None
-    rank = Expect(sp.Piecewise((1, eig > 0), (0, True)))
+    rank = Expect(_IS_POSITIVE)
     seen = rank * sp.log(v) if noise == 0 else Expect(sp.log(1 + v * eig / noise))
     formula = INFORMATION + field.half * (seen - sp.log(1 + v / tau**2))
     return Potential(formula, is_infinite=noise == 0)

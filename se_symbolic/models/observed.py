@@ -47,6 +47,7 @@ def observed(
     # By Stein's lemma, c_g E g P = gain*overlap + c_g div_g sigma2.
     removed = 2 * c_g * div_g * gain * overlap + (c_g * div_g * sigma) ** 2
     residual = output.residual and c_g**2 * output.residual / delta
+    is_tall = sp.Ge(delta, 1, evaluate=delta.is_number)  # SymPy is slow to find that it cannot tell
     return q.joint_state(distribution(prior).rho, on_bayes_line=optimal).then(
         *signal(field, prior),
         *output.lines,
@@ -61,7 +62,7 @@ def observed(
         q.OVERLAP_NEXT.equal_to(scale * aligned),
         q.SIGMA2_NEXT.equal_to(q.OVERLAP_NEXT.symbol if optimal else scale**2 * power),
         q.gap_next(scale, mse - b * tau**2 * div_f, -mse if f == "mmse" else E_Xf - rho),
-        requirements=((delta >= 1, "observed needs delta >= 1. For fewer rows use gamp or oamp."),),
+        requirements=((is_tall, "observed needs delta >= 1. For fewer rows use gamp or oamp."),),
         conventions=_CONVENTIONS,
     )
 

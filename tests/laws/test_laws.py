@@ -101,11 +101,14 @@ def test_sympy_random_variables_are_priors():
         )
 
 
-@pytest.mark.parametrize("linear", ["lmmse", "mf", "pinv", "1/(eig + 1)**2", "exp(-eig)"])
+@pytest.mark.parametrize(
+    "linear", ["lmmse", "mf", "pinv", "eig/((eig + 1)*(2*eig + 3))", "1/(eig + 1)**2", "exp(-eig)"]
+)
 @pytest.mark.parametrize("spectrum", ["iid", "geometric(4)", "orthogonal"])
 @pytest.mark.parametrize("delta", [0.5, 2])
 def test_the_linear_step(delta, spectrum, linear):
     filters = {"lmmse": lambda e: 1 / (e + 0.1), "mf": lambda e: 1, "pinv": lambda e: 1 / e}
+    filters["eig/((eig + 1)*(2*eig + 3))"] = lambda e: e / ((e + 1) * (2 * e + 3))
     h = filters.get(linear, (lambda e: np.exp(-e)) if "exp" in linear else lambda e: (e + 1) ** -2)
     rank, low, high = min(delta, 1), (1 - delta**-0.5) ** 2, (1 + delta**-0.5) ** 2
     least = np.log(16) / (15 * rank)
