@@ -6,10 +6,12 @@ from functools import partial
 from itertools import chain, count
 
 import sympy as sp
+from sympy.core.numbers import ComplexInfinity, NaN
 
+from se_symbolic.expressions.binders import outermost
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import Phi, phi
-from se_symbolic.expressions.symbols import symbol
+from se_symbolic.expressions.symbols import symbol, symbols_of
 from se_symbolic.shortening.cases import Cases
 from se_symbolic.shortening.identities import with_like_densities
 from se_symbolic.shortening.means import as_shown
@@ -23,6 +25,7 @@ _TRIED = 4  # of the repeats, for each helper
 _MOST_EARLIER = 6  # equations that one line may draw on: the nearest that share a part with it
 _LONGEST_EARLIER = 120
 _LINE = 2  # what a line costs beside its formula: its name and its equals sign
+_MOST_REGAINED = 32  # by a search, of the cost that writing out a spare line adds
 _DEFINED_EVERYWHERE = (Phi, phi, sp.exp, sp.erf, sp.tanh, sp.atan, sp.Abs)
 
 
@@ -41,12 +44,12 @@ class Block:
             for name, f in lines
         ]
         self.spare = set(spare).difference(*[f.free_symbols for n, f in lines if n in verbatim])
-        self.taken = {*taken, *[s.name for line in lines for e in line for s in e.free_symbols]}
+        self.taken = {*taken, *[s.name for line in lines for e in line for s in symbols_of(e)]}
         self.helpers: set[sp.Symbol] = set()
 
     def shortened(self) -> Lines:
-        lines = self._rewritten(self._without_aliases(self.stated), thorough=False)
-        lines = self._without_spares(lines)
+        lines = self._without_idle(self._without_aliases(self.stated))
+        lines = self._without_spares(self._rewritten(lines, thorough=False))
         alike = self._changed(lines, lambda formula: with_like_densities(spread(formula)))
         starts = [lines, alike, self._with_spacing(lines)]
         lines = min(map(self._with_helpers, dict.fromkeys(map(tuple, starts))), key=_cost)
@@ -90,24 +93,44 @@ class Block:
 
         def change(formula: sp.Expr) -> sp.Expr:
             new = put(formula, {name: value})
-            return formula if new.has(sp.nan, sp.zoo) else new
+            return formula if outermost(new, NaN, ComplexInfinity) else new
 
         return self._changed(lines, change)
 
     def _without_spares(self, lines: Lines) -> Lines:
         for name in [name for name, _ in reversed(lines) if name in self.spare | self.helpers]:
             value, others = dict(lines)[name], [line for line in lines if line.name != name]
-            users = {line.name for line in others if line.formula.has(name)}
-            if users and value.is_Piecewise:
+            users = {line.name for line in others if _uses(line.formula, name)}
+            if users and (value.is_Piecewise or self._growth(others, name, value) > _MOST_REGAINED):
                 continue
             trial = self._inlined(others, name, value)
-            if any(f.has(name) for _, f in trial) or _means(trial) > _means(lines):
+            if any(_uses(f, name) for _, f in trial) or _means(trial) > _means(lines):
                 continue
             if name in self.spare:
                 trial = self._rewritten(trial, thorough=False, only=users)
             if _cost(trial) <= _cost(lines):
                 lines = trial
         return lines
+
+    def _growth(self, others: Lines, name: sp.Expr, value: sp.Expr) -> int:
+        """From writing it out. A line that was stated without it may be written so again."""
+        stated, growth = dict(self.stated), -cost(value) - _LINE
+        for user, formula in others:
+            if _uses(formula, name):
+                more = list(visible(formula)).count(name) * (cost(value) - 1)
+                if user in stated and name in stated and not _uses(stated[user], name):
+                    more = min(more, cost(stated[user]) - cost(formula))
+                growth += more
+        return growth
+
+    def _without_idle(self, lines: Lines) -> Lines:
+        """A spare line that none needs cannot pay if it is as long as all that it could shorten."""
+        kept: Lines = []
+        for name, formula in reversed(lines):
+            is_idle = name in self.spare and not any(_uses(later, name) for _, later in kept)
+            if not is_idle or cost(formula) + _LINE < _cost(kept):
+                kept.append(Equation(name, formula))
+        return kept[::-1]
 
     def _with_spacing(self, lines: Lines) -> Lines:
         """3*sqrt(5)/5 as 3*d."""
@@ -130,7 +153,7 @@ class Block:
         for letter, value, _ in [r for r in found if letters[r.letter] < MOST[r.letter]][:_TRIED]:
             name = self._new_name(letter, value)
             named = self._changed(lines, partial(with_name, value=value, name=name))
-            first = next((formula for _, formula in named if formula.has(name)), None)
+            first = next((formula for _, formula in named if _uses(formula, name)), None)
             if first is not None and self._may_precede(first, name, value):
                 named = _defined(named, name, value)
                 if _cost(named) <= _cost(lines):
@@ -184,9 +207,13 @@ class Block:
                 formula = _written_out(stated[name], gone)
             found.append(Equation(name, formula))
         for name in [name for name, _ in reversed(found) if name in self.helpers]:
-            if not any(formula.has(name) for _, formula in found):
+            if not any(_uses(formula, name) for _, formula in found):
                 found = [line for line in found if line.name != name]
         return found
+
+
+def _uses(formula: sp.Expr, name: sp.Expr) -> bool:
+    return name in symbols_of(formula) if name.is_Symbol else formula.has(name)
 
 
 def _written_out(formula: sp.Expr, definitions: Lines) -> sp.Expr:
@@ -198,7 +225,7 @@ def _written_out(formula: sp.Expr, definitions: Lines) -> sp.Expr:
 
 def _defined(lines: Lines, name: sp.Symbol, value: sp.Expr) -> Lines:
     """With its line just before its first use."""
-    first = next(i for i, line in enumerate(lines) if line.formula.has(name))
+    first = next(i for i, line in enumerate(lines) if _uses(line.formula, name))
     return [*lines[:first], Equation(name, value), *lines[first:]]
 
 
@@ -231,5 +258,5 @@ def _cost(lines: Sequence[Equation]) -> int:
 
 
 def _means(lines: Sequence[Equation]) -> int:
-    open_ones = [formula for _, formula in lines if formula.has(Expect)]
+    open_ones = [formula for _, formula in lines if outermost(formula, Expect)]
     return sum(isinstance(node, Expect) for formula in open_ones for node in visible(formula))

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import sympy as sp
 
 from se_symbolic.expressions.algebra import affine, dot, factor
+from se_symbolic.expressions.binders import outermost
 from se_symbolic.expressions.expectation import Expect
-from se_symbolic.expressions.products import has_minus_sign, sqrt, times
+from se_symbolic.expressions.products import has_minus_sign, negated, sqrt, times
 from se_symbolic.expressions.symbols import RANDOM, symbols_of
 from se_symbolic.shortening.ratios import is_root
 from se_symbolic.shortening.trees import children, mapped, scaled, size, visible, with_children
@@ -56,7 +57,7 @@ def repeats(formulas: Sequence[sp.Expr]) -> list[Repeat]:
 def _is_worth_a_name(repeat: Repeat) -> bool:
     if repeat.value.as_base_exp()[0].is_Symbol:
         return False
-    is_call = repeat.letter == OTHER and repeat.value.has(sp.Function)
+    is_call = repeat.letter == OTHER and outermost(repeat.value, sp.Function)
     return repeat.gain >= (_LEAST_GAIN_OF_A_CALL if is_call else _LEAST_GAIN[repeat.letter])
 
 
@@ -83,7 +84,7 @@ def _direction(expr: sp.Expr) -> tuple[sp.Rational, sp.Expr]:
     parts = list(sp.Mul.make_args(rest))
     for i, part in enumerate(parts):
         if part.is_Add and _looks_negative(part):
-            number, parts[i] = -number, -part
+            number, parts[i] = -number, negated(part)
     return number, times(*parts)
 
 
@@ -133,7 +134,7 @@ def _use(letter: str, expr: sp.Expr) -> Iterator[tuple[sp.Expr, _Use]]:
     is_plain = value.is_Symbol or letter != ARGUMENT and size(value) <= _SHORT
     is_power = letter != ARGUMENT and value.is_Pow  # its base is counted
     if symbols_of(value) and not is_plain and not is_power and not is_root(value):
-        letter = OTHER if value.has(sp.Function) else letter
+        letter = OTHER if outermost(value, sp.Function) else letter
         yield value, _Use(letter, number, size(scaled(abs(number), value)))
 
 
@@ -166,7 +167,11 @@ def spread(expr: sp.Expr, bound: tuple[sp.Symbol, ...] = ()) -> sp.Expr:
         bound = (*bound, *expr.variables)
     if bound and expr.is_Function and len(expr.args) == 1 and (line := affine(expr.args[0], bound)):
         return with_children(expr, (factor(line[1]) + dot(map(factor, line[0]), bound),))
-    return mapped(expr, lambda child: spread(child, bound)) if bound or expr.has(Expect) else expr
+    return (
+        mapped(expr, lambda child: spread(child, bound))
+        if bound or outermost(expr, Expect)
+        else expr
+    )
 
 
 def spacing(formulas: Sequence[sp.Expr]) -> sp.Expr | None:
