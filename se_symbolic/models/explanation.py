@@ -6,18 +6,21 @@ function keeps its name.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, lru_cache, partial
 
 import sympy as sp
 
 from se_symbolic.calculus.gaussian import Gaussian
 from se_symbolic.calculus.means import mean
 from se_symbolic.calculus.steps import Context, Mean, RuleUse
-from se_symbolic.expressions.algebra import affine, factor, monomials
+from se_symbolic.expressions.algebra import affine, dot, factor, monomials
+from se_symbolic.expressions.binders import atoms
 from se_symbolic.expressions.expectation import is_closed
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Defined, Phi, phi
 from se_symbolic.expressions.grouping import length
+from se_symbolic.expressions.products import times
+from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.systems.derivation import Derived, derived
 
 _MOST_SPELLED_OUT = 2  # moments on half-lines; more are left to the lemma
@@ -53,12 +56,19 @@ def explained(result: Derived, functions: Mapping[str, sp.Lambda], facts: Facts)
 
 def half_line_moments(degree: int, w: sp.Symbol, u: sp.Symbol) -> Iterator[tuple[sp.Expr, sp.Expr]]:
     """E[w**k; w > u] for a standard normal w, each by parts from the last but one."""
-    values = [Phi(-u), phi(u)]
+    zero, one, above = sp.S.Zero, sp.S.One, _indicator(sp.Gt(w, u, evaluate=False))
+    weights = [(zero, one), (one, zero)]  # of phi(u) and of Phi(-u)
     for k in range(degree + 1):
         if k > 1:
-            total = sp.expand(u ** (k - 1) * phi(u) + (k - 1) * values[k - 2])
-            values.append(sp.collect(total, phi(u)))
-        yield Mean(w**k * sp.Piecewise((1, w > u), (0, True))), values[k]
+            density, tail = weights[k - 2]
+            weights.append((u ** (k - 1) + (k - 1) * density, (k - 1) * tail))
+        yield Mean(times(w**k, above)), dot(weights[k], (phi(u), Phi(-u)))
+
+
+@lru_cache(maxsize=1_000)
+def _indicator(*conditions: sp.Basic) -> sp.Expr:
+    """SymPy would turn R < -a into a < -R."""
+    return sp.Piecewise((1, sp.And(*conditions)), (0, True), evaluate=False)
 
 
 def _degree(step: RuleUse) -> int | None:
@@ -74,7 +84,7 @@ def _degree(step: RuleUse) -> int | None:
 def _gates(term: sp.Expr) -> tuple[list[sp.Expr], sp.Expr]:
     parts = sp.Mul.make_args(term)
     gates = [part.args[0] for part in parts if isinstance(part, sp.Heaviside)]
-    return gates, sp.Mul(*[part for part in parts if not isinstance(part, sp.Heaviside)])
+    return gates, times(*[part for part in parts if not isinstance(part, sp.Heaviside)])
 
 
 def _only_splits(step: RuleUse) -> bool:
@@ -88,14 +98,14 @@ def _finished(step: RuleUse, steps: Sequence[RuleUse], facts: Facts) -> RuleUse:
     """With its value, if no other step takes the means that it ends on."""
     last, others = step.sides[-1], {other.sides[0] for other in steps if other is not step}
     means = last.atoms(Mean)
-    if not means or not means.isdisjoint(others):
+    if not means or not means.isdisjoint(others) or step.rule == "complete the square":
         return step
 
     def value(context: Context) -> sp.Expr:
         return last.xreplace({m: mean(m.integrand, step.law, context) for m in means})
 
     found = derived(value, facts).expr
-    is_plain = is_closed(found) and not found.is_Piecewise and step.rule != "complete the square"
+    is_plain = is_closed(found) and not found.is_Piecewise
     return replace(step, sides=(*step.sides, found)) if is_plain else step
 
 
@@ -119,12 +129,13 @@ def _readable(step: RuleUse, functions: Mapping[str, sp.Lambda]) -> RuleUse:
 
 def _folded(total: sp.Expr, law: Gaussian) -> sp.Expr:
     """Under a centred law, a term on an interval and its mirror image are twice the one."""
-    if any(m != 0 for m in law.means) or not total.is_Add:
+    if any(m != 0 for m in law.means) or not total.is_Add or not atoms(total, sp.Heaviside):
         return total
-    mirror = partial(sp.Expr.xreplace, rule={v: -v for v in law.variables})
+    mirror = partial(replaced, values={v: -v for v in law.variables})
 
+    @cache
     def inside(term: sp.Expr) -> sp.Expr:
-        return term.xreplace({node: node.integrand for node in term.atoms(Mean)})
+        return replaced(term, {node: node.integrand for node in term.atoms(Mean)})
 
     def on_the_right(term: sp.Expr) -> int:
         gates = _gates(inside(term))[0]
@@ -139,10 +150,7 @@ def _folded(total: sp.Expr, law: Gaussian) -> sp.Expr:
         gates, rest = _gates(mirror(inside(term)))
         for other in terms if gates else ():
             theirs, like = _gates(inside(other))
-            if (
-                set(map(sp.expand, gates)) == set(map(sp.expand, theirs))
-                and factor(rest - like) == 0
-            ):
+            if set(map(factor, gates)) == set(map(factor, theirs)) and factor(rest - like) == 0:
                 terms.remove(other)
                 term *= 2
                 break
@@ -172,5 +180,5 @@ def _on_intervals(total: sp.Expr, law: Gaussian) -> sp.Expr:
             (sp.Gt if is_low else sp.Lt)(v, end, evaluate=False)
             for v, end, is_low in filter(None, ends)
         ]
-        terms.append(rest * sp.Piecewise((1, sp.And(*sides)), (0, True)))
+        terms.append(times(rest, _indicator(*sides)))
     return sp.Add(*terms)

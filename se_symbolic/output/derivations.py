@@ -131,7 +131,7 @@ def _lines(found: Derivation) -> tuple[list[ShownLine], list[ShownLine], list[Sh
         equations.append(ShownLine((quantity.written, *sides), name=quantity.name))
     # The potential's own variables are of no interest once its integrals are over normals.
     helping = {v.symbol for v in System(found.model.lines).variables if v.symbol.is_Dummy}
-    unseen = helping - sp.Tuple(*printed(equations)).atoms(sp.Symbol)
+    unseen = helping and helping - sp.Tuple(*printed(equations)).atoms(sp.Symbol)
     return functions, [line for line in laws if line.sides[0] not in unseen], equations
 
 

@@ -225,7 +225,7 @@ def _block(
     # What only leaves out the edge of a parameter's range needs no row of its own.
     stated = {
         *model.assumed,
-        *[sp.Gt(c.lhs, c.rhs) for c, _ in system.requirements if isinstance(c, sp.Ge)],
+        *[sp.Gt(*c.args, evaluate=False) for c, _ in system.requirements if isinstance(c, sp.Ge)],
     }
     if assumed := [f"${tex.flat(c)}$" for c in conditions if c in stated]:
         said.append(f"We assume {listed(assumed)}.")

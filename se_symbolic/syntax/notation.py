@@ -216,8 +216,11 @@ def notation(uses: Sequence[Use], given: Mapping[str, object]) -> Notation:
 
 def _own_letter(tex: str, name: str) -> Letter:
     """Most of ours are a name as it is spelled, and need not wait for the reader of LaTeX."""
+    if curly := re.fullmatch(r"\\mathcal\{([A-Z])\}", tex):
+        return Letter(f"{curly[1]}_cal", tex)
     root = tex.removesuffix("^2")
-    letter = replace(plain_letter(root.lstrip("\\")), is_square=root != tex)
+    spelled = re.sub(r"^\\(tilde|bar)\{(.*)\}$", r"\2_\1", root).lstrip("\\")
+    letter = replace(plain_letter(spelled), is_square=root != tex)
     return letter if letter.root() == root else read_letter(tex, name)
 
 
@@ -228,7 +231,7 @@ def _free_letters(use: Use, taken: Collection[str]) -> Iterator[Letter]:
     yield from (letter for letter in plain if letter.key not in taken)
     first = plain[0]
     for accent in ("tilde", "bar", "check"):
-        letter = read_letter(replace(first, stem=f"\\{accent}{{{first.stem}}}").tex(), use.name)
+        letter = _own_letter(replace(first, stem=f"\\{accent}{{{first.stem}}}").tex(), use.name)
         if letter.key not in taken:
             yield letter
     yield from (

@@ -1,6 +1,7 @@
 """Formulas as text in the expression language, which reads them back."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -50,6 +51,8 @@ class _Printer(Ordering, StrPrinter):
         """SymPy's search for the method takes longer than most methods."""
         if type(expr) is sp.Symbol:
             return expr.name
+        if isinstance(expr, sp.Basic) and expr.args and not settings:
+            return _compound(expr)
         return str(expr.p) if isinstance(expr, sp.Integer) else super()._print(expr, **settings)
 
     def _print_Mul(self, expr: sp.Expr) -> str:
@@ -96,6 +99,12 @@ class _Printer(Ordering, StrPrinter):
 
     def _print_Derivative(self, expr: sp.Derivative) -> str:
         return f"d/d{self._print(expr.variables[0])} ({self._print(expr.expr)})"
+
+
+@lru_cache(maxsize=10_000)
+def _compound(expr: sp.Basic) -> str:
+    """Kept, as lines share their parts, and a layout prints each more than once."""
+    return StrPrinter._print(_Printer(), expr)
 
 
 def text(expr: sp.Basic) -> str:
