@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import mpmath
+import numpy as np
 
 from se_symbolic.dynamics.newton import Newton
 from se_symbolic.dynamics.step_map import HIGH, LOW, ROUGH, SIZE, Parameters, Point, StepMap, Vector
@@ -19,6 +21,7 @@ _PLUNGE = 8  # what falls faster than this power of the distance from an edge ne
 _GONE = -1_000  # bits further down, where no constant is taken to stop such a fall
 _FLOAT_JACOBIAN = 128  # up to this many bits, a few more turns cost less than a finer Jacobian
 DEPTHS = (110, 150)  # bits from an edge, at which the step must still tend to it
+_BESIDE, _TIE = 12, 1e-6  # bits past a point's error, and what that may move a rough eigenvalue
 _FINER = (64, 150, 350)  # bits, more than doubled, since Newton's last move may double them
 
 
@@ -147,7 +150,29 @@ class Branch:
         if self.point.on_edge and (len(at) == 1 or self.has_no_jacobian(at, parameters)):
             at = self.on_ray(at, parameters, accuracy) if at[1:] else at
             return self._shrinking(at[-1], self.map.image(at, parameters, accuracy)[-1])
+        if self.map.guards and not self.point.on_edge:
+            floats = {name: float(value) for name, value in parameters.items()}
+            if self.map.is_near_a_break(np.array(at, float)[:, None], floats)[0]:
+                return self._on_kink(at, parameters, accuracy)
         return self._eigenvalue(at, parameters, jacobian or self.jacobian(at, parameters, accuracy))
+
+    def _on_kink(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Any:
+        """From the Jacobians beside it. On a line, an orbit ends up on a side that it does not
+        leave, or else takes the two in turn."""
+        sides = []
+        for (i, unit), way in product(enumerate(self.units(at, parameters)), (-1, 1)):
+            beside = list(at)
+            beside[i] += mpmath.ldexp(way * unit, _BESIDE - accuracy.bits)
+            jacobian = self.jacobian(beside, parameters, accuracy)
+            sides.append(self._eigenvalue(beside, parameters, jacobian))
+        if len(at) == 1:
+            return max(sides) if max(sides) >= 0 else -mpmath.sqrt(sides[0] * sides[1])
+        if min(map(abs, sides)) < 1 - _TIE < 1 + _TIE < max(map(abs, sides)):
+            raise ComputationError(
+                "A fixed point lies on a kink of the step, and is stable on only one side of it, "
+                "so it has no multiplier. Use evolve."
+            )
+        return max(sides, key=abs)
 
     def _shrinking(self, here: mpmath.mpf, image: mpmath.mpf) -> mpmath.mpf:
         if self.point.edges[-1] == HIGH or self.is_signed[-1]:

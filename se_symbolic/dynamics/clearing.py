@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from heapq import heapify, heappop, heappush
 from itertools import pairwise
 from math import atanh
@@ -40,13 +41,20 @@ def searched(line: LineSearch) -> str:
     state = quick_function(step_map.chart.state[name])
 
     def listed(*stretches: tuple[float, ...]) -> str:
-        ends = np.sort(state(step_map.inputs([line.coordinate(0, np.ravel(stretches))], {})))
-        digits = next(
-            (d for d in range(2, 15) if len({f"{x:.{d}g}" for x in ends}) == len(ends)), 15
-        )
-        return ", and ".join(
-            f"from {a:.{digits}g} to {b:.{digits}g}" for a, b in ends.reshape(-1, 2)
-        )
+        """An end inside the scan is rounded inward, since a point may lie just past it."""
+        u = np.ravel(stretches)
+        ends = sorted(zip(state(step_map.inputs([line.coordinate(0, u)], {})), u, strict=True))
+        for digits in range(2, 16):
+            contexts = [Context(digits, way) for way in (ROUND_CEILING, ROUND_FLOOR)]
+            shown = [
+                x if place in whole else contexts[i % 2].create_decimal_from_float(x)
+                for i, (x, place) in enumerate(ends)
+            ]
+            texts = [f"{float(x):.{digits}g}" for x in shown]
+            if all(float(a) < float(b) for a, b in pairwise(texts)):
+                break
+        pairs = zip(texts[::2], texts[1::2], strict=True)
+        return ", and ".join(f"from {a} to {b}" for a, b in pairs)
 
     where = f" on {step_map.chart.line}," if step_map.chart.line else ""
     said = f"All{where} with {name.name} {listed(whole)}"

@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.dynamics.branch import SHALLOW, Branch
+from se_symbolic.dynamics.float_rows import rough_multipliers
 from se_symbolic.dynamics.newton import Newton
 from se_symbolic.dynamics.step_map import ROUGH, Point, StepMap, Vector
 from se_symbolic.errors import ComputationError
@@ -20,6 +21,13 @@ _LONGEST, _CORNER, _SHORTEST = 1.5, 1e-5, 1e-8  # steps; below the second a bran
 _MOST_STEPS = 400
 _SLOPES = Accuracy(26)
 _ALIGNED = 0.95  # the cosine between a step and the tangents at its ends
+_GAINED = 0.9  # of the lesser rate, below which the rate has dipped on the way
+_NOISE = 1e-9  # of a multiplier in float64
+_T = np.linspace(0, 1, 9)[1:-1, None]
+# The weights of two ends and their tangents, at places along a cubic.
+_HERMITE = np.hstack(
+    [1 - 3 * _T**2 + 2 * _T**3, 3 * _T**2 - 2 * _T**3, _T * (1 - _T) ** 2, _T**2 * (_T - 1)]
+)
 
 
 class Stalled(ComputationError):
@@ -162,7 +170,28 @@ class Curve:
             all(chord @ end >= _ALIGNED * length for end in ends)
             and abs(a.margin - b.margin) <= 0.03 + 0.6 * margins
             and length <= self._longest(a, margins)
+            and self._hides_nothing(a, b, [end * weights * length for end in ends])
         )
+
+    def _hides_nothing(self, a: Station, b: Station, tangents: list[np.ndarray]) -> bool:
+        """Two folds may lie between ends that look alike. So the multiplier is tried along the
+        cubic through both, and the parameter must gain what its rates at the ends foretell."""
+        if a.point.on_edge or not self.branch.free or not self.map.partials:
+            return True
+        rates, gain = [tangent[-1] for tangent in tangents], b.z[-1] - a.z[-1]
+        if rates[0] * rates[1] > 0 and abs(gain) < _GAINED * min(map(abs, rates)):
+            return False
+        z = _HERMITE @ np.array([a.z, b.z, *tangents])
+        at = np.zeros((self.map.size, len(z)))
+        for i, x in zip(self.branch.free, z.T, strict=False):
+            at[i] = x if self.map.is_signed[i] else np.exp(x)
+        parameters = {self.axis.name: self.axis.unit * np.sinh(z[:, -1])}
+        margins = 1 - rough_multipliers(self.map, at, parameters)
+        margins = margins[np.isfinite(margins)]
+        if a.margin * b.margin <= 0:
+            return bool(np.count_nonzero(np.diff(np.sign([a.margin, *margins, b.margin]))) < 3)
+        least = min(abs(a.margin), abs(b.margin))
+        return bool((np.sign(a.margin) * margins > least / 2 - _NOISE).all())
 
     def _longest(self, start: Station, margins: float) -> float:
         """Near an eigenvalue 1 the branch may fold twice within the square root of the margin."""

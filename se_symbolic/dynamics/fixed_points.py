@@ -213,12 +213,14 @@ def fixed_points(
     line, rough = found if isinstance(found, LineSearch) else None, all_points(found, 0, attractor)
 
     def finish(with_potential: bool) -> tuple[dict[Point, FixedPoint], FixedPoint | None]:
-        points = {}
+        points: dict[Point, FixedPoint] = {}
         # Edges come last, or the precision that they need would be spent on the others too.
         for point in reporting(sorted(rough, key=lambda point: point.on_edge), progress):
             try:
                 if exact := _if_there(step_map, point, {}, digits, with_potential):
-                    points[point] = _judged(step_map, point, exact, digits, with_potential)
+                    exact = _judged(step_map, point, exact, digits, with_potential)
+                    twins = [p for p in points.values() if _is_same(step_map, p, exact, digits)]
+                    points[point] = twins[0] if twins else exact
                 elif point == reached:
                     raise ComputationError(_BEYOND)
             except ComputationError:
@@ -237,7 +239,10 @@ def fixed_points(
     # A built-in model lists them by its variance, and a custom one by its first variable.
     state = step_map.system.state
     order = [state[-1], *state] if step_map.system.chart else state
-    ordered = sorted(points.values(), key=lambda point: [point[q.name] or 0 for q in order])
+    ordered = sorted(
+        {id(p): p for p in points.values()}.values(),
+        key=lambda point: [point[q.name] or 0 for q in order],
+    )
     return FixedPoints(
         tuple(ordered),
         points[reached] if reached else None,
@@ -263,6 +268,13 @@ def _judged(
     if is_told and rough.slope not in (0, 1) and (rough.slope < 1) != exact.stable:
         raise ComputationError("A fixed point lies too near an edge to be found. Use evolve.")
     return exact
+
+
+def _is_same(step_map: StepMap, a: FixedPoint, b: FixedPoint, digits: int) -> bool:
+    """Two starts of a search in the plane may end apart, and still lead to one point."""
+    pairs = [(a[q.name] or 0, b[q.name] or 0) for q in step_map.system.state]
+    is_inside = step_map.size > 1 and not (a.on_edge or b.on_edge)
+    return is_inside and all(abs(x - y) * 10**digits <= abs(x) for x, y in pairs)
 
 
 def _optimal(

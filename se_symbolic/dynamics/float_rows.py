@@ -29,7 +29,8 @@ def float_rows(
             values, errors = _inside(step_map, at[:, inside], one(parameters, inside))
             table[:, inside], good[inside] = (
                 values,
-                (errors <= tolerance * np.abs(values)).all(axis=0),
+                (errors <= tolerance * np.abs(values)).all(axis=0)
+                & ~step_map.is_near_a_break(at[:, inside], one(parameters, inside)),
             )
         for side in (LOW, HIGH) if len(at) == 1 else ():
             if (there := edges == side).any():
@@ -52,6 +53,14 @@ def edge_multipliers(
             for i, value in zip(there[good], values[good], strict=True):
                 found[i] = value
     return found
+
+
+@np.errstate(all="ignore")
+def rough_multipliers(step_map: StepMap, at: np.ndarray, parameters: Parameters) -> np.ndarray:
+    """For each column of coordinates, and nan where float64 leaves its side of 1 in doubt."""
+    _, (jacobian, noise) = _linearised(step_map, at, parameters)
+    found = np.abs(np.linalg.eigvals(jacobian)).max(axis=1)
+    return np.where(noise.sum(axis=(1, 2)) < np.abs(1 - found) / 4, found, np.nan)
 
 
 def _inside(step_map: StepMap, at: np.ndarray, parameters: Parameters) -> np.ndarray:

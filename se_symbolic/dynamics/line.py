@@ -13,7 +13,10 @@ from se_symbolic.dynamics.step_map import (
 from se_symbolic.dynamics.zeros import Zeros
 
 _ITERATIONS = 600
-TOUCHING = "Two fixed points all but meet, and float64 cannot tell if they exist. Use threshold."
+TOUCHING = (
+    "Two fixed points all but meet, or one lies at a jump, and float64 cannot tell if they exist. "
+    "Use threshold or evolve."
+)
 _SWING = 1e-6  # the least growth in two steps that is not rounding
 
 
@@ -82,6 +85,8 @@ class LineSearch(Zeros):
         if np.isnan(steps).any():
             return Attractor("failed", reason="The step has no finite real value on the way.")
         if (side * steps < 0).any():
+            return None
+        if ahead and any(side * (place - u) > 0 < side * (end - place) for place in self.jumps[k]):
             return None
         if ahead:
             room = np.tanh(side * (end - np.append(grid[on_the_way], u)) / 2)

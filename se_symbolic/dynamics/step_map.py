@@ -15,25 +15,27 @@ from se_symbolic.dynamics.charts import chart_of
 from se_symbolic.errors import ComputationError, Error, InputError, suggestion
 from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.products import NOT_REAL
-from se_symbolic.expressions.symbols import t
+from se_symbolic.expressions.symbols import ordered, symbols_of, t
 from se_symbolic.models.model import Model
 from se_symbolic.models.potential import POTENTIAL
 from se_symbolic.numerics.doubts import doubt
 from se_symbolic.numerics.floats import FLOATS
 from se_symbolic.numerics.formulas import Known
 from se_symbolic.numerics.inlining import with_products_inlined
-from se_symbolic.numerics.partials import Partials, needed
+from se_symbolic.numerics.partials import Partials, guards_in, needed
 from se_symbolic.numerics.precision import Accuracy, is_signed
 from se_symbolic.numerics.program import program
 from se_symbolic.numerics.step import Step
 from se_symbolic.numerics.vectorised import Vectorised, holds, quick_function
 from se_symbolic.syntax.tokens import spelled_name
+from se_symbolic.systems.system import Role
 
 Parameters = Mapping[sp.Symbol, Any]  # arrays of one length, or single numbers
 Vector = list[mpmath.mpf]
 LOW, HIGH = -1, 1  # the ends of a coordinate: 0, or minus infinity if it is signed; and infinity
 ROUGH = Accuracy(36)  # what a search asks for
 SIZE = Accuracy(16)  # enough to tell how near to 0 a value is
+_NEAR_A_BREAK = 1e-7  # relative; a search places a point better than this
 _REMARKS = ("multiplier", "stable", "on_edge", "reached", "outcome", "reason", "bounds")
 
 
@@ -60,6 +62,7 @@ class Attractor:
     branch: tuple[Any, ...] = ()  # differs between parameters that may lie across a threshold
     reason: str = ""
     is_creeping: bool = False  # it moves too slowly to tell
+    swings_slowly: bool = False  # the same, for a swing whose size still creeps
 
 
 class StepMap:
@@ -135,6 +138,30 @@ class StepMap:
             formulas = needed(self.formulas.definitions, self.images)
             return Partials(formulas, [*self.coordinates, *self.varied], self.step.facts)
         return None
+
+    @cached_property
+    def guards(self) -> dict[sp.Symbol, sp.Expr]:
+        """Where one is 0 the map may kink or jump. What only keeps digits has equal cases."""
+        moving, found = set(self.coordinates), []
+        hidden = {q.symbol for q in self.system.having(Role.HIDDEN)}
+        for name, expr in needed(self.formulas.definitions, self.images).items():
+            if own := tuple(ordered(moving & symbols_of(expr))):
+                moving.add(name)
+                found += [] if name in hidden or self.is_rising else guards_in(expr, own)
+        return {sp.Dummy("a condition"): guard for guard in dict.fromkeys(found)}
+
+    @cached_property
+    def guarded(self) -> Vectorised:
+        return Vectorised(needed({**self.formulas.definitions, **self.guards}, self.guards))
+
+    def is_near_a_break(self, at: np.ndarray, parameters: Parameters) -> np.ndarray:
+        """For each column of coordinates."""
+        if not self.guards:
+            return np.zeros(at.shape[1], bool)
+        moves = np.hstack([np.eye(self.size), -np.eye(self.size)])[..., None]
+        places = at[:, None] + _NEAR_A_BREAK * moves * np.where(at, np.abs(at), 1)[:, None]
+        signs = np.sign(self.guarded.plain(self.inputs(places, parameters), list(self.guards)))
+        return (np.ptp(signs, axis=1) > 0).any(axis=0)
 
     def gradients(self, count: int) -> list[list[sp.Expr]]:
         """Of each image, in so many variables: 0, 1, or the name of one of the `slopes`."""

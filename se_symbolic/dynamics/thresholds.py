@@ -28,6 +28,11 @@ from se_symbolic.results import Look, Numerical, Progress
 _SIDES_ON_A_LINE, _SIDES = (1e-6, 1e-4, 1e-2), (2e-3, 1e-2, 4e-2)
 _NARROWEST = 1e-5  # a relative width at which a change that is still unexplained is a basin's
 _MOST_SPLITS = 60
+_LEAP = 20  # times the move of a branch, past which two points do not lie on it
+_PAST, _SLACK = (
+    0.02,
+    1e-6,
+)  # relative: how far past its stations a fold may lie, and any other event
 _FAINT = 1e-5  # a margin, and a distance in the parameter, within which a branch nears an edge
 
 
@@ -72,9 +77,7 @@ class Arc:
     path: tuple[Station, ...] = ()  # the stations before the stop
 
 
-def _arc(
-    start: Sample, end: Sample, known: Sequence[Station] = (), is_followed: bool = True
-) -> Arc:
+def _arc(start: Sample, end: Sample, known: Sequence[Station] = ()) -> Arc:
     """`known` holds stations to which the branch has been followed that way before."""
     curve, here, way = start.curve, start.station, 1 if end.value > start.value else -1
     if not (curve and here):
@@ -96,8 +99,6 @@ def _arc(
 
     if is_beside_goal(here):
         return Arc(joins=True)
-    if not is_followed:
-        return Arc()
     # Where a point of the scan's last decade would lie, if the other's is beyond the scan.
     beyond = goal if goal and goal.on_edge and not end.curve else None
     try:
@@ -129,6 +130,17 @@ def _arc(
         return Arc(joins=bool(here.margin > 1e-3 and max(gaps) < 1e-7), arrives=True)
     is_same = there and (np.abs(here.z - there.z) < 1e-3 * curve.weights(here.z)).all()
     return Arc(joins=bool(is_same), arrives=True, last=here)
+
+
+def _is_leap(a: Sample, b: Sample) -> bool:
+    """Whether their points lie far further apart than either branch moves between them."""
+    if not (a.station and b.station):
+        return False
+    if len(a.station.z) != len(b.station.z):
+        return a.station.point.edges != b.station.point.edges
+    gap = np.abs(a.station.z - b.station.z)
+    tangents = np.abs([a.station.tangent, b.station.tangent])
+    return bool((gap.max() * tangents[:, -1] > _LEAP * gap[-1] * tangents.max(axis=1)).all())
 
 
 def _without_slow_ends(samples: list[Sample]) -> list[Sample]:
@@ -220,7 +232,12 @@ class Explanation:
             with suppress(ComputationError):
                 value = float(equation(ROUGH))
                 low, high = sorted((before.value, after.value))
-                slack = self.scale(value) * (0.02 if kind == "fold" else 1e-6)
+                if kind == "fold":  # it lies past both, unlike the next fold of the branch
+                    reach = _PAST * self.scale(value)
+                    low, high = (
+                        (high, high + reach) if before.tangent[-1] > 0 else (low - reach, low)
+                    )
+                slack = _SLACK * self.scale(value)
                 if low - slack <= value <= high + slack:
                     yield Event(kind, value, equation)
 
@@ -240,7 +257,10 @@ class Explanation:
             near, far = (below, above) if start is a else (above, below)
             # No branch need be followed into its fold to see that it ends there.
             is_stable = far.station and far.station.margin > 0
-            is_left = not (is_stable and _arc(near, far, is_followed=event.kind != "fold").joins)
+            is_left = event.kind == "fold" and _is_leap(near, far)
+            is_left = is_left or not (is_stable and _arc(near, far).joins)
+            if event.kind == "fold" and not is_left:  # sides further off could hold another fold
+                return None
             # On an edge a margin is only near its limit, and may have the wrong sign so close by.
             is_clear = near is start or not (near.station and near.station.margin <= 0)
             if (

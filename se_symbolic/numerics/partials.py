@@ -34,8 +34,8 @@ class Partials:
             if moving:
                 columns = zip(*[self.gradients[s] for s in moving], strict=True)
                 self.gradients[name] = [self._named(slope, dot(partials, c)) for c in columns]
-            guards = dict.fromkeys(_guards(with_ifs(expr, moving), moving))
-            self.guards += [self._named(f"a condition in {name.name}", guard) for guard in guards]
+            condition = f"a condition in {name.name}"
+            self.guards += [self._named(condition, guard) for guard in guards_in(expr, moving)]
         self.names = [name for name in self.formulas if name not in formulas]
 
     def _named(self, name: str, expr: sp.Expr) -> sp.Expr:
@@ -60,8 +60,12 @@ def needed(
     return {name: expr for name, expr in formulas.items() if name in used}
 
 
-def _guards(expr: sp.Basic, moving: tuple[sp.Symbol, ...]) -> Iterator[sp.Expr]:
+def guards_in(expr: sp.Expr, moving: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
     """Where none is 0, the formula is smooth. A mean smooths the jumps in its own variables."""
+    return list(dict.fromkeys(_guards(with_ifs(expr, moving), moving)))
+
+
+def _guards(expr: sp.Basic, moving: tuple[sp.Symbol, ...]) -> Iterator[sp.Expr]:
     if depends(expr, moving) and isinstance(expr, Binder):
         for part in (*expr.parts, *expr.outside):
             inside = _guards(with_ifs(part, moving), moving)

@@ -67,7 +67,7 @@ def _(result: FixedPoints) -> str:
         wrapped(f"Fixed points. {result.searched}"),
         table(_points_table(result)) or "No isolated fixed point was found.",
         "There is a continuum of fixed points." if is_beside_a_continuum else None,
-        _CREEPING if result.attractor.is_creeping else outcome,
+        _CREEPING if result.attractor.is_creeping or result.attractor.swings_slowly else outcome,
         notes(result.notes),
     )
 
