@@ -14,7 +14,9 @@ _ZERO = 1e-300  # stands for a drift that rounds to 0, so that a change of sign 
 _TURNS, _STENCIL = 60, 1e-4  # of the search for a root, and the spacing of its differences
 _STRAIGHT = 1e-2  # a slope that changes by less than this share over that spacing has no kink
 _NEAREST = 1e-8  # how well a root beside a kink is placed
-_BENT, _CLOSING_IN = 0.25, 0.5 ** np.arange(0, 12, 0.5)  # a share of a slope, and of a bracket
+_TWIN = 1e-7  # roots that lie closer are one
+_BENT = 0.1  # the share by which the slope at a root may differ from that across its bracket
+_CLOSING_IN = 0.5 ** np.arange(1, 13, 0.25)  # distances from a root at which others are sought
 
 
 class Brackets(Scan):
@@ -135,20 +137,22 @@ class Brackets(Scan):
         return roots, slopes
 
     def _beside(self, brackets: list[np.ndarray], u: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-        """The owners, places and slopes of more roots. They may lie close to one at which the
-        drift is not as steep as across its bracket."""
+        """The owners, places and slopes of more roots, which a narrow bend may put close to one.
+        Where each value takes an integral, they are sought only if the slope gives a sign of it."""
         owner, a, b, at_a, at_b = brackets
         secant = (at_b - at_a) / (b - a)
         is_odd = np.abs((slopes - 1) / 2 - secant) > _BENT * np.abs(secant)
-        side, i = np.nonzero(is_odd & (np.abs([a, b] - u) > _STENCIL))
+        (i,) = np.nonzero(np.isfinite(u) & (is_odd | (self.map.formulas.formulas.dimensions == 0)))
         if not i.size:
             return np.zeros((3, 0))
-        owner, u, ends = owner[i], u[i, None], np.array([a, b])[side, i, None]
-        grid = np.sort(u + (ends - u) * _CLOSING_IN, axis=1)
-        more = self._brackets(*_cells(owner, grid, self.drift(owner[:, None], grid)))
+        rows = np.tile(owner[i], 2)
+        grid = np.concatenate([u[i, None] - _CLOSING_IN, u[i, None] + _CLOSING_IN[::-1]])
+        more = self._brackets(*_cells(rows, grid, self.drift(rows[:, None], grid)))
+        is_known = (more[0] == owner[:, None]) & (more[1] <= u[:, None]) & (u[:, None] <= more[2])
+        more = [part[~is_known.any(axis=0)] for part in more]
         found = np.array([more[0], *self._polished(*more)])
-        is_known = (found[0] == owner[:, None]) & (np.abs(found[1] - u) < 10 * _NEAREST)
-        return found[:, ~is_known.any(axis=0)]
+        is_twin = (found[0] == found[0, :, None]) & (abs(found[1] - found[1, :, None]) < _TWIN)
+        return found[:, ~np.triu(is_twin, 1).any(axis=0)]
 
 
 def _cells(owners: np.ndarray, grid: np.ndarray, drifts: np.ndarray) -> list[np.ndarray]:

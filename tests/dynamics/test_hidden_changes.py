@@ -28,7 +28,7 @@ def test_the_first_of_two_folds_near_a_cusp(noise):
     assert_digits(found.value, fold, 7)
 
 
-@pytest.mark.parametrize("scale", [1, 10])
+@pytest.mark.parametrize("scale", [1, 10, 30])
 def test_a_fold_whose_jump_is_small_beside_the_state(scale):
     model = _map(f"a + 5 + tanh(1.1*{scale}*(x - 5))/{scale}", 1)
     slope = mp.mpf(11) / 10
