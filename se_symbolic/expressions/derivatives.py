@@ -153,21 +153,6 @@ def _moving(expr: sp.Expr, x: sp.Symbol, variables: Sequence[sp.Symbol]) -> bool
     return any(depends(guard, (x,)) and depends(guard, tuple(variables)) for guard in guards)
 
 
-def _is_above_a_number(expr: sp.Expr) -> bool:
-    """Whether it is a positive number plus products of roots and exponentials, as odds are."""
-    level, rest = expr.as_coeff_Add()
-    return level > 0 and all(
-        part.func is sp.exp
-        or part.is_Pow
-        and part.exp.is_Rational
-        and part.exp.q == 2
-        or part.is_Atom
-        and part.is_positive
-        for term in sp.Add.make_args(rest)
-        for part in sp.Mul.make_args(term)
-    )
-
-
 def _may_hide_jumps(
     expr: sp.Expr, x: sp.Symbol, variables: Sequence[sp.Symbol], facts: Facts
 ) -> bool:
@@ -176,7 +161,7 @@ def _may_hide_jumps(
 
     def vanishes(part: sp.Expr) -> bool:
         moves = part.is_Pow and part.exp.is_negative and depends(part.base, (x,))
-        return bool(moves) and not _is_above_a_number(part.base) and 0 in facts.possible(part.base)
+        return bool(moves) and 0 in facts.possible(part.base)
 
     for node in varying_parts(expr, variables):
         if isinstance(node, sp.Function) and not isinstance(node, SWITCHES):

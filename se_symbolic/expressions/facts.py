@@ -294,8 +294,8 @@ def _is_plainly_positive(expr: sp.Expr, or_zero: bool = False) -> bool:
         return bool(expr.is_positive)
     is_real = all(atom.is_real for atom in expr.atoms(sp.Symbol, type(sp.I)))
     if expr.is_Pow and expr.exp.is_Rational:
-        is_square = or_zero and is_real and expr.exp.is_even
-        return is_square or _is_plainly_positive(expr.base, or_zero)
+        is_square_or_root = or_zero and is_real and (expr.exp.is_even or expr.exp.q == 2)
+        return is_square_or_root or _is_plainly_positive(expr.base, or_zero)
     return is_real and record(expr).range[0] == 0
 
 

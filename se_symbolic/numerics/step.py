@@ -23,7 +23,7 @@ from se_symbolic.numerics.formulas import Known, inputs_to
 from se_symbolic.numerics.inlining import computable
 from se_symbolic.numerics.precision import Accuracy, estimate, is_signed, limit_of
 from se_symbolic.numerics.program import Program, program
-from se_symbolic.systems.derivation import Derivation, to_compute
+from se_symbolic.systems.derivation import DerivedLines, to_compute
 from se_symbolic.systems.domain import edge, in_the_state, inward
 from se_symbolic.systems.parameters import require_values
 from se_symbolic.systems.system import EPSILON, Domain, Line, Role
@@ -44,8 +44,8 @@ class Step:
     def __init__(self, model: Model, varied: Collection[sp.Symbol] = ()) -> None:
         self.model = model = (model.freeing(varied) if varied else model).evaluated()
         self.system, self.facts = system, facts = model.system()
-        self._derivation = Derivation(system, facts, partial(to_compute, system))
-        results = self._derivation.results
+        self._lines = DerivedLines(system, facts, partial(to_compute, system))
+        results = self._lines.results
         self.roots = system.roots
         # They still hold the roots, and what is only shown.
         self.derived = dict(model.values) | {
@@ -57,7 +57,6 @@ class Step:
             *system.requirements,
             *[(c, f"The formulas need {c}.") for c in assumed if c != FINITE_MEANS],
         ]
-        self._assumed = assumed
         self.following = {q.symbol: q.next for q in system.having(Role.STATE, Role.CARRIED)}
         self.state = list(self.following)
         quantities = system.quantities
@@ -81,7 +80,7 @@ class Step:
 
     def derived_after(self, lines: Sequence[Line]) -> dict[sp.Symbol, sp.Expr]:
         """The formulas of further lines, in the form of `derived`."""
-        found = self._derivation.after(lines)
+        found = self._lines.after(lines)
         return {name: found[name].expr for name in found if name not in self.derived}
 
     @cached_property
@@ -102,8 +101,8 @@ class Step:
         """Where the means exist, as E(abs(W)**v) does for v > -1. No limit is taken there."""
         moving = [t, *self.system.quantities, *self.roots]
         return [
-            (self.system.without_roots(c), f"The formulas need {c}.")
-            for c in self._assumed
+            (self.system.without_roots(c), why)
+            for c, why in self.requirements
             if (gap := edge(c)) is not None and c.has(*moving) and -1 in self.facts.possible(gap)
         ]
 

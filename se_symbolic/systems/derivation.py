@@ -83,7 +83,7 @@ def to_compute(system: System, formula: sp.Expr, facts: Facts) -> Derived:
     return result if system.inward else _with_zeros(result, formula, system, facts)
 
 
-class Derivation:
+class DerivedLines:
     """A system's equations in order, each by `derive`, and with what the earlier ones show."""
 
     def __init__(
@@ -118,7 +118,9 @@ class Derivation:
 def derived_equations(
     system: System, facts: Facts, explain: bool = False, jumps: bool = True
 ) -> dict[sp.Symbol, Derived]:
-    return Derivation(system, facts, partial(derived_formula, explain=explain, jumps=jumps)).results
+    return DerivedLines(
+        system, facts, partial(derived_formula, explain=explain, jumps=jumps)
+    ).results
 
 
 def _with_sign(name: sp.Symbol, formula: sp.Expr, facts: Facts) -> Facts:
