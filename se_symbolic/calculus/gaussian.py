@@ -1,8 +1,8 @@
 """Jointly Gaussian variables with a symbolic mean and covariance."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -19,8 +19,7 @@ Matrix = Sequence[Vector]  # SymPy's own asks of each entry whether it is 0, whi
 _kept = lru_cache(maxsize=5_000)  # each case and each line asks the same of the same few laws
 
 
-@dataclass(frozen=True)
-class Gaussian:
+class Gaussian(NamedTuple):
     variables: tuple[sp.Symbol, ...]
     means: Vector
     covariance: tuple[Vector, ...]

@@ -5,7 +5,6 @@ kinks make a convex block, on which the map is continuous and a kink is a flat p
 from one block to a later one at the x where their minima tie.
 """
 
-from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import pairwise
 from typing import NamedTuple
@@ -32,8 +31,7 @@ class _Unsolved(Exception):
     """No formula says where the penalty is convex."""
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(NamedTuple):
     """The penalty from low to high, which are the same for a single point."""
 
     h: sp.Expr
@@ -238,7 +236,7 @@ def _where_positive(curvature: sp.Expr, stretch: Stretch, facts: Facts) -> list[
         ends = [(part.low, part.high) for part in found]
     except _Unsolved:
         ends = _scanned(curvature, stretch)
-    return [replace(stretch, low=low, high=high) for low, high in ends]
+    return [stretch._replace(low=low, high=high) for low, high in ends]
 
 
 def _in_one_power(curvature: sp.Expr, stretch: Stretch, facts: Facts) -> sp.Expr:

@@ -7,8 +7,8 @@ must be a polynomial, whose mean given the forms is Wick's sum.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, reduce
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -119,8 +119,7 @@ def _along_the_radius(node: Slope) -> sp.Expr:
     return total / 2
 
 
-@dataclass(frozen=True)
-class _Circle:
+class _Circle(NamedTuple):
     form: sp.Expr
     radius: sp.Symbol
     innovation: Vector

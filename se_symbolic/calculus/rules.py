@@ -5,7 +5,6 @@ factor but no closed form. A new rule is a function here, listed in `RULES`.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import sympy as sp
@@ -39,7 +38,7 @@ def complete_square(
     if tilt is None:
         raise NoRule
     mass, tilted = tilt
-    rest = replace(product, exponent=sp.S.Zero)
+    rest = product._replace(exponent=sp.S.Zero)
     value = times(mass, closed_form(rest, gates, tilted, context))
     context.note(
         "complete the square",
@@ -71,7 +70,7 @@ def waves(product: Product, gates: Gates, law: Gaussian, context: Context) -> sp
     value = sp.S.Zero
     for form, amplitude in spectrum.items():
         means = tuple(m + i * c for m, c in zip(law.means, law.covariances(form), strict=True))
-        moment = amplitude * Moments(replace(law, means=means), (), context.quietly())(
+        moment = amplitude * Moments(law._replace(means=means), (), context.quietly())(
             product.powers
         )
         phase = law.mean(form)
@@ -159,7 +158,7 @@ def _upper_gamma(s: sp.Expr, level: sp.Expr) -> sp.Expr:
 
 def polynomial(product: Product, gates: Gates, law: Gaussian, context: Context) -> sp.Expr | None:
     """Phi(u) is the chance that a fresh normal lies below u, so it is one more gate."""
-    shown = partial(_integrand, replace(product, powers=(0,) * len(product.powers)), gates, law)
+    shown = partial(_integrand, product._replace(powers=(0,) * len(product.powers)), gates, law)
     for probit in product.probits:
         fresh = sp.Dummy(PROBIT, real=True)
         law, gates = law.beside(fresh), (*gates, probit - fresh)

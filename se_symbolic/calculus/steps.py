@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -26,8 +26,7 @@ class Mean(Expect):
         return f"E[{printer._print(self.integrand)}]"
 
 
-@dataclass(frozen=True)
-class RuleUse:
+class RuleUse(NamedTuple):
     """One use of a rule: expressions that are equal when the variables have this law."""
 
     rule: str

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -86,8 +86,7 @@ def in_family_words(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts)
     return expr
 
 
-@dataclass(frozen=True)
-class Product:
+class Product(NamedTuple):
     """x**powers * exp(exponent) * Phi(each probit) * each wave * base**power."""
 
     powers: tuple[int, ...]

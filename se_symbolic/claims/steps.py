@@ -71,7 +71,7 @@ class Steps:
             number = step.number + (own.number if own else 0)
             if number < 0 and step.counted is Counted.FROM_START:
                 raise InputError("It needs a step before the first.")
-            moved[symbol] = plain if step == NO_STEP else _at(plain, replace(step, number=number))
+            moved[symbol] = plain if step == NO_STEP else _at(plain, step._replace(number=number))
         return expr.xreplace(moved)
 
     def _without_next(self, expr: sp.Basic) -> sp.Basic:

@@ -1,9 +1,9 @@
 """A branch of fixed points, followed through a parameter by pseudo-arclength continuation."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import mpmath
 import numpy as np
@@ -34,8 +34,7 @@ class Stalled(ComputationError):
     """The branch could not be followed further."""
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     """A parameter p as q = asinh(p/unit): logarithmic far from 0, so no range is too wide."""
 
     name: sp.Symbol
@@ -48,8 +47,7 @@ class Axis:
         return self.unit * mpmath.sinh(place)
 
 
-@dataclass(frozen=True)
-class Station:
+class Station(NamedTuple):
     """A point of the curve: the unknowns of its `Branch`, and then q."""
 
     z: np.ndarray

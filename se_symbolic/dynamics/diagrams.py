@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -68,7 +67,7 @@ def _traced(
     for way in (-1, 1) if path else ():
         path.reverse()
         with suppress(ComputationError):
-            heading = replace(start, tangent=way * start.tangent)
+            heading = start._replace(tangent=way * start.tangent)
             for count, station in enumerate(curve.follow(heading, limits, _STEP)):
                 path.append(station)
                 if (

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import mpmath
 import numpy as np
@@ -58,15 +59,13 @@ class Threshold(Numerical):
         return self.estimate.doubts
 
 
-@dataclass(frozen=True)
-class Event:
+class Event(NamedTuple):
     kind: str
     value: float
     equation: Equation
 
 
-@dataclass(frozen=True)
-class Arc:
+class Arc(NamedTuple):
     """How far the branch of one sample leads toward another."""
 
     joins: bool = False  # it is stable all the way, and ends at the other's point
@@ -83,7 +82,7 @@ def _arc(start: Sample, end: Sample, known: Sequence[Station] = ()) -> Arc:
     if not (curve and here):
         return Arc()
     path = [station for station in known if way * (end.value - station.value) > 0]
-    here = path[-1] if path else replace(here, tangent=way * here.tangent)
+    here = path[-1] if path else here._replace(tangent=way * here.tangent)
     goal = end.attractor.point
     is_alike = (
         goal
@@ -95,7 +94,7 @@ def _arc(start: Sample, end: Sample, known: Sequence[Station] = ()) -> Arc:
     def is_beside_goal(station: Station) -> bool:
         if not there or station.margin * there.margin <= 0:
             return False
-        return curve.joins(station, replace(there, tangent=way * there.tangent))
+        return curve.joins(station, there._replace(tangent=way * there.tangent))
 
     if is_beside_goal(here):
         return Arc(joins=True)

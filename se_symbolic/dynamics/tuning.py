@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
 
 import mpmath
 import numpy as np
@@ -23,6 +25,8 @@ from se_symbolic.results import Numerical, Progress
 _SCORE = Accuracy(52)  # a minimum is flat, so its place has half the bits of its value
 _FINISHING = 15  # finding the minimum and its digits costs about as much as so many samples
 _TIE = 1e-12
+_NUDGE = 1e-5  # of the way between two stations: the step of a difference
+_SHARES = [1 - _NUDGE, *[0.5**k for k in range(1, 12)]]  # of that way, where the score may rise
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,8 +50,7 @@ class Tuning(Numerical):
         return doubts_of([self.estimate, *self.reached.estimates.values()])
 
 
-@dataclass(frozen=True)
-class _Candidate:
+class _Candidate(NamedTuple):
     score: mpmath.mpf
     value: float
     point: Point
@@ -84,20 +87,21 @@ class _Objective:
         path = [_Candidate(score, sample.value, sample.attractor.point, "inside")]
         for limit in limits:
             if limit == sample.value:
-                path[0] = replace(path[0], place="end")
+                path[0] = path[0]._replace(place="end")
             else:
                 path += self._toward(sample, limit)
         path.sort(key=lambda candidate: candidate.value)
-        best = min(range(len(path)), key=lambda i: path[i].score)
-        around = path[max(best - 1, 0) : best + 2]
-        inner = self._minimum(path[best].point, around[0].value, around[-1].value)
-        return inner if inner and inner.score < path[best].score else path[best]
+        i = min(range(len(path)), key=lambda i: path[i].score)
+        inner = [
+            self._minimum(path[i], path[j].value) for j in (i - 1, i + 1) if 0 <= j < len(path)
+        ]
+        return min([path[i], *filter(None, inner)], key=lambda candidate: candidate.score)
 
     def _toward(self, sample: Sample, limit: float) -> list[_Candidate]:
         if not (sample.curve and sample.station):
             return []
         way, stations, place = np.sign(limit - sample.value), [], "threshold"
-        start: Station = replace(sample.station, tangent=way * sample.station.tangent)
+        start: Station = sample.station._replace(tangent=way * sample.station.tangent)
         with suppress(Stalled):
             for station in sample.curve.follow(start, (sample.value, limit), longest=0.5):
                 if start.margin > 0 >= station.margin or way * station.tangent[-1] < 0:
@@ -109,36 +113,41 @@ class _Objective:
             _Candidate(self.at(s.point, s.value), s.value, s.point, "inside")
             for s in stations or [start]
         ]
-        return [*found[:-1], replace(found[-1], place=place)]
+        return [*found[:-1], found[-1]._replace(place=place)]
 
-    def _minimum(self, point: Point, low: float, high: float) -> _Candidate | None:
-        from scipy.optimize import minimize_scalar  # slow to import
+    def _minimum(self, start: _Candidate, limit: float) -> _Candidate | None:
+        """On the way to a value whose score is no lower, if the score falls at first."""
+        branch, axis = Branch(self.map, start.point), self.survey.axis
+        first, last = axis.place(start.value), axis.place(limit)
 
-        branch, axis = Branch(self.map, point), self.survey.axis
-        if not low < high:
-            return None
+        def value_at(share: mpmath.mpf) -> mpmath.mpf:
+            return axis.value(first + (last - first) * mpmath.mpf(share))
+
+        @cache
+        def rise(share: mpmath.mpf) -> mpmath.mpf:
+            here, there = (
+                self.along(branch, value_at(s), self.accuracy) for s in (share, share + _NUDGE)
+            )
+            return there - here
+
         with suppress(ComputationError):
-            ends = axis.place(low), axis.place(high)
-            unit = self.along(branch, mpmath.mpf((low + high) / 2), self.accuracy)
-            found = minimize_scalar(
-                lambda q: float(
-                    self.along(branch, axis.value(q + ends[0]), self.accuracy) / (abs(unit) or 1)
-                ),
-                bounds=(0, width := ends[1] - ends[0]),
-                options={"xatol": 1e-6 * width},
-            )
-            value = axis.value(found.x + ends[0])
-            score = self.along(branch, value, self.accuracy)
-            at = branch.solved({self.name: value}, self.accuracy, 2 * self.accuracy.bits)
-            slope = branch.leading(at, {self.name: value}, self.accuracy)
-            there = replace(
-                point, at=tuple(at), slope=float(abs(slope) if slope.imag else slope.real)
-            )
-            return (
-                _Candidate(score, float(value), there, "inside")
-                if 1e-4 < found.x / width < 1 - 1e-4
-                else None
-            )
+            ends = (end for end in _SHARES if rise(end) > 0)
+            if rise(0) < 0 and (end := next(ends, None)):
+                share = mpmath.findroot(
+                    lambda share: rise(share) / (rise(end) - rise(0)),
+                    (0, end),
+                    solver="pegasus",
+                    tol=_NUDGE / 10,
+                    maxsteps=60,
+                    verify=False,
+                )
+                value = value_at(share + _NUDGE / 2)
+                score = self.along(branch, value, self.accuracy)
+                at = branch.solved({self.name: value}, self.accuracy, 2 * self.accuracy.bits)
+                slope = branch.leading(at, {self.name: value}, self.accuracy)
+                size = float(abs(slope) if slope.imag else slope.real)
+                there = replace(start.point, at=tuple(at), slope=size)
+                return _Candidate(score, float(value), there, "inside")
         return None
 
 

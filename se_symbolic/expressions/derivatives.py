@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -23,8 +23,7 @@ from se_symbolic.expressions.switches import SWITCHES, If, depends, is_smooth, w
 _U = sp.Dummy(real=True)
 
 
-@dataclass(frozen=True)
-class Distribution:
+class Distribution(NamedTuple):
     """smooth + the sum of height * DiracDelta(form) over the jumps."""
 
     smooth: sp.Expr

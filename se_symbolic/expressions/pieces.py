@@ -1,8 +1,8 @@
 """A function as smooth pieces on cells that are cut out by straight lines."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cmp_to_key, lru_cache
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -19,8 +19,7 @@ _MOST_LEVELS = 256  # of a staircase that is written out
 _MOST_PIECES = 2_000
 
 
-@dataclass(frozen=True)
-class Strip:
+class Strip(NamedTuple):
     """low < form < high, for a linear form without a constant. None is an open end."""
 
     form: sp.Expr
@@ -37,8 +36,7 @@ class Strip:
 Cell = tuple[Strip, ...]  # at most one strip for each direction
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     """`expr` is smooth, unless it has break points with no formula, or infinitely many."""
 
     cell: Cell
@@ -77,7 +75,7 @@ def ordered_pieces(
     for piece in sorted(found, key=cmp_to_key(compare)):
         (strip,) = piece.cell or (Strip(variable),)
         if join and joined and factor(joined[-1].expr - piece.expr) == 0:
-            strip = replace(strip, low=joined.pop().cell[0].low)
+            strip = strip._replace(low=joined.pop().cell[0].low)
         joined.append(Piece((strip,), piece.expr))
     return joined
 

@@ -4,10 +4,9 @@ A function with a record needs no other entry anywhere. Its derivative comes fro
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from enum import Enum
 from math import e
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 from flint import arb
@@ -27,8 +26,7 @@ class Growth(Enum):
     EXPONENTIAL = "at most exponential"
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     parity: int | None = None
     range: tuple[sp.Expr | None, sp.Expr | None] = (None, None)  # open; None is unbounded
     inverse: Callable[[sp.Expr], sp.Expr | None] | None = None  # only if it rises

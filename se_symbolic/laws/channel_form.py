@@ -1,8 +1,7 @@
 """A channel as data, and its parts: noise, a function of z, and noise again."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -83,8 +82,7 @@ def _is_possible(condition: sp.Basic) -> bool:
     return True
 
 
-@dataclass(frozen=True)
-class Chain:
+class Chain(NamedTuple):
     """y = function(z + before) + after."""
 
     before: Noise

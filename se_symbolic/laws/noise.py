@@ -1,6 +1,6 @@
 """The sum of a normal variable and one of any law: its density, and the chance of a range."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -18,8 +18,7 @@ from se_symbolic.laws.slabs import Elementary, Exponential, Slab
 INNER = private("inner")  # a standard normal, until a mean gives it a free name
 
 
-@dataclass(frozen=True)
-class Noise:
+class Noise(NamedTuple):
     """sqrt(variance)*W + scale*N, where the variable `name` is N, and has the law."""
 
     variance: sp.Expr = sp.S.Zero
@@ -28,7 +27,7 @@ class Noise:
     scale: sp.Expr = sp.S.One
 
     def widened(self, variance: sp.Expr) -> "Noise":
-        return replace(self, variance=self.variance + variance)
+        return self._replace(variance=self.variance + variance)
 
     @property
     def is_nil(self) -> bool:

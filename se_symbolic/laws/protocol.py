@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy as sp
 
@@ -87,8 +87,7 @@ class Distribution:
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
-class Observation:
+class Observation(NamedTuple):
     """R = gain*X + spread*W."""
 
     gain: sp.Expr

@@ -1,8 +1,8 @@
 """From the likelihood of y given m: the score, its mean square, and the entropy of y."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -42,8 +42,7 @@ def _surprise(chance: Chance) -> sp.Expr:
     return -sp.log(chance.value)
 
 
-@dataclass(frozen=True)
-class Segment:
+class Segment(NamedTuple):
     """A range of y, in which the same branches take each value."""
 
     low: sp.Expr

@@ -1,6 +1,7 @@
 """The half step that the models with a signal share: f applied to R = gain*X + tau*W."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -21,8 +22,7 @@ f_hat = sp.Function("f_hat")
 _ASSUMED = private("X0")
 
 
-@dataclass(frozen=True)
-class Denoising:
+class Denoising(NamedTuple):
     lines: tuple[Line, ...]  # R, f_hat, div_f and mse
     cross: sp.Expr  # E X f(R)
     square: sp.Expr  # E f(R)**2

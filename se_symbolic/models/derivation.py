@@ -1,7 +1,7 @@
 """A model's equations and functions, derived."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import sympy as sp
@@ -106,7 +106,7 @@ class Derivation(Result):
         )
         names = {side: name for name, side in (sides | found.helpers).items()}
         results = {
-            names[side]: replace(self.derived.get(names[side], Derived(expr, ())), expr=expr)
+            names[side]: self.derived.get(names[side], Derived(expr, ()))._replace(expr=expr)
             for side, expr in found.lines.items()
         }
         return results, found.helpers

@@ -5,7 +5,7 @@ function keeps its name.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 
 import sympy as sp
@@ -106,7 +106,7 @@ def _finished(step: RuleUse, steps: Sequence[RuleUse], facts: Facts) -> RuleUse:
 
     found = derived(value, facts).expr
     is_plain = is_closed(found) and not found.is_Piecewise
-    return replace(step, sides=(*step.sides, found)) if is_plain else step
+    return step._replace(sides=(*step.sides, found)) if is_plain else step
 
 
 def _readable(step: RuleUse, functions: Mapping[str, sp.Lambda]) -> RuleUse:
@@ -124,7 +124,7 @@ def _readable(step: RuleUse, functions: Mapping[str, sp.Lambda]) -> RuleUse:
     sides = [_folded(side, step.law) for side in step.sides]
     sides = [side.xreplace({node: shown(node) for node in side.atoms(Mean)}) for side in sides]
     used = sp.Tuple(*sides).free_symbols
-    return replace(step, sides=tuple(dict.fromkeys(sides)), law=step.law.marginal(list(used)))
+    return step._replace(sides=tuple(dict.fromkeys(sides)), law=step.law.marginal(list(used)))
 
 
 def _folded(total: sp.Expr, law: Gaussian) -> sp.Expr:

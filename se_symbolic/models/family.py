@@ -1,7 +1,7 @@
 """What a problem may say of one of the models."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -10,8 +10,7 @@ from se_symbolic.models.potential import Potential
 from se_symbolic.systems.system import System
 
 
-@dataclass(frozen=True)
-class Family:
+class Family(NamedTuple):
     name: str
     build: Callable[..., System]  # of the facts, the field, and each key by name
     defaults: Mapping[str, object]  # every key; None where it must be given

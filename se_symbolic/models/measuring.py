@@ -1,6 +1,6 @@
 """The half step that `observed` and `gamp` share: g applied to (Y, P), with Y = channel(Z, w)."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -21,8 +21,7 @@ g_hat = sp.Function("g_hat")
 _SCORES = {Field.REAL: score, Field.COMPLEX: complex_score}
 
 
-@dataclass(frozen=True)
-class Measuring:
+class Measuring(NamedTuple):
     lines: tuple[Line, ...]  # P, Z, Y, g_hat, div_g and gain
     square: sp.Expr  # E g**2
     residual: sp.Expr | None = None  # of its Stein decomposition, in a form that does not cancel

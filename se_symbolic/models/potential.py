@@ -1,7 +1,7 @@
 """The replica-symmetric potential of a Bayes-optimal model, as lines that follow the model's."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -20,8 +20,7 @@ POTENTIAL = symbol("potential")
 INFORMATION = private("mutual_information")  # of X and the input of the denoiser, in nats
 
 
-@dataclass(frozen=True)
-class Potential:
+class Potential(NamedTuple):
     """Where observations are exact it is infinite, and `formula` is what remains of it without a
     constant: that still compares two states, in the limit of small noise."""
 

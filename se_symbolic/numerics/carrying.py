@@ -7,7 +7,6 @@ proof to keep, an exact number is handed on, and two runs are compared.
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import replace
 
 import sympy as sp
 
@@ -42,7 +41,7 @@ def whole(step: Step) -> Carrier:
             return step.row(_inputs(step, t, state), names, accuracy)
         # More precision cannot narrow what the state's own radius has widened. With the spare
         # bits of the first row, they share its nodes.
-        once = replace(accuracy, bits=accuracy.bits + SPARE, once=True)
+        once = accuracy._replace(bits=accuracy.bits + SPARE, once=True)
         try:
             return step.row(_inputs(step, t, state), names, once)
         except ComputationError:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from math import inf
 
@@ -135,7 +134,7 @@ class Evaluator:
             return is_signed(x) and k.error(x) > tiny
 
         try:
-            self._once(known, wanted, replace(accuracy, floor=2 * tiny), amend)
+            self._once(known, wanted, accuracy._replace(floor=2 * tiny), amend)
         except ComputationError:
             if not has_tiny_mean():
                 raise

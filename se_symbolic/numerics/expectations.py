@@ -183,7 +183,7 @@ def _general(problem: GaussianProblem, formula: Formula, explain: bool) -> Deriv
         if len(facts.possible(rest)) > 1:
             conditions.append(relation(rest, frozenset({1})))
             facts.assume(conditions[-1])
-    return replace(found, conditions=tuple(dict.fromkeys(conditions)))
+    return found._replace(conditions=tuple(dict.fromkeys(conditions)))
 
 
 def _widest(problem: GaussianProblem, formula: Formula, explain: bool, found: Derived) -> Derived:
@@ -225,4 +225,4 @@ def _with_ends(
         if proof.expr != 0:
             return None
         conditions += [substitute(c, end) for c in (*there.conditions, *proof.conditions)]
-    return replace(general, conditions=tuple(c for c in dict.fromkeys(conditions) if c != sp.true))
+    return general._replace(conditions=tuple(c for c in dict.fromkeys(conditions) if c != sp.true))

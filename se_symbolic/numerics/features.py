@@ -1,10 +1,10 @@
 """Reading off an integrand the expressions whose zeros a quadrature rule could miss."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
 from itertools import combinations, product
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -34,8 +34,7 @@ class FeatureKind(Enum):
     WAVE = "the phase of an oscillation"
 
 
-@dataclass(frozen=True)
-class Feature:
+class Feature(NamedTuple):
     kind: FeatureKind
     expr: sp.Expr
 

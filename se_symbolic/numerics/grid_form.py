@@ -6,7 +6,7 @@ one. A smooth integral over w and the line, with no inner mean, is of the form t
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -23,8 +23,7 @@ _INNER = sp.Dummy(real=True)  # v
 _HIGHEST_DEGREE = 8  # in w and v, of the polynomial beside F
 
 
-@dataclass(frozen=True)
-class GridForm:
+class GridForm(NamedTuple):
     outer: Sequence[sp.Expr]  # the integrands, with a name for each inner mean
     inner: Mapping[sp.Expr, list[tuple[int, int, sp.Expr]]]  # i, j, F of each w**i * E[v**j * F]
     slopes: Sequence[sp.Expr]  # a and b

@@ -1,9 +1,8 @@
 """Trapezoid rules in two normal variables w and v, whose points a*w + b*v mostly coincide."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from math import ceil, log
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +14,7 @@ _STRETCH = 16  # a point of the line is _STRETCH*sinh(t/_STRETCH), which shorten
 _SHIFTS = (0.3828125, 0.6171875)  # of the nodes, by variant, which keep them off 0
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     step: float
     low: float
     high: float
@@ -78,7 +76,7 @@ class Lattice:
 
     def _indices(self, axis: Axis, step: Any) -> np.ndarray:
         signed = float(self.on.middle(step))
-        return replace(axis, step=abs(signed)).indices() * (1 if signed > 0 else -1)
+        return axis._replace(step=abs(signed)).indices() * (1 if signed > 0 else -1)
 
     def _lay_out_graded(self, w: Axis, centre: Any, shift: float) -> None:
         """w = centre + asinh(finest*sinh(t)), whose nodes crowd toward the centre."""

@@ -8,7 +8,7 @@ repeats everything with more bits and other nodes, which shows errors that an es
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from math import ceil, inf, log2
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import mpmath
 
@@ -23,8 +23,7 @@ SPARE = 12  # bits beyond those wanted at which an evaluation is first tried
 MOST_EXTRA = (12_000, 1_200, 128)  # bits spent against cancellation, by numerical dimensions
 
 
-@dataclass(frozen=True)
-class Accuracy:
+class Accuracy(NamedTuple):
     """What one run aims at. Runs of different variants share no quadrature node."""
 
     bits: int

@@ -9,11 +9,10 @@ information does near no overlap, they are found in balls.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import lru_cache, partial, reduce
 from math import inf, sqrt
 from operator import add, itemgetter, mul
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -53,8 +52,7 @@ _BLOCK = 400_000  # entries of the table that are held at once
 State = tuple[tuple[sp.Symbol, float], ...]
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     """Axes on which float64 converges, and for each integrand what it finds there."""
 
     axes: Axes
@@ -108,7 +106,7 @@ class SharedGrid:
             widths = [min(self._widths(values, THIRD, _LINE)), others.min(initial=1), 1]
         third, w, v = (Axis(step * min(1, 2 * width), -_REACH, _REACH) for width in widths)
         thirds = {None: Axis(1, 0, 0), COUNTS: Axis(1, 0, _COUNTS), NORMAL: third}
-        w = replace(w, finest=float(finest)) if 0 < finest < _NARROW else w
+        w = w._replace(finest=float(finest)) if 0 < finest < _NARROW else w
         return [thirds.get(self.third, Axis(third.step, -_LINE, _LINE)), w, v]
 
     def _widths(self, values: Values, name: sp.Symbol, reach: float) -> np.ndarray:

@@ -1,9 +1,9 @@
 """Whether an integral converges at a pole or a cusp, and how near to it quadrature must go."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from math import inf
+from typing import NamedTuple
 
 from se_symbolic.numerics.arithmetic import Arithmetic, Number, Size
 from se_symbolic.numerics.failures import Divergent, OutOfReach, Undefined
@@ -15,8 +15,7 @@ _SHARP_BITS = 8  # that a value must keep, and by which a negligible part is bel
 _SURE_BITS = 400  # past which more precision is not expected to change the picture
 
 
-@dataclass(frozen=True)
-class Approach:
+class Approach(NamedTuple):
     nearest: int  # log2 of the distance
     left: list[Size]  # bounds of the integrals over what lies nearer
 

@@ -50,7 +50,7 @@ def expect(
         )
     if _hides_a_law(result):
         stated = Expect.of(problem.integrand, (*problem.own_bindings, *problem.bindings))
-        result = replace(result, derived=replace(result.derived, expr=over_all(stated)))
+        result = replace(result, derived=result.derived._replace(expr=over_all(stated)))
     if claim is None:
         return result
     from se_symbolic.operations import claims  # slow to import

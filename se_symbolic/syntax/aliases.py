@@ -1,9 +1,8 @@
 """Matching a call with the entries of the table of functions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -19,8 +18,7 @@ _WITHOUT_EFFECT = ("name", "inplace", "device")  # keywords that leave the value
 AXIS = "'axis'"
 
 
-@dataclass(frozen=True)
-class Alias:
+class Alias(NamedTuple):
     arguments: tuple[str, ...] | None  # as in the table; None takes any
     meaning: str | Refused
 

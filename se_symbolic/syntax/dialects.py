@@ -1,6 +1,5 @@
 """Which language a formula was written in, where its tokens show it."""
 
-from dataclasses import replace
 from enum import Enum
 
 from se_symbolic.expressions.libraries import ARRAY_LIBRARIES, LIBRARIES
@@ -50,7 +49,7 @@ def with_or_marked(tokens: list[Token]) -> list[Token]:
             if not closes or not sides:
                 sides.append([])
             if _are_or(bars, tokens):
-                marked |= {bar: replace(tokens[bar], text="||") for bar in bars[::2]}
+                marked |= {bar: tokens[bar]._replace(text="||") for bar in bars[::2]}
                 marked |= dict.fromkeys(bars[1::2])
     return [kept for place, token in enumerate(tokens) if (kept := marked.get(place, token))]
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
+from typing import NamedTuple
 
 from se_symbolic.errors import InputError
 from se_symbolic.syntax.tex_symbols import Names, SymbolCursor
@@ -22,8 +23,7 @@ _LONGEST = 80
 _INDEXED = re.compile(r"(.+)\[(t(?:[-+]\d+)?|\d+)\]")
 
 
-@dataclass(frozen=True)
-class Letter:
+class Letter(NamedTuple):
     """One symbol. `key` is the name that the grammar reads it as. If it is a square, that names
     its root."""
 
@@ -45,8 +45,7 @@ class Letter:
         return self.raised("2", step) if self.is_square else self.root(step)
 
 
-@dataclass(frozen=True)
-class Use:
+class Use(NamedTuple):
     """A name that needs a symbol. `wishes` are the field's, the best first."""
 
     name: str
@@ -196,7 +195,7 @@ def notation(uses: Sequence[Use], given: Mapping[str, object]) -> Notation:
                 raise InputError(f"notation: give a square as the symbol of {use.name}.")
             if use.name in letters:
                 raise InputError(f"notation: give {use.name} or {use.root}, not both.")
-            take(use.name, replace(letter, is_square=True) if name == use.root else letter)
+            take(use.name, letter._replace(is_square=True) if name == use.root else letter)
 
     def taken(use: Use) -> set[str]:
         """With the letters that a step would turn into another, as it turns a_1 into a_1_t."""
@@ -220,22 +219,22 @@ def _own_letter(tex: str, name: str) -> Letter:
         return Letter(f"{curly[1]}_cal", tex)
     root = tex.removesuffix("^2")
     spelled = re.sub(r"^\\(tilde|bar)\{(.*)\}$", r"\2_\1", root).lstrip("\\")
-    letter = replace(plain_letter(spelled), is_square=root != tex)
+    letter = plain_letter(spelled)._replace(is_square=root != tex)
     return letter if letter.root() == root else read_letter(tex, name)
 
 
 def _free_letters(use: Use, taken: Collection[str]) -> Iterator[Letter]:
-    own = replace(plain_letter(use.root or use.name), is_square=use.root is not None)
+    own = plain_letter(use.root or use.name)._replace(is_square=use.root is not None)
     wishes = [_own_letter(wish, use.name) for wish in use.wishes]
     plain = [*wishes, own] if use.is_users or not wishes else wishes  # no program's name
     yield from (letter for letter in plain if letter.key not in taken)
     first = plain[0]
     for accent in ("tilde", "bar", "check"):
-        letter = _own_letter(replace(first, stem=f"\\{accent}{{{first.stem}}}").tex(), use.name)
+        letter = _own_letter(first._replace(stem=f"\\{accent}{{{first.stem}}}").tex(), use.name)
         if letter.key not in taken:
             yield letter
     yield from (
-        replace(first, key=key, label=first.label + str(number))
+        first._replace(key=key, label=first.label + str(number))
         for number in count(1)
         if (key := f"{first.key}{'' if first.label else '_'}{number}") not in taken
     )

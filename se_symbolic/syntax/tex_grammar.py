@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -199,7 +198,7 @@ class Grammar(SymbolCursor, ABC):
         if token.kind == "number" and len(token.text) > 1:
             if self.last.text == "^" or "." in token.text:
                 raise self.error(FIRST_DIGIT)
-            self.tokens[self.place] = replace(token, text=token.text[1:], start=token.start + 1)
+            self.tokens[self.place] = token._replace(text=token.text[1:], start=token.start + 1)
             return sp.Integer(token.text[0])
         if self.take("{"):
             return self.one_inside(token, "}")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from enum import StrEnum
 from typing import Protocol
 
@@ -162,7 +161,7 @@ class Means(Grammar):
 
     def conditional(self, token: Token, bar: int) -> sp.Expr:
         closer = CLOSERS[self.advance().text]
-        self.tokens[bar] = replace(self.tokens[bar], text="given")
+        self.tokens[bar] = self.tokens[bar]._replace(text="given")
         signal = self.sum()
         self.expect("given")
         seen, at = self.sum(), self.sum() if self.take("=") else None

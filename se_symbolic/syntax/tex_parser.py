@@ -1,7 +1,6 @@
 """What symbols, functions and operators mean in a LaTeX formula."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import sympy as sp
@@ -103,7 +102,7 @@ class TexParser(Means):
     def normal_density(self, token: Token) -> sp.Expr:
         """N(x; mean, variance), or with a bar for the semicolon."""
         if (bar := self.conditioning_bar()) is not None:
-            self.tokens[bar] = replace(self.tokens[bar], text=";")
+            self.tokens[bar] = self.tokens[bar]._replace(text=";")
         args = self.arguments(token)
         if len(args) != 3:
             raise self.error("A normal density has a point, a mean and a variance.", token)

@@ -3,9 +3,10 @@
 import dataclasses
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import product
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -28,8 +29,7 @@ class Counted(Enum):
     NOT = auto()  # a star or infinity, which mean no index
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     counted: Counted
     number: int = 0
 
@@ -37,8 +37,7 @@ class Step:
 NOW, NO_STEP = Step(Counted.FROM_T), Step(Counted.NOT)
 
 
-@dataclass(frozen=True)
-class Written:
+class Written(NamedTuple):
     """`name` joins the letter and its labels, as in sigma_w, m_hat or x^0."""
 
     name: str
@@ -100,7 +99,7 @@ class SymbolCursor(Cursor):
         if not is_letter(token):
             raise self.error("A symbol is needed here.", token)
         letter = self.whole_word(token)
-        return self.scripted(replace(token, end=self.last.end), letter)
+        return self.scripted(token._replace(end=self.last.end), letter)
 
     def whole_word(self, token: Token) -> str:
         """Letters side by side are a product, unless they spell a name and cannot be one."""
@@ -155,17 +154,17 @@ class SymbolCursor(Cursor):
         readings = list(self.readings(token, letter, below, above, power))
         new = next(r for r in readings if self.suits_a_new_symbol(r, below, above))
         name, mark = new.name + "_prime" * primes, new.tex[2] + r"\prime" * primes
-        new = replace(
-            new, name=self.names.stepped(name) if new.step else name, tex=(*new.tex[:2], mark)
+        new = new._replace(
+            name=self.names.stepped(name) if new.step else name, tex=(*new.tex[:2], mark)
         )
         for reading in readings:
             is_above = bool(above) and reading.power is None and not reading.tex[2]
             if found := self.known(reading, primes, is_above):
-                return self.with_bracket(replace(found, new=new))
+                return self.with_bracket(found._replace(new=new))
         bracket = [self.peek(ahead).text.removesuffix("_hat") for ahead in range(3)]
         if bracket[::2] == ["(", ")"] and f"{letter}_{bracket[1]}" in self.names.timed:
             self.place += 3  # div(f) is div_f
-            return replace(new, name=f"{letter}_{bracket[1]}", new=new)
+            return new._replace(name=f"{letter}_{bracket[1]}", new=new)
         return new
 
     def readings(
@@ -213,23 +212,23 @@ class SymbolCursor(Cursor):
     def known(self, reading: Written, primes: int, is_above: bool) -> Written | None:
         names, step = self.names, reading.step
         if (plain := _CONJUGATE.sub("", reading.name)) != reading.name not in names:
-            found = self.known(replace(reading, name=plain), primes, is_above)
+            found = self.known(reading._replace(name=plain), primes, is_above)
             value = found and self.bound.get(found.name, names.values.get(found.name))
             if found and value is not None and is_complex(value):
-                return replace(found, is_conjugate=True)
+                return found._replace(is_conjugate=True)
         for name in self.spellings(reading.name + "_prime" * primes):
             indexed = names.stepped(name)
             if (bound := {None: name, NOW: indexed}.get(step)) in self.bound:
-                return replace(reading, name=str(bound), step=None)
+                return reading._replace(name=str(bound), step=None)
             if name in names and not step:
-                return replace(reading, name=name)
+                return reading._replace(name=name)
             if indexed in names.moving | names.calls.keys() | names.lost.keys():
-                return replace(reading, name=indexed, step=step or NO_STEP)
+                return reading._replace(name=indexed, step=step or NO_STEP)
             if step and self.may_have(name, step, is_above):
-                return replace(reading, name=name)
+                return reading._replace(name=name)
         function = self.known(reading, 0, is_above) if primes else None
         is_function = function and function.name in names.calls and function.name not in self.bound
-        return replace(function, primes=primes) if function and is_function else None
+        return function._replace(primes=primes) if function and is_function else None
 
     def may_have(self, name: str, step: Step, is_above: bool) -> bool:
         """On a constant, an upper t is a power. On a function, an upper number may be an order."""
@@ -256,7 +255,7 @@ class SymbolCursor(Cursor):
         if not step:
             return found
         self.place += end + 1
-        return replace(found, step=step)
+        return found._replace(step=step)
 
     def suits_a_new_symbol(self, reading: Written, below: Script, above: Script) -> bool:
         """Its step is a whole script or follows a comma, and a star or a 0 above is a label."""

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from se_symbolic import limits
 from se_symbolic.errors import InputError
@@ -35,8 +35,7 @@ _MATLAB_MARKS = (".*", "./", ".^", ".**", "~=")
 BRACE_DEPTH = {"{": 1, "}": -1}  # how each changes the depth of TeX's groups
 
 
-@dataclass(frozen=True)
-class Token:
+class Token(NamedTuple):
     kind: str  # number, name, member (of a library, as in np.e), word (in quotes), operator or end
     text: str
     start: int

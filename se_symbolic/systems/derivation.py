@@ -1,8 +1,8 @@
 """The pass that takes the means in a system's equations."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -28,8 +28,7 @@ from se_symbolic.systems.system import Domain, Function, Line, Quantity, Role, S
 _TO_TAKE = (Binder, Diff, PosteriorMean, AppliedUndef)
 
 
-@dataclass(frozen=True)
-class Derived:
+class Derived(NamedTuple):
     expr: sp.Expr
     conditions: tuple[sp.Basic, ...]  # what the given values decided, or what must not be 0
     cases: tuple[
@@ -37,7 +36,7 @@ class Derived:
     ] = ()  # the derivation, if it was asked for
 
     def shown_in(self, field: Field) -> "Derived":
-        return replace(self, expr=shown_in(field, self.expr))
+        return self._replace(expr=shown_in(field, self.expr))
 
 
 def derived(
@@ -182,7 +181,7 @@ def _with_zeros(result: Derived, formula: sp.Expr, system: System, facts: Facts)
         else:
             left.append(condition)
     expr = sp.Piecewise(*cases, (result.expr, True), evaluate=False) if cases else result.expr
-    return replace(result, expr=expr, conditions=tuple(left))
+    return result._replace(expr=expr, conditions=tuple(left))
 
 
 def _where_equal(formula: sp.Expr, condition: sp.Ne, system: System, facts: Facts) -> sp.Expr:

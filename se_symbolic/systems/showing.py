@@ -6,7 +6,6 @@ formula is shown as it was stated.
 """
 
 from collections.abc import Collection
-from dataclasses import replace
 
 import sympy as sp
 
@@ -27,7 +26,7 @@ def shown_equations(
         if not isinstance(line, Quantity) or line.symbol not in results:
             continue
         if hides_a_law(results[line.symbol].expr, scope):
-            stated = replace(results[line.symbol], expr=over_all(line.formula))
+            stated = results[line.symbol]._replace(expr=over_all(line.formula))
             results[line.symbol] = stated.shown_in(system.field)
     return results
 

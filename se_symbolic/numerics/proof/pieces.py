@@ -1,10 +1,9 @@
 """An integrand between its breaks. Each is enclosed by Newton's method, so none is missed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 from flint import acb
 
@@ -160,8 +159,7 @@ def _with_gap(piece: Piece, guard: Node) -> Program:
     return Program(graph.rebuilt(piece.outputs, lambda n, _: GAP if n is guard else None))
 
 
-@dataclass(frozen=True)
-class End:
+class End(NamedTuple):
     """On one side of a root, the guard is slope*(w - root)."""
 
     guard: Node

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from math import ceil, floor, inf, log, pi
+from typing import NamedTuple
 
 from flint import acb, arb
 
@@ -47,8 +48,7 @@ class Shape:
             return Branch(self.piece, {})
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     level: int  # a = 2**level
     order: int  # nodes in a ring
     rings: int

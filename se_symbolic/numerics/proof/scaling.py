@@ -1,8 +1,7 @@
 """Integrands that are one fixed function at a changing scale, as E f(tau*W) is along a run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from se_symbolic.numerics import graph
 from se_symbolic.numerics.graph import ONE, VARIABLE, Node
@@ -12,8 +11,7 @@ _GIVEN = ("input", "binder", "special")  # may differ from call to call, or rais
 _POWERS = (0.5, 1, -0.5, -1)  # a variance, a deviation, and their reciprocals
 
 
-@dataclass(frozen=True)
-class Scaling:
+class Scaling(NamedTuple):
     """Each integrand at w is s**degree times its shape at s*w, where the scale s is the product
     of base**power over the bases, which must be positive. The shapes have no inputs."""
 

@@ -1,7 +1,6 @@
 """A long state, as of a coupled chain: a curve along it for each step."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -40,7 +39,7 @@ def _positions(axes: Any, notation: Notation, names: Sequence[str]) -> tuple[Seq
     """Variables that are one letter with a number stand at that number. Others are named."""
     letters = [notation.letters[name] for name in names]
     index = "j" if notation.step.stem == "i" else "i"
-    general = {replace(letter, key="", label=index).tex(notation.step.stem) for letter in letters}
+    general = {letter._replace(key="", label=index).tex(notation.step.stem) for letter in letters}
     numbers = [int(letter.label) for letter in letters if letter.label.isdigit()]
     if len(general) == 1 and len(numbers) == len(names) and numbers == sorted(numbers):
         axes.set_xlabel(f"${index}$")
