@@ -5,6 +5,7 @@ from functools import partial
 from itertools import pairwise
 
 import mpmath
+import numpy as np
 import sympy as sp
 
 from se_symbolic.dynamics.branch import Branch, finer
@@ -47,18 +48,26 @@ def meeting(
     """Where two fixed points meet: there the Jacobian has an eigenvalue 1.
 
     At a fold the parameter is stationary along the branch, so half its digits do for the state.
-    Where two branches cross instead, the step does not move with the parameter either.
+    Where two branches cross instead, the slopes lose a rank even with the parameter's column. That
+    stands in for the equation which the others then imply.
     """
     branch = Branch(step_map, point)
     newton = Newton([*branch.newton.x, value], [*branch.newton.scales, scale])
+
+    pivot: list[int] = []
 
     def residual(accuracy: Accuracy, unknowns: Vector) -> Vector:
         parameters = {name: unknowns[-1]}
         at = branch.coordinates(unknowns[:-1], parameters)
         image, jacobian = branch.linearised(at, parameters, accuracy, in_parameters=crossing)
         slopes, size = branch.residual_slopes(at, at, jacobian), len(branch.free)
-        first = [slopes[0, 1]] if crossing else branch.move(at, image)
-        return [*first, mpmath.det(slopes[:, :size])]
+        found, square = branch.move(at, image), slopes[:, :size]
+        if crossing:
+            pivot[:] = pivot or _pivot(square)
+            swapped = square.copy()
+            swapped[:, pivot[1]] = slopes[:, size]
+            found[pivot[0]] = mpmath.det(swapped)
+        return [*found, mpmath.det(square)]
 
     def equation(accuracy: Accuracy) -> mpmath.mpf:
         if accuracy.bits > ROUGH.bits and not accuracy.variant:
@@ -68,6 +77,12 @@ def meeting(
         return newton.solve(partial(residual, accuracy), needed)[-1]
 
     return equation
+
+
+def _pivot(square: mpmath.matrix) -> list[int]:
+    """The row and the column that a nearly singular matrix can best do without."""
+    left, _, right = np.linalg.svd(np.array(square.tolist(), float))
+    return [int(np.abs(vector).argmax()) for vector in (left[:, -1], right[-1])]
 
 
 def basin(step_map: StepMap, name: sp.Symbol, value: float, scale: float) -> Equation:

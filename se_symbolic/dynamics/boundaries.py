@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.dynamics.search import attractors, separation, with_all_points
-from se_symbolic.dynamics.step_map import Attractor, Parameters, StepMap
+from se_symbolic.dynamics.step_map import Attractor, Parameters, Point, StepMap
 
 Place = tuple[sp.Expr, ...]
 Pair = tuple[Place, Place]
@@ -24,25 +24,30 @@ def changes(step_map: StepMap, pairs: Sequence[Pair], at: Mapping[Place, Attract
     apart = [
         (a, b)
         for a, b in pairs
-        if separation(at[a], at[b]) > (1 if at[a].branch != at[b].branch else 5)
-        and "failed" not in (at[a].outcome, at[b].outcome)
+        if _are_apart(at[a], at[b]) and "failed" not in (at[a].outcome, at[b].outcome)
     ]
-    insides = {pair: [place for place in pair if _is_inside(at[place])] for pair in apart}
     points = [pair for pair in apart if all(at[p].outcome == "fixed point" for p in pair)]
-    mixed = [pair for pair in points if len(insides[pair]) == 1]
-    doubtful = [pair for pair in points if len(insides[pair]) == 2]
-    # An edge that is still a fixed point beside the other one is a branch of its own.
-    places = np.array([insides[pair][0] for pair in mixed], float)
+    held = {place: _held(point) for pair in points for place in pair if (point := at[place].point)}
+    mixed = [(a, b) for a, b in points if held[a] != held[b]]
+    doubtful = [(a, b) for a, b in points if held[a] == held[b]]
+    # An edge or a 0 that is still a fixed point beside the other one is a branch of its own.
+    ranked = [sorted(pair, key=lambda place: np.count_nonzero(held[place])) for pair in mixed]
+    places = np.array([freer for freer, _ in ranked], float)
     listed = with_all_points(step_map, parameters_at(step_map, places), len(mixed)) if mixed else []
-    for pair, (_, found) in zip(mixed, listed, strict=True):
-        edges = {point.edges for place in pair if (point := at[place].point) and point.on_edge}
-        doubtful += [] if edges & {point.edges for point in found} else [pair]
+    for pair, (_, other), (_, found) in zip(mixed, ranked, listed, strict=True):
+        doubtful += [] if held[other] in map(_held, found) else [pair]
     jumps = _jumps(step_map, doubtful, at)
     return {pair: jumps.get(pair) for pair in apart if pair in jumps or pair not in doubtful}
 
 
-def _is_inside(attractor: Attractor) -> bool:
-    return bool(attractor.point and not attractor.point.on_edge)
+def _are_apart(a: Attractor, b: Attractor) -> bool:
+    signs = [[mpmath.sign(x) for x in each.point.at] for each in (a, b) if each.point]
+    return signs != signs[::-1] or separation(a, b) > (1 if a.branch != b.branch else 5)
+
+
+def _held(point: Point) -> tuple[int, ...]:
+    """Which coordinates lie on an edge, and which at 0."""
+    return *point.edges, *[not x for x in point.at]
 
 
 def parameters_at(step_map: StepMap, places: np.ndarray) -> Parameters:
@@ -74,7 +79,8 @@ def _is_far(a: Attractor, b: Attractor, scale: float) -> bool:
     if not (a.point and b.point):
         return "failed" not in (a.outcome, b.outcome) and a.branch != b.branch
     points = [replace(point, edges=(0,) * len(point.at)) for point in (a.point, b.point)]
-    depth = min(abs(mpmath.log(abs(point.at[-1]) / scale or 1)) for point in points)
+    sizes = [abs(point.at[-1]) / scale for point in points if point.at[-1]]
+    depth = min([abs(mpmath.log(size)) for size in sizes], default=0)
     return separation(*[Attractor("fixed point", point) for point in points]) > max(0.5, depth / 4)
 
 

@@ -8,6 +8,7 @@ from se_symbolic.dynamics.scan import ACCURACY, Scan
 from se_symbolic.dynamics.step_map import Parameters, StepMap
 
 _HALVINGS, _MOST_INTERVALS = 22, 4_000  # of the scan, where the drift bends too much for its size
+_CUT = 0.4859  # of a cell; off its middle, where a root at a round number would pass for a touch
 _TOUCH = 1e-12  # a dip of the drift to below this may or may not reach 0
 _FAINT = 1e-6  # a drift at a root is below this, and so is its change across a kink
 _ZERO = 1e-300  # stands for a drift that rounds to 0, so that a change of sign stays in sight
@@ -65,10 +66,11 @@ class Brackets(Scan):
             if not split.any():
                 break
             owner, a, b, at_a, at_b = (part[split] for part in (owner, a, b, at_a, at_b))
-            middle = (a + b) / 2
+            middle = a + _CUT * (b - a)
             at_middle = self.drift(owner, middle)
             at_middle = np.where(at_middle == 0, _ZERO * np.sign(at_a), at_middle)
-            owner, bend = np.tile(owner, 2), np.tile(np.abs(at_middle - (at_a + at_b) / 2) / 2, 2)
+            off_line = np.abs(at_middle - at_a - _CUT * (at_b - at_a))
+            owner, bend = np.tile(owner, 2), np.tile(off_line / 2, 2)
             a, b = np.concatenate([a, middle]), np.concatenate([middle, b])
             at_a, at_b = np.concatenate([at_a, at_middle]), np.concatenate([at_middle, at_b])
         return list(map(np.concatenate, zip(*found, strict=True)))

@@ -20,7 +20,6 @@ SHALLOW = 10
 _PLUNGE = 8  # what falls faster than this power of the distance from an edge needs no digits
 _GONE = -1_000  # bits further down, where no constant is taken to stop such a fall
 _FLOAT_JACOBIAN = 128  # up to this many bits, a few more turns cost less than a finer Jacobian
-DEPTHS = (110, 150)  # bits from an edge, at which the step must still tend to it
 _BESIDE, _TIE = 12, 1e-6  # bits past a point's error, and what that may move a rough eigenvalue
 _FINER = (64, 150, 350)  # bits, more than doubled, since Newton's last move may double them
 
@@ -239,9 +238,8 @@ class Branch:
         """Its columns and multiplier. On an edge they are limits, and None where infinite."""
         if not self.point.on_edge:
             return self._row(parameters, accuracy, 0)
-        # They may converge as slowly as the square root of the distance from the edge.
         # The closer comes first, since the precision that it needs will do for the other.
-        depths = [max(2 * accuracy.bits + 24, DEPTHS[0]) + more for more in (40, 0)]
+        depths = self.map.depths(accuracy.bits)[::-1]
         if self.map.size > 1:
             close, far = (self._row(parameters, accuracy, depth) for depth in depths)
         else:
@@ -297,7 +295,7 @@ class Branch:
             return []
         with suppress(ComputationError), running(PROOF_ONLY):
             (image,) = self.map.image([0], parameters, Accuracy(64, once=True))
-            if 0 < image < mpmath.ldexp(1, -DEPTHS[0]):
+            if 0 < image < mpmath.ldexp(1, -self.map.depths()[0]):
                 return [image]
         return []
 
@@ -313,7 +311,7 @@ class Branch:
                 return bool(not logs[1] / logs[0] < 1.5)
             if has_multiplier:
                 return True
-            at = [self.solved(parameters, accuracy, depth) for depth in DEPTHS]
+            at = [self.solved(parameters, accuracy, depth) for depth in self.map.depths()]
             sizes = accuracy if self.free else SIZE  # float64 would round the other variables
             far, close = (self.map.image(point, parameters, sizes) for point in at)
             return all(
@@ -351,7 +349,9 @@ def resolved(step_map: StepMap, point: Point, parameters: Parameters) -> Point |
             return point
         with suppress(ComputationError):
             edge = Branch(step_map, point)
-            at = edge.floor(parameters) or edge.solved(parameters, Accuracy(44), DEPTHS[0])
+            at = edge.floor(parameters) or edge.solved(
+                parameters, Accuracy(44), step_map.depths()[0]
+            )
             for _ in range(3):
                 at = step_map.image(at, parameters, Accuracy(44))
             if all(x > 0 or signed for x, signed in zip(at, step_map.is_signed, strict=True)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import mpmath
@@ -19,15 +19,23 @@ from se_symbolic.numerics.precision import Accuracy
 _DEPTH = 44  # bits from an edge, at which a branch on it is followed
 _LONGEST, _CORNER, _SHORTEST = 1.5, 1e-5, 1e-8  # steps; below the second a branch may turn sharply
 _MOST_STEPS = 400
+_PLACED = 15  # bits of a step's length, to which its end is placed
+_DEEP = 1.5  # the weight of a positive coordinate that lies a factor e**4 from its scale
 _SLOPES = Accuracy(26)
 _ALIGNED = 0.95  # the cosine between a step and the tangents at its ends
 _GAINED = 0.9  # of the lesser rate, below which the rate has dipped on the way
 _NOISE = 1e-9  # of a multiplier in float64
-_T = np.linspace(0, 1, 9)[1:-1, None]
-# The weights of two ends and their tangents, at places along a cubic.
-_HERMITE = np.hstack(
-    [1 - 3 * _T**2 + 2 * _T**3, 3 * _T**2 - 2 * _T**3, _T * (1 - _T) ** 2, _T**2 * (_T - 1)]
-)
+_CLOSE, _AHEAD = 1 / 64, 2 / 3  # of a step: where a margin's trend is taken, and how far it counts
+_PARTS, _CHEAP_PARTS = 8, 512  # of a step, at which it is tried: more where that takes no integral
+
+
+@cache
+def _hermite(parts: int) -> np.ndarray:
+    """The weights of two ends and their tangents, at places along a cubic."""
+    t = np.array([0, _CLOSE, *np.linspace(0, 1, parts + 1)[1:-1], 1 - _CLOSE, 1])[:, None]
+    return np.hstack(
+        [1 - 3 * t**2 + 2 * t**3, 3 * t**2 - 2 * t**3, t * (1 - t) ** 2, t**2 * (t - 1)]
+    )
 
 
 class Stalled(ComputationError):
@@ -55,6 +63,7 @@ class Station(NamedTuple):
     point: Point
     value: float  # of the parameter
     leading: complex
+    determinant: float = 1.0  # in the unknowns; it changes sign at a fold, and where branches cross
 
     @property
     def margin(self) -> float:
@@ -92,17 +101,16 @@ class Curve:
     def station(self, z: Any, heading: np.ndarray, multiplier: float | None = None) -> Station:
         """At a fixed point, with the tangent that points along the heading."""
         at, parameters = self._place(z)
-        z, jacobian = np.array(z, float), None
+        z, jacobian, determinant = np.array(z, float), None, 1.0
         tangent = weights = self.weights(z)
         if self.branch.free:
             jacobian = self.branch.jacobian(at, parameters, _SLOPES, in_parameters=True)
             scaled = np.array(self._slopes(z, at, at, jacobian).tolist(), float) * weights
             if not np.isfinite(scaled).all():
                 raise Stalled("Its slope is not finite.")
-            tangent = (
-                np.linalg.svd(scaled / (np.abs(scaled).max(axis=1, keepdims=True) + 1e-300))[2][-1]
-                * weights
-            )
+            scaled /= np.abs(scaled).max(axis=1, keepdims=True) + 1e-300
+            tangent = np.linalg.svd(scaled)[2][-1] * weights
+            determinant = np.linalg.det(scaled[:, :-1])
         if multiplier is None:
             multiplier = self.branch.leading(at, parameters, ROUGH, jacobian)
         leading = complex(multiplier)
@@ -110,7 +118,8 @@ class Curve:
             self.branch.point, at=tuple(at), slope=abs(leading) if leading.imag else leading.real
         )
         way = np.sign(tangent / weights @ (heading / weights)) or 1
-        return Station(z, way * tangent, point, float(parameters[self.axis.name]), leading)
+        value = float(parameters[self.axis.name])
+        return Station(z, way * tangent, point, value, leading, determinant)
 
     def at(self, point: Point, value: float, way: int, multiplier: float | None = None) -> Station:
         """At a point that a search found, heading toward larger or smaller values."""
@@ -127,8 +136,9 @@ class Curve:
             ]
         return self.station(z, way * along, multiplier)
 
-    def corrected(self, guess: np.ndarray, normal: np.ndarray) -> Vector:
-        """The fixed point in the plane through the guess that is normal to a direction."""
+    def corrected(self, guess: np.ndarray, normal: np.ndarray, length: float) -> Vector:
+        """The fixed point in the plane through the guess that is normal to a direction. After a
+        short step it is placed more finely, as the branch bends within that."""
         weights = self.weights(guess)
         row = (normal / weights**2).tolist()
         if self.branch.point.on_edge:  # which does not fold
@@ -152,7 +162,8 @@ class Curve:
             rows = self._slopes(z, at, image, jacobian).tolist()
             return [*move, off_plane], mpmath.matrix([*rows, row])
 
-        newton, bits = Newton(guess.tolist(), weights.tolist()), [16] * len(guess)
+        newton = Newton(guess.tolist(), weights.tolist())
+        bits = [min(_PLACED - mpmath.mag(length), ROUGH.bits - 8)] * len(guess)
         return newton.solve(
             lambda z: linearised(*z)[0], bits, lambda z: linearised(*z)[1], is_close=True
         )
@@ -172,29 +183,44 @@ class Curve:
         )
 
     def _hides_nothing(self, a: Station, b: Station, tangents: list[np.ndarray]) -> bool:
-        """Two folds may lie between ends that look alike. So the multiplier is tried along the
-        cubic through both, and the parameter must gain what its rates at the ends foretell."""
-        if a.point.on_edge or not self.branch.free or not self.map.partials:
+        """Two folds, or a crossing of two branches, may lie between ends that look alike. So the
+        margin is tried along the cubic through both, and must not head for 0 from either. And the
+        parameter must gain what its rates at the ends foretell."""
+        if a.point.on_edge:
             return True
         rates, gain = [tangent[-1] for tangent in tangents], b.z[-1] - a.z[-1]
         if rates[0] * rates[1] > 0 and abs(gain) < _GAINED * min(map(abs, rates)):
             return False
-        z = _HERMITE @ np.array([a.z, b.z, *tangents])
+        is_cheap = self.map.partials and not self.map.formulas.formulas.dimensions
+        weights = _hermite(_CHEAP_PARTS if is_cheap else _PARTS)
+        margins = self._margins(weights @ np.array([a.z, b.z, *tangents]))
+        inner = margins[2:-2][np.isfinite(margins[2:-2])]
+        if a.margin * b.margin <= 0:
+            return bool(np.count_nonzero(np.diff(np.sign([a.margin, *inner, b.margin]))) < 3)
+        side, least = np.sign(a.margin), min(abs(a.margin), abs(b.margin))
+        ends, beside = margins[[0, -1]], margins[[1, -2]]
+        ahead = ends + (beside - ends) * _AHEAD / _CLOSE
+        return not ((side * inner < least / 2 - _NOISE).any() or (side * ahead < -_NOISE).any())
+
+    def _margins(self, z: np.ndarray) -> np.ndarray:
+        """At each row, and nan where its sign is in doubt."""
+        if not self.map.partials:
+            return 1 - np.array(
+                [abs(self.branch.leading(*self._place(x), ROUGH)) for x in z], float
+            )
         at = np.zeros((self.map.size, len(z)))
         for i, x in zip(self.branch.free, z.T, strict=False):
             at[i] = x if self.map.is_signed[i] else np.exp(x)
         parameters = {self.axis.name: self.axis.unit * np.sinh(z[:, -1])}
-        margins = 1 - rough_multipliers(self.map, at, parameters)
-        margins = margins[np.isfinite(margins)]
-        if a.margin * b.margin <= 0:
-            return bool(np.count_nonzero(np.diff(np.sign([a.margin, *margins, b.margin]))) < 3)
-        least = min(abs(a.margin), abs(b.margin))
-        return bool((np.sign(a.margin) * margins > least / 2 - _NOISE).all())
+        return 1 - rough_multipliers(self.map, at, parameters)
 
     def _longest(self, start: Station, margins: float) -> float:
-        """Near an eigenvalue 1 the branch may fold twice within the square root of the margin."""
-        may_fold = self.branch.free and not start.point.on_edge and start.leading.real > 0
-        return 0.05 + 3 * np.sqrt(margins) if may_fold else 4 * _LONGEST
+        """Near an eigenvalue 1 the branch may fold twice within the square root of the margin.
+        But one that runs into an edge has a margin that only fades, as a power of the distance."""
+        if not self.branch.free or start.point.on_edge or start.leading.real <= 0:
+            return 4 * _LONGEST
+        weights = self.weights(start.z)[:-1][~self.map.is_signed[self.branch.free]]
+        return 0.05 + 3 * np.sqrt(margins) + max([0, *(weights - _DEEP)])
 
     def follow(
         self, start: Station, limits: tuple[float, float], longest: float = _LONGEST
@@ -212,7 +238,7 @@ class Curve:
                 guess, normal = here.z + share * step, np.eye(len(step))[-1]
                 length = max(share * length, min(length, _CORNER))
             try:
-                there = self.station(self.corrected(guess, normal), here.tangent)
+                there = self.station(self.corrected(guess, normal, length), here.tangent)
             except ComputationError:
                 there = None
             if (

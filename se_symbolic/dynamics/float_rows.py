@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import sympy as sp
 
-from se_symbolic.dynamics.branch import DEPTHS, Branch
+from se_symbolic.dynamics.branch import Branch
 from se_symbolic.dynamics.step_map import HIGH, LOW, Parameters, Point, StepMap, one
 
 _UNDERFLOW = 1e-250  # what float64 takes for 0 has an error below this
@@ -59,8 +59,13 @@ def edge_multipliers(
 def rough_multipliers(step_map: StepMap, at: np.ndarray, parameters: Parameters) -> np.ndarray:
     """For each column of coordinates, and nan where float64 leaves its side of 1 in doubt."""
     _, (jacobian, noise) = _linearised(step_map, at, parameters)
-    found = np.abs(np.linalg.eigvals(jacobian)).max(axis=1)
+    found = _radii(jacobian)
     return np.where(noise.sum(axis=(1, 2)) < np.abs(1 - found) / 4, found, np.nan)
+
+
+def _radii(jacobians: np.ndarray) -> np.ndarray:
+    values = np.linalg.eigvals(jacobians) if jacobians.shape[1] > 1 else jacobians[:, 0]
+    return np.abs(values).max(axis=1)
 
 
 def _inside(step_map: StepMap, at: np.ndarray, parameters: Parameters) -> np.ndarray:
@@ -77,10 +82,7 @@ def _inside(step_map: StepMap, at: np.ndarray, parameters: Parameters) -> np.nda
     parameters = one(parameters, np.tile(np.arange(count), size + 1))
     columns = step_map.formulas.bounded(step_map.inputs(places, parameters), step_map.columns)
     _, (jacobian, noise) = _linearised(step_map, places, parameters)
-    multiplier, other = (
-        np.abs(np.linalg.eigvals(j)).max(axis=1)
-        for j in (jacobian, jacobian + noise * np.sign(jacobian))
-    )
+    multiplier, other = _radii(jacobian), _radii(jacobian + noise * np.sign(jacobian))
     last = [[multiplier], [np.abs(other - multiplier) + np.einsum("kii->k", noise)]]
     values, errors = np.concatenate([columns, last], axis=1).reshape(2, -1, size + 1, count)
     return np.array([values[:, 0], errors[:, 0] + np.abs(values - values[:, :1]).sum(axis=1)])
@@ -113,10 +115,11 @@ def _on_edge(
     """Limits, as `limit_of` takes them, from the depths at which `Branch.holds` tries an edge."""
     sizes = [np.abs(np.where(values, values, 1)) for values in parameters.values()]
     small = 2.0**step_map.step.smallest * np.min([np.ones(count), *sizes], axis=0)
-    depth = small * 0.5 ** np.array(DEPTHS)[:, None]
+    depth = small * 0.5 ** np.array(step_map.depths())[:, None]
     formulas, at = (step_map.toward_high, 1 / depth) if side == HIGH else (step_map.formulas, depth)
     outputs = [*columns, *step_map.images]
-    found = formulas(step_map.inputs([at], parameters), outputs, tolerance / 4, _UNDERFLOW)
+    given = step_map.inputs([at], parameters)
+    found = formulas(given, outputs, tolerance / 4, _UNDERFLOW, zero=_UNDERFLOW)
     found[-1] /= depth
     far, close = found[:, 0], found[:, 1]
     vanishing, growing = 64 * np.abs(close) <= np.abs(far), np.abs(close) > 64 * np.abs(far)

@@ -198,6 +198,14 @@ class StepMap:
         formulas = self.step.derived | self.step.derived_after(self.step.model.potential_lines())
         return Vectorised(needed(self._on_chart(formulas), [POTENTIAL]))
 
+    def depths(self, bits: int = 0) -> tuple[int, int]:
+        """Bits from an edge, past the search, that show a limit to so many bits. It may converge
+        as slowly as the square root of the distance. Beside a bound of the user's own they all
+        cancel, and a double integral cannot afford as many."""
+        if self.chart.bounded and not self.system.chart and self.formulas.formulas.dimensions > 1:
+            return (far := max(bits + 8, 48)), far + 16
+        return (far := max(2 * bits + 24, 110)), far + 40
+
     def ends_in_a_point(self, i: int, side: int) -> bool:
         """Whether that end of a coordinate is an edge of the domain, and not infinity."""
         return not self.is_signed[i] and (side == LOW or i in self.chart.bounded)

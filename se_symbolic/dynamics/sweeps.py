@@ -260,7 +260,7 @@ def sweep(
     progress: Progress | None,
 ) -> Sweep:
     typical = {name: float(values[len(values) // 2]) for name, values in axes.items()}
-    step_map = StepMap(model, typical)
+    step_map = StepMap(model.varying({name: min(values) for name, values in axes.items()}), typical)
     columns = tuple(column_names(step_map, step_map.has_potential))
     _check_names(axes, columns)
     places = list(product(*axes.values()))

@@ -18,6 +18,7 @@ from se_symbolic.dynamics.bifurcations import Equation
 from se_symbolic.dynamics.branch import working_precision
 from se_symbolic.dynamics.continuation import Stalled, Station
 from se_symbolic.dynamics.fixed_points import to_digits
+from se_symbolic.dynamics.line import TOUCHING
 from se_symbolic.dynamics.step_map import ROUGH
 from se_symbolic.dynamics.survey import Sample, Survey
 from se_symbolic.errors import ComputationError
@@ -34,6 +35,7 @@ _PAST, _SLACK = (
     0.02,
     1e-6,
 )  # relative: how far past its stations a fold may lie, and any other event
+_ALIKE = 1e-3  # two stations at one value are the same if place and margin differ by less
 _FAINT = 1e-5  # a margin, and a distance in the parameter, within which a branch nears an edge
 
 
@@ -127,7 +129,11 @@ def _arc(start: Sample, end: Sample, known: Sequence[Station] = ()) -> Arc:
         # A signed variable may pass through 0 just there.
         gaps = [abs(x - y) / (abs(y) + 1) for x, y in zip(here.point.at, goal.at, strict=True)]
         return Arc(joins=bool(here.margin > 1e-3 and max(gaps) < 1e-7), arrives=True)
-    is_same = there and (np.abs(here.z - there.z) < 1e-3 * curve.weights(here.z)).all()
+    is_same = (
+        there
+        and (np.abs(here.z - there.z) < _ALIKE * curve.weights(here.z)).all()
+        and abs(here.margin - there.margin) < _ALIKE
+    )
     return Arc(joins=bool(is_same), arrives=True, last=here)
 
 
@@ -188,7 +194,7 @@ class Explanation:
         arcs = []
         for start, end in ((b, a), (a, b)) if is_plain else ((a, b), (b, a)):
             arcs.append(arc := _arc(start, end))
-            if arc.joins:
+            if arc.joins and not arcs[0].stop:  # a stop that was seen must be explained
                 return []
             for event in self.events(*arc.stop) if arc.stop else ():
                 if a.value <= event.value <= b.value and (sides := self.sides(event, a, b, start)):
@@ -223,7 +229,7 @@ class Explanation:
             equations = [
                 ("oscillation" if after.leading.imag else "flip", bifurcations.marginal(*given))
             ]
-        elif self.map.size == 1 and len(nearer.z) > 1:
+        elif before.determinant * after.determinant <= 0 and not nearer.point.on_edge:
             equations = [("stability", bifurcations.meeting(*given, crossing=True))]
         else:
             equations = [("stability", bifurcations.marginal(*given))]
@@ -254,6 +260,8 @@ class Explanation:
                 b if above.value == b.value else above,
             )
             near, far = (below, above) if start is a else (above, below)
+            if far.attractor.reason == TOUCHING:  # too near to tell
+                continue
             # No branch need be followed into its fold to see that it ends there.
             is_stable = far.station and far.station.margin > 0
             is_left = event.kind == "fold" and _is_leap(near, far)

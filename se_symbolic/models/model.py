@@ -63,6 +63,16 @@ class Model(Result):
         values = {k: v for k, v in self.values.items() if k not in names}
         return self if values == self.values else replace(self, values=values)
 
+    def varying(self, lowest: Mapping[sp.Symbol, sp.Expr]) -> "Model":
+        """With these parameters free. Those that stay positive need no formula for another sign."""
+        model = self.freeing(lowest)
+        signs = [
+            name > 0
+            for name, low in lowest.items()
+            if low > 0 and model.system()[1].possible(name) != {1}
+        ]
+        return replace(model, assumed=(*model.assumed, *signs)) if signs else model
+
     def without_input(self) -> "Model":
         """For a result to keep: the user's Python functions could not be pickled with it."""
         return replace(self, given={})

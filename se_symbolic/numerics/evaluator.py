@@ -158,10 +158,12 @@ class Evaluator:
                 for other in self._uses[name] & self._uses.keys():
                     if not (is_signed(known[other]) or known[other].is_zero()):
                         raise _Unsigned(
-                            f"{name} is not a finite real number where {other} is 0, and {other} "
-                            "cannot be told from 0."
+                            f"{name.name} is not a finite real number where {other} is 0, and "
+                            f"{other} cannot be told from 0."
                         )
-                raise Undefined(f"{name} is not a finite real number here. Check the functions.")
+                raise Undefined(
+                    f"{name.name} is not a finite real number here. Check the functions."
+                )
             left.discard(name)
             if not amend(name, known) or not left:
                 break

@@ -24,11 +24,15 @@ class _Branch:
     def __init__(self, expr: sp.Expr, condition: sp.Basic) -> None:
         if outermost(expr, Integrated):
             expr = expr.replace(lambda e: isinstance(e, Integrated), lambda e: e.unfold())
-        self.expr, self.condition, self.nodes = expr, condition, outermost(expr, Expect)
+        self.expr, self.condition = expr, condition
+        # Cases within it are evaluated as its own are, so that only those taken are integrated.
+        parts = outermost(expr, Expect, sp.Piecewise)
+        self.cases = [part for part in parts if part.is_Piecewise and outermost(part, Expect)]
+        self.nodes = [part for part in parts if not part.is_Piecewise]
 
     @cached_property
     def value(self) -> Program:
-        return Program([self.expr], given=self.nodes)
+        return Program([self.expr], given=[*self.nodes, *self.cases])
 
     @cached_property
     def flag(self) -> Program | None:
@@ -55,20 +59,25 @@ class Formulas:
     def evaluate(self, k: Any, known: Known, integrate: Integrate) -> Iterator[sp.Symbol]:
         """Put each value into `known`, and yield its name, so that the caller may stop or amend."""
         for name, branches in self.branches.items():
-            taken = []
-            for branch in branches:
-                flag = branch.flag and branch.flag(k, known)[0]
-                if branch.flag is None or not k.never(flag):
-                    taken.append((flag, self._value(branch, k, known, integrate)))
-                    if branch.flag and k.never(k.one - flag):
-                        break
-            value = taken.pop()[1]
-            for flag, other in reversed(taken):
-                value = k.choose(flag - k.half, other, value)
-            known[name] = value
+            known[name] = self._chosen(branches, k, known, integrate)
             yield name
 
+    def _chosen(self, branches: list[_Branch], k: Any, known: Known, integrate: Integrate) -> Any:
+        taken = []
+        for branch in branches:
+            flag = branch.flag and branch.flag(k, known)[0]
+            if branch.flag is None or not k.never(flag):
+                taken.append((flag, self._value(branch, k, known, integrate)))
+                if branch.flag and k.never(k.one - flag):
+                    break
+        value = taken.pop()[1]
+        for flag, other in reversed(taken):
+            value = k.choose(flag - k.half, other, value)
+        return value
+
     def _value(self, branch: _Branch, k: Any, known: Known, integrate: Integrate) -> Any:
+        for cases in branch.cases:
+            known[cases] = self._chosen(_branches(cases), k, known, integrate)
         for node in branch.nodes:
             if node not in known:
                 if node not in self._groups:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
-from math import isfinite
+from math import inf, isfinite, log2
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from se_symbolic.numerics.evaluator import Evaluator
 from se_symbolic.numerics.float_quadrature import integrate
 from se_symbolic.numerics.floats import CAREFUL, FLOATS, Floats
 from se_symbolic.numerics.formulas import Formulas
-from se_symbolic.numerics.precision import Accuracy
+from se_symbolic.numerics.precision import Accuracy, is_signed
 
 Arrays = Mapping[sp.Expr, Any]
 VALUE = sp.Dummy("the value")
@@ -59,13 +59,15 @@ class Vectorised:
         outputs: Sequence[sp.Symbol],
         relative: float,
         absolute: Any = 1e-300,
+        zero: float = inf,
     ) -> np.ndarray:
-        """To within the larger of two tolerances, and nan where there is no value."""
+        """To within the larger of two tolerances, and nan where there is no value. What cannot be
+        told from 0 is 0, if it is shown to lie below `zero`."""
         values, errors = self.bounded(inputs, outputs)
         doubtful = ~((errors <= relative * np.abs(values) + absolute) & np.isfinite(values)).all(
             axis=0
         )
-        return self.redone(values, doubtful, inputs, outputs, 4 - int(np.log2(relative)))
+        return self.redone(values, doubtful, inputs, outputs, 4 - int(np.log2(relative)), zero)
 
     def redone(
         self,
@@ -74,19 +76,26 @@ class Vectorised:
         inputs: Arrays,
         outputs: Sequence[sp.Symbol],
         bits: int,
+        zero: float = inf,
     ) -> np.ndarray:
         if np.count_nonzero(where):
             chosen = {n: np.broadcast_to(array, where.shape)[where] for n, array in inputs.items()}
-            values[:, where] = self.in_balls(chosen, outputs, bits)
+            values[:, where] = self.in_balls(chosen, outputs, bits, zero)
         return values
 
-    def in_balls(self, inputs: Arrays, outputs: Sequence[sp.Symbol], bits: int) -> np.ndarray:
+    def in_balls(
+        self, inputs: Arrays, outputs: Sequence[sp.Symbol], bits: int, zero: float = inf
+    ) -> np.ndarray:
         """For flat arrays of one length."""
         points = np.array(list(inputs.values()), float).T.tolist() if inputs else [[]]
-        found = [self._at(dict(zip(inputs, point, strict=True)), outputs, bits) for point in points]
+        found = [
+            self._at(dict(zip(inputs, point, strict=True)), outputs, bits, zero) for point in points
+        ]
         return np.reshape(found, (-1, len(outputs))).T
 
-    def _at(self, point: Arrays, outputs: Sequence[sp.Symbol], bits: int) -> list[float]:
+    def _at(
+        self, point: Arrays, outputs: Sequence[sp.Symbol], bits: int, zero: float
+    ) -> list[float]:
         k = self.evaluator.k
         if not all(map(isfinite, point.values())):
             return [np.nan] * len(outputs)
@@ -95,7 +104,8 @@ class Vectorised:
             known = self.evaluator.settled(exact.copy, outputs, Accuracy(bits), floor=_UNDERFLOW)
         except ComputationError:
             return [np.nan] * len(outputs)
-        return [k.to_float(known[name]) for name in outputs]
+        balls = [known[name] for name in outputs]
+        return [k.to_float(x) if is_signed(x) or k.size(x) < log2(zero) else np.nan for x in balls]
 
 
 @lru_cache(maxsize=200)

@@ -35,7 +35,8 @@ def _cells(point: FixedPoint, digits: int) -> dict[str, str]:
         name: shown(found, digits) if found else "infinite"
         for name, found in point.estimates.items()
     }
-    return cells | {"stable": "yes" if point.stable else "no"} if "multiplier" in cells else cells
+    verdict = "yes" if point.stable else "marginal" if point.is_marginal else "no"
+    return cells | {"stable": verdict} if "multiplier" in cells else cells
 
 
 def _point_json(point: FixedPoint, digits: int) -> dict[str, Any]:

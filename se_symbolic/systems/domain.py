@@ -75,21 +75,25 @@ def _needs(line: Line, scope: Scope) -> Iterator[Requirement]:
         for condition, why in distribution(line.law).requirements:
             yield condition, f"{line.name} ~ {text(line.law)}: {why}"
     for part in () if isinstance(line, Function) else line.parts:
-        for base in _radicands(part):
+        roots = [
+            e for e in always_computed(part) if e.is_Pow and e.exp.is_Rational and e.exp.q == 2
+        ]
+        for base in [root.base for root in roots if not root.base.has(Binder)]:
             if not scope.random(base):
                 yield base >= 0, f"{text(base)} stands under a root, so it must not be negative."
 
 
-def _radicands(expr: sp.Basic) -> Iterator[sp.Expr]:
-    """But for those in a case that may not be taken, or that a binder's own variable enters."""
+def always_computed(expr: sp.Basic) -> Iterator[sp.Expr]:
+    """Its powers and calls, but for those in a case that may not be taken, or that a binder's own
+    variable enters."""
     if isinstance(expr, Binder):
-        within = [base for part in expr.parts for base in _radicands(part)]
-        yield from (base for base in within if not base.has(*expr.variables))
-    if expr.is_Pow and expr.exp.is_Rational and expr.exp.q == 2 and not expr.base.has(Binder):
-        yield expr.base
+        within = [node for part in expr.parts for node in always_computed(part)]
+        yield from (node for node in within if not node.has(*expr.variables))
+    if expr.is_Pow or expr.is_Function:
+        yield expr
     if not (expr.is_Piecewise or expr.is_Mul and any(part.is_Piecewise for part in expr.args)):
         for arg in expr.args:
-            yield from _radicands(arg)
+            yield from always_computed(arg)
 
 
 def _check_surely(

@@ -1,0 +1,101 @@
+"""Branches that cross and exchange their stability, and states that end on a bound."""
+
+import mpmath as mp
+import pytest
+from oracles import assert_digits
+
+import se_symbolic as se
+
+ERF_CORRELATION = "c_next = (sb + 2/pi*asin(2*c/3))/(sb + 2/pi*asin(2/3))"
+ERF_NETWORK = ["q_next = sb + 4/pi*asin(2*q/(1 + 2*q))", "k_next = sb + 4/pi*asin(2*k/(1 + 2*q))"]
+RELU_CORRELATION = "(sqrt(1 - c**2) + c*(pi - acos(c)))/pi"
+
+
+def _only_threshold(lines, start, name, between, kind="stability"):
+    found = se.threshold(se.custom(lines, start=start), vary=name, between=between, digits=15)
+    assert (found.kind, found.others) == (kind, ())
+    return found.value
+
+
+@pytest.mark.parametrize("between", [(0.01, 0.5), (0.05, 0.2), (0, 0.5)])
+def test_a_shallow_crossing_is_not_taken_for_one_branch(between):
+    value = _only_threshold(ERF_CORRELATION, {"c": 0.5}, "sb", between)
+    with mp.workdps(30):  # where the slope at c = 1 is 1
+        assert_digits(value, (4 / mp.sqrt(5) - 2 * mp.asin(mp.mpf(2) / 3)) / mp.pi, 15)
+
+
+@pytest.mark.parametrize("between", [(0.01, 1), (0.3, 0.35), (0.2, 0.5)])
+def test_a_crossing_in_two_variables(between):
+    value = _only_threshold(ERF_NETWORK, {"q": 1, "k": 0.5}, "sb", between)
+    with mp.workdps(30):  # the slope in k at k = q is 8/(pi*sqrt(1 + 4*q))
+        q = ((8 / mp.pi) ** 2 - 1) / 4
+        assert_digits(value, q - 4 / mp.pi * mp.asin(2 * q / (1 + 2 * q)), 15)
+
+
+def test_a_pitchfork_that_breaks_an_exchange_of_two_variables():
+    lines = [
+        "x_next = 1 + (x + y)/5 + tanh(a*(x - y))/2",
+        "y_next = 1 + (x + y)/5 - tanh(a*(x - y))/2",
+    ]
+    assert_digits(_only_threshold(lines, {"x": 1, "y": 0}, "a", (0.6, 1.7)), 1, 15)
+
+
+@pytest.mark.parametrize("offspring", ["1 - p + p*u**2", "exp(-2*p*(1 - u))", "(1 - p + p*u)**2"])
+def test_a_branching_process_survives_past_one_child_on_average(offspring):
+    assert_digits(_only_threshold(f"u_next = {offspring}", {"u": 0}, "p", (0.2, 0.9)), 0.5, 15)
+
+
+def test_a_fixed_point_at_the_scale_itself_is_no_touch():
+    found = se.fixed_points(se.custom("u_next = 0.6 + 0.4*u**2", start={"u": 0}), digits=10)
+    assert [float(point["u"]) for point in found.fixed_points] == [1, 1.5]
+
+
+@pytest.mark.parametrize("gain", ["1.14", "1.8"])
+def test_a_fold_whose_jump_is_small_beside_the_state(gain):
+    line = f"x_next = a + 30 + tanh({gain}*30*(x - 30))/30"
+    value = _only_threshold(line, {"x": 26}, "a", (-1.8, 2.4), "fold")
+    with mp.workdps(30):
+        u = mp.acosh(mp.sqrt(gain))
+        assert_digits(value, (mp.tanh(u) - u / mp.mpf(gain)) / 30, 15)
+
+
+@pytest.mark.parametrize(
+    ("formula", "points", "multiplier"),
+    [
+        (f"0.1 + 0.9*{RELU_CORRELATION}", [1], 0.9),
+        ("0.1 + 1.8*E(relu(W)*relu(c*W + sqrt(1 - c**2)*W2))", [1], 0.9),
+        ("2/pi*asin(c)", [-1, 0, 1], 2 / mp.pi),
+    ],
+)
+def test_a_correlation_is_bounded_by_its_own_formula(formula, points, multiplier):
+    found = se.fixed_points(se.custom(f"c_next = {formula}", start={"c": 0.2}), digits=10)
+    assert [round(float(point["c"]), 9) for point in found.fixed_points] == points
+    assert_digits(found.reached.multiplier, multiplier, 10)
+
+
+def test_a_multiplier_of_1_is_shown_as_marginal():
+    found = se.fixed_points(se.custom(f"c_next = {RELU_CORRELATION}", start={"c": 0}), digits=8)
+    assert "marginal" in repr(found) and not found.reached.stable
+
+
+def test_the_multiplier_on_a_bound_where_a_double_integral_cancels():
+    line = "c_next = (sb + E(tanh(W)*tanh(c*W + sqrt(1 - c**2)*W2)))/(sb + E(tanh(W)**2))"
+    (found,) = se.sweep(se.custom(line, start={"c": 0.5}), vary={"sb": [0.1]})["multiplier"]
+    slope, size = (
+        mp.quad(lambda w, h=h: h(w) * mp.npdf(w), [-mp.inf, 0, mp.inf])
+        for h in (lambda w: mp.sech(w) ** 4, lambda w: mp.tanh(w) ** 2)
+    )
+    assert_digits(found, slope / (0.1 + size), 6)
+
+
+def test_a_boundary_across_which_the_state_changes_its_sign():
+    magnet = se.custom("m_next = tanh(b*(m + h))", start={"m": -1})
+
+    def boundary(**values):
+        swept = se.sweep(magnet, vary=values)
+        return [[tuple(map(float, place)) for place in pair] for pair in swept.boundary]
+
+    # The fold is at h = 0.266. Below b = 1 the state passes through 0 smoothly.
+    assert boundary(b=[2], h=[-0.5, 0, 0.5, 1]) == [[(2, 0), (2, 0.5)]]
+    assert boundary(b=[0.5], h=[-0.5, 0, 0.25]) == boundary(b=[0.5], h=[-0.5, 0.25]) == []
+    assert boundary(b=[0.5, 1.5, 2], h=[0]) == [[(0.5, 0), (1.5, 0)]]
