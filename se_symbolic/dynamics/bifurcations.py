@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.dynamics.branch import Branch, finer
-from se_symbolic.dynamics.newton import Newton, NoSolution
+from se_symbolic.dynamics.newton import Newton, NoSolution, determinant
 from se_symbolic.dynamics.step_map import ROUGH, Point, StepMap, Vector
 from se_symbolic.numerics.precision import Accuracy
 
@@ -66,8 +66,8 @@ def meeting(
             pivot[:] = pivot or _pivot(square)
             swapped = square.copy()
             swapped[:, pivot[1]] = slopes[:, size]
-            found[pivot[0]] = mpmath.det(swapped)
-        return [*found, mpmath.det(square)]
+            found[pivot[0]] = determinant(swapped)
+        return [*found, determinant(square)]
 
     def equation(accuracy: Accuracy) -> mpmath.mpf:
         if accuracy.bits > ROUGH.bits and not accuracy.variant:

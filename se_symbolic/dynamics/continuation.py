@@ -123,18 +123,15 @@ class Curve:
 
     def at(self, point: Point, value: float, way: int, multiplier: float | None = None) -> Station:
         """At a point that a search found, heading toward larger or smaller values."""
-        z, along = (
-            [*self.branch.unknowns(point.at), self.axis.place(value)],
-            np.eye(len(self.branch.free) + 1)[-1],
-        )
-        if point.on_edge and self.branch.free:  # it must be known far better than to its depth
-            z = [
-                *self.branch.unknowns(
-                    Branch(self.map, point).solved(self._place(z)[1], ROUGH, self.depth)
-                ),
-                z[-1],
-            ]
-        return self.station(z, way * along, multiplier)
+        z = [*self.branch.unknowns(point.at), self.axis.place(value)]
+        if self.map.size > 1 and self.branch.free:  # the search in the plane is rough
+            try:
+                at = Branch(self.map, point).solved(self._place(z)[1], ROUGH, self.depth)
+                z = [*self.branch.unknowns(at), z[-1]]
+            except ComputationError:  # as at a step size near 0, where the equations are singular
+                if point.on_edge:
+                    raise
+        return self.station(z, way * np.eye(len(z))[-1], multiplier)
 
     def corrected(self, guess: np.ndarray, normal: np.ndarray, length: float) -> Vector:
         """The fixed point in the plane through the guess that is normal to a direction. After a

@@ -105,6 +105,13 @@ class Newton:
         return jacobian
 
 
+def determinant(matrix: mpmath.matrix) -> mpmath.mpf:
+    """mpmath's own fails on a column of zeros."""
+    rows = [[from_mpf(mpmath.mpf(x)) for x in row] for row in matrix.tolist()]
+    with precision(mpmath.mp.prec):
+        return to_mpf(arb_mat(rows).det())
+
+
 def _inverse(jacobian: mpmath.matrix, scales: Sequence[Any]) -> list[Vector]:
     """Balanced first, so that the pivots are the right ones."""
     rows = [[x * s for x, s in zip(row, scales, strict=True)] for row in jacobian.tolist()]

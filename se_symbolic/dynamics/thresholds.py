@@ -260,7 +260,8 @@ class Explanation:
                 b if above.value == b.value else above,
             )
             near, far = (below, above) if start is a else (above, below)
-            if far.attractor.reason == TOUCHING:  # too near to tell
+            # So near a crossing, the search may not tell the two branches apart.
+            if far.attractor.reason == TOUCHING or far.station and -_FAINT < far.station.margin < 0:
                 continue
             # No branch need be followed into its fold to see that it ends there.
             is_stable = far.station and far.station.margin > 0

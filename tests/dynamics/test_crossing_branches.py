@@ -99,3 +99,33 @@ def test_a_boundary_across_which_the_state_changes_its_sign():
     assert boundary(b=[2], h=[-0.5, 0, 0.5, 1]) == [[(2, 0), (2, 0.5)]]
     assert boundary(b=[0.5], h=[-0.5, 0, 0.25]) == boundary(b=[0.5], h=[-0.5, 0.25]) == []
     assert boundary(b=[0.5, 1.5, 2], h=[0]) == [[(0.5, 0), (1.5, 0)]]
+
+
+@pytest.mark.parametrize(
+    ("lines", "start", "between", "expected"),
+    [
+        (
+            [
+                "u = x - 1 + 0.58*(a - 2.68)",
+                "x_next = x - u + (1 + 0.43*(a - 2.68))*u/(1 + 9.88*u)",
+            ],
+            {"x": 4},
+            (2.23, 2.74),
+            "2.68",
+        ),
+        (
+            [
+                "u = x - 10",
+                "x_next = 10 + (1 + 0.33*(a - 1.82))*u/(1 + 5.45*u) + 0.2*(y - 1 - a)*u",
+                "y_next = 1 + a + 0.3*(y - 1 - a)",
+            ],
+            {"x": 13, "y": 2.5},
+            (1.74, 1.88),
+            "1.82",
+        ),
+    ],
+)
+def test_branches_that_part_by_less_than_a_search_resolves(lines, start, between, expected):
+    """The slope at u = 0 is the factor in front."""
+    with mp.workdps(30):
+        assert_digits(_only_threshold(lines, start, "a", between), mp.mpf(expected), 15)
