@@ -46,13 +46,15 @@ from se_symbolic.expressions.symbols import (
 from se_symbolic.expressions.vocabulary import FUNCTIONS
 from se_symbolic.models.model import Model
 from se_symbolic.operations.claims import check
-from se_symbolic.operations.dynamics import fixed_points, solve, sweep, threshold, tune
+from se_symbolic.operations.dynamics import solve, threshold, tune
 from se_symbolic.operations.figures import plot
+from se_symbolic.operations.fixed_points import fixed_points
 from se_symbolic.operations.formulas import derive, latex
 from se_symbolic.operations.functions import lambdify
 from se_symbolic.operations.means import expect, stein
 from se_symbolic.operations.models import amp, custom, gamp, load, oamp, observed, recursion, spiked
 from se_symbolic.operations.simulations import run, simulate
+from se_symbolic.operations.sweeps import sweep
 from se_symbolic.operations.trajectories import evolve
 
 # fmt: off

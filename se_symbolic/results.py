@@ -1,16 +1,27 @@
 """The base of all results. `output` registers how each is shown, so computing never prints."""
 
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import singledispatch
 from inspect import isfunction
-from typing import Any
+from typing import Any, TypeVar
 
 from se_symbolic.errors import InputError
 from se_symbolic.threads import exclusive
 
 Progress = Callable[[int, int], None]  # called with (done, total)
+Item = TypeVar("Item")
+
+
+def reporting(items: Sequence[Item], progress: Progress | None, more: int = 0) -> Iterator[Item]:
+    """For a loop over them. `more` counts the parts of the work that follow it."""
+    for done, item in enumerate(items):
+        if progress:
+            progress(done, len(items) + more)
+        yield item
+    if progress:
+        progress(len(items), len(items) + more)
 
 
 @dataclass(frozen=True)

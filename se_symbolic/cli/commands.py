@@ -220,7 +220,7 @@ def check(claim: list[str] | None, claims: str | None, **flags: Any) -> int:
 @command(f"fixed-points {_TANH}", o.problem, o.digits(), o.csv, o.plot, o.width)
 def fixed_points(**flags: Any) -> None:
     """The fixed points, and the one that is reached."""
-    _of_model(_module("dynamics").fixed_points, flags, slow=True)
+    _of_model(_module("fixed_points").fixed_points, flags, slow=True)
 
 
 @command(
@@ -288,9 +288,7 @@ def solve(**flags: Any) -> None:
 def sweep(**flags: Any) -> int:
     """A curve or a phase diagram of the fixed point reached."""
     _need_a_plot(flags)
-    return (
-        0 if _of_model(_module("dynamics").sweep, flags, slow=True).status == "ok" else INTERRUPTED
-    )
+    return 0 if _of_model(_module("sweeps").sweep, flags, slow=True).status == "ok" else INTERRUPTED
 
 
 @command(

@@ -20,7 +20,7 @@ from se_symbolic.numerics.precision import (
     lacking,
 )
 
-_SLACK = (32, 96)  # bits of the ball beyond those asked: a row loses some on a ball
+_SLACK = (16, 96)  # bits of the ball beyond those asked: a row loses some on a ball
 
 
 def on_balls(step_map: StepMap, balls: list[Number], accuracy: Accuracy) -> tuple[Known, arb_mat]:
@@ -39,7 +39,7 @@ def enclosed_row(branch: Branch, digits: int, with_potential: bool = False) -> E
     """By Krawczyk's interval Newton step. None if that or the row is not sharp enough."""
     step_map, needed = branch.map, bits_for(digits)
     for slack in _SLACK if step_map.formulas.formulas.dimensions < 2 and step_map.partials else ():
-        accuracy = Accuracy(needed + slack + 16)
+        accuracy = Accuracy(needed + slack + 8)
         with suppress(ComputationError, ValueError, ZeroDivisionError), working_precision(accuracy):
             with collecting() as doubts, step_map.k.precision(accuracy.bits + 16):
                 row = _row(branch, needed + slack, accuracy, with_potential)

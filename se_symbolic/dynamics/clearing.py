@@ -30,7 +30,7 @@ _POINT = 1 / 2  # the cost of the image of one point, in boxes
 _GROWTH = 2.4  # of a box over its neighbour
 _FINEST, _NEAR = 1e-4, 0.25  # the width of the narrowest box, and of the first round a fixed point
 _SURE, _SHORT = 0.96, 0.02  # the share of a step that the scan vouches for, and the closest cuts
-_BOX = Accuracy(24, once=True)
+_BOX, _MOTION = Accuracy(24, once=True), Accuracy(12)
 _IMAGES = [Accuracy(bits, once=True, floor=-400) for bits in (10, 24)]
 
 
@@ -179,7 +179,7 @@ def _has_no_other(step_map: StepMap, low: float, high: float, known: int) -> boo
     """The step moves every point of the stretch, or is monotone with as many zeros as are known."""
 
     def motion(x: float) -> Number:
-        return _motion(step_map, arb(x), Accuracy(30))
+        return _motion(step_map, arb(x), _MOTION)
 
     box, centre = arb(low).union(arb(high)), (low + high) / 2
     if not known and is_signed(_motion(step_map, box, _BOX)):

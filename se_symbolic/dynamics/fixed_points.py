@@ -28,8 +28,7 @@ from se_symbolic.numerics.precision import (
     limit_of,
 )
 from se_symbolic.numerics.step import LARGEST
-from se_symbolic.numerics.tasks import reporting
-from se_symbolic.results import Look, Numerical, Progress
+from se_symbolic.results import Look, Numerical, Progress, reporting
 from se_symbolic.threads import exclusive
 
 BY_SEARCH = "the point comes from a search and Newton's method, with no enclosure"

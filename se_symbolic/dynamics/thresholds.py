@@ -23,8 +23,7 @@ from se_symbolic.dynamics.step_map import ROUGH
 from se_symbolic.dynamics.survey import Sample, Survey
 from se_symbolic.errors import ComputationError
 from se_symbolic.numerics.precision import Estimate
-from se_symbolic.numerics.tasks import reporting
-from se_symbolic.results import Look, Numerical, Progress
+from se_symbolic.results import Look, Numerical, Progress, reporting
 
 # Relative distances from a threshold at which its sides are tried: an orbit needs room to settle.
 _SIDES_ON_A_LINE, _SIDES = (1e-6, 1e-4, 1e-2), (2e-3, 1e-2, 4e-2)

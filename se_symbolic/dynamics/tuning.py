@@ -19,8 +19,7 @@ from se_symbolic.dynamics.survey import Sample, Survey
 from se_symbolic.errors import ComputationError, InputError, suggestion
 from se_symbolic.numerics.evaluator import value_of
 from se_symbolic.numerics.precision import Accuracy, Estimate, doubts_of
-from se_symbolic.numerics.tasks import reporting
-from se_symbolic.results import Numerical, Progress
+from se_symbolic.results import Numerical, Progress, reporting
 
 _SCORE = Accuracy(52)  # a minimum is flat, so its place has half the bits of its value
 _FINISHING = 15  # finding the minimum and its digits costs about as much as so many samples

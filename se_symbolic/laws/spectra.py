@@ -13,9 +13,10 @@ from se_symbolic.calculus.steps import Context
 from se_symbolic.errors import ComputationError, InputError
 from se_symbolic.expressions.algebra import coefficients, factor, factors, is_rational, separated
 from se_symbolic.expressions.building import substitute
+from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.expectation import DECLARED, Expect
 from se_symbolic.expressions.facts import Facts
-from se_symbolic.expressions.products import over, times
+from se_symbolic.expressions.products import over, sqrt, times
 from se_symbolic.expressions.products import power as raised
 from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.symbols import U, private, unused
@@ -69,8 +70,8 @@ class Spectrum(Distribution):
                 s = sp.Dummy(positive=True)
                 value = self.resolvent(s)
                 for order in range(1, -power):  # SymPy's higher derivative tidies, which is slow
-                    value = value.diff(s) / order
-                total -= scale * (-line[1]) ** power * value.xreplace({s: line[0] / line[1]})
+                    value = derivative(value, s) / order
+                total -= scale * (-line[1]) ** power * replaced(value, {s: line[0] / line[1]})
             else:
                 left += term
         if left == 0:
@@ -139,7 +140,7 @@ class MarchenkoPastur(Spectrum):
 
     def resolvent(self, s: sp.Expr) -> sp.Expr:
         shifted = self.delta * (1 + s) - 1
-        return (sp.sqrt(shifted**2 + 4 * self.delta * s) - shifted) / (2 * s) - (1 - _RANK) / s
+        return (sqrt(shifted**2 + 4 * self.delta * s) - shifted) / (2 * s) - (1 - _RANK) / s
 
     def on_unit_interval(self, u: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
         edge = 1 / sp.sqrt(self.delta)

@@ -68,16 +68,6 @@ def results_of(
         yield outcome
 
 
-def reporting(items: Sequence[Item], progress: Progress | None, more: int = 0) -> Iterator[Item]:
-    """For a loop over them. `more` counts the parts of the work that follow it."""
-    for done, item in enumerate(items):
-        if progress:
-            progress(done, len(items) + more)
-        yield item
-    if progress:
-        progress(len(items), len(items) + more)
-
-
 def _submitted(
     task: Callable[[Item], Outcome], items: Sequence[Item], executor: Executor
 ) -> Iterator[Outcome]:

@@ -16,7 +16,7 @@ from se_symbolic.models.problems import merged
 from se_symbolic.models.variants import check_all_used, choices, variant
 from se_symbolic.numerics.tasks import workers
 from se_symbolic.numerics.trajectory import Trajectory
-from se_symbolic.operations import dynamics, simulations, trajectories
+from se_symbolic.operations import simulations, sweeps, trajectories
 from se_symbolic.operations.entry import operation
 from se_symbolic.output.columns import checked
 from se_symbolic.output.files import File, check_files, write_figure
@@ -133,7 +133,7 @@ def _results(
         if setup is None:
             return [run]
         return [run, simulations.simulate(subject, digits=_DIGITS, executor=pool, **setup)]
-    swept = dynamics.sweep(subject, vary=vary, executor=pool)
+    swept = sweeps.sweep(subject, vary=vary, executor=pool)
     if swept.status != "ok":
         raise KeyboardInterrupt
     if setup is None:

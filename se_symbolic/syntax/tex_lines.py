@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from math import inf
 
 import sympy as sp
@@ -205,7 +206,7 @@ def exclusive(cases: sp.Piecewise) -> Iterator[tuple[sp.Expr, list[sp.Basic]]]:
     """Each value, with conditions that select it whatever the order of the cases."""
     earlier: list[sp.Basic] = []
     for value, condition in cases.args:
-        open_still = [sp.Not(c) for c in earlier if sp.simplify_logic(c & condition) != sp.false]
+        open_still = [sp.Not(c) for c in earlier if _may_both_hold(c, condition)]
         parts = sp.And.make_args(sp.to_nnf(sp.And(condition, *open_still), simplify=False))
         facts, sharpest = Facts(parts), dict[sp.Basic, sp.Basic]()
         for part in sorted(parts, key=sort_key):  # a >= b and a <= b are both a = b
@@ -216,6 +217,18 @@ def exclusive(cases: sp.Piecewise) -> Iterator[tuple[sp.Expr, list[sp.Basic]]]:
             sharpest.setdefault(part.canonical if part.is_Relational else part, part)
         yield value, list(sharpest.values())
         earlier.append(condition)
+
+
+def _may_both_hold(first: sp.Basic, second: sp.Basic) -> bool:
+    """Unless the signs rule it out. SymPy's `simplify_logic` takes tenths of a second to tell."""
+    for one, other in product(*[sp.Or.make_args(sp.to_dnf(c)) for c in (first, second)]):
+        facts, parts = (
+            Facts([one]),
+            [part for part in sp.And.make_args(other) if part.is_Relational],
+        )
+        if all(facts.possible(part.lhs - part.rhs) & ALLOWED[part.rel_op] for part in parts):
+            return True
+    return False
 
 
 def _with_indicators(cases: sp.Piecewise) -> sp.Expr:
