@@ -176,7 +176,8 @@ def _leaps(step_map: StepMap, start: float, end: float) -> bool:
 
 
 def _has_no_other(step_map: StepMap, low: float, high: float, known: int) -> bool:
-    """The step moves every point of the stretch, or is monotone with as many zeros as are known."""
+    """The step moves every point of the stretch, or its motion is monotone, and so has no zero but
+    a known one."""
 
     def motion(x: float) -> Number:
         return _motion(step_map, arb(x), _MOTION)
@@ -187,4 +188,4 @@ def _has_no_other(step_map: StepMap, low: float, high: float, known: int) -> boo
     slope = on_balls(step_map, [box], _BOX)[1][0, 0] - 1
     if not known and is_signed(motion(centre) + slope * (box - centre)):
         return True
-    return is_signed(slope) and motion(low) * motion(high) * (-1 if known else 1) > 0
+    return is_signed(slope) and bool(known or motion(low) * motion(high) > 0)

@@ -13,7 +13,7 @@ import sympy as sp
 from se_symbolic.expressions.algebra import factor, separated
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.functions import phi
-from se_symbolic.expressions.products import added, over, power, sqrt, times
+from se_symbolic.expressions.products import added, negated, over, power, sqrt, times
 from se_symbolic.expressions.rebuilding import exp, log, replaced, tanh
 from se_symbolic.expressions.symbols import X, symbols_of, unused_normals
 from se_symbolic.laws.protocol import NOISE, Distribution, Observation, shares
@@ -160,10 +160,10 @@ class Mixture(Distribution):
         terms, w = [], self._normal(seen)
         for c, count in Counter(map(self._first_of_kind, self.components)).items():
             odds = self._odds(c, seen, c.observed(seen, w))
-            within = log(c.spread(seen) / seen.spread**2) / 2
-            surprise = Expect.settled(log(odds), w)
-            terms.append(count * c.weight * (within - sp.log(c.weight) - surprise))
-        return sp.Add(*terms)
+            within = over(log(over(c.spread(seen), seen.spread**2)), sp.S(2))
+            losses = [sp.log(c.weight), Expect.settled(log(odds), w)]
+            terms.append(times(count * c.weight, added([within, *map(negated, losses)])))
+        return added(terms)
 
     def _normal(self, seen: Observation) -> sp.Symbol:
         """The one that a mean will have in the end, so that it need not be built again."""

@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from se_symbolic.expressions.balls import precision
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.numerics.calls import inputs_of
 from se_symbolic.numerics.features import FeatureKind
 from se_symbolic.numerics.float_panels import REACH, break_points, panels
 from se_symbolic.numerics.floats import FLOATS, SMALLEST_NORMAL, Floats
 from se_symbolic.numerics.integrals import Integral, integral_of
+from se_symbolic.numerics.proof.panels import legendre
 
 Arrays = dict[sp.Expr, np.ndarray]  # rows of middles and of radii, with a column for each state
 # From the owners of some panels and their nodes, the middles and radii of each component there.
@@ -120,9 +122,11 @@ def _summed(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np.nda
 
 @cache
 def _rule(order: int) -> tuple[np.ndarray, np.ndarray]:
-    nodes, weights = np.polynomial.legendre.leggauss(order)
-    legendre = np.polynomial.legendre.legvander(nodes, order - 1)
-    return nodes, weights[:, None] * legendre[:, [0, -1, -2]]
+    """The nodes, and the weights of the integral and of the two highest Legendre coefficients."""
+    pairs = sorted(legendre(order, 64), key=lambda pair: float(pair[0]))
+    with precision(64):
+        rows = [[float(w * x.legendre_p(n)) for n in (0, order - 1, order - 2)] for x, w in pairs]
+    return np.array([float(x) for x, _ in pairs]), np.array(rows)
 
 
 def _integrated(k: Floats, integral: Integral, inputs: Arrays, count: int) -> np.ndarray:

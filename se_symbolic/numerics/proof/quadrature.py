@@ -50,6 +50,7 @@ class Quadrature:
         self.turns, self.nodes, self.far = count(), 0, 0
         self.bounded_sides: set[int] = set()
         self.plan = plan_for(piece, values, bits)
+        self.ellipses: dict[tuple[Branch, Panel, int], list[Size]] = {}
         self.shared: dict[Branch, Bounds | None] = {}
 
     def total(self, sides: Sequence[int], floor: Size = -inf) -> list[Ball]:
@@ -123,15 +124,20 @@ class Quadrature:
             self.far += 1
             if self.far > 200 + 12 * size(part.hull):  # bisection finds a peak within these
                 raise TooFar
-        if self.plan.get((branch.piece, part)) == _HALVED and part.is_divisible():
+        rate = self.plan.get((branch.piece, part))
+        if rate == _HALVED and part.is_divisible():
             for half in panels.halves(part):
                 self.add(branch, half)
         elif part.length != -inf:
-            self.push(
-                moved(self.bound(Branch.over, branch, part), part.density * self.gaussian),
-                branch,
-                part,
-            )
+            # The bound that its rule will need holds on the panel too.
+            sizes = moved(self.around(branch, part, rate), part.length) if rate else [inf]
+            sizes = self.bound(Branch.over, branch, part) if inf in sizes else sizes
+            self.push(moved(sizes, part.density * self.gaussian), branch, part)
+
+    def around(self, branch: Branch, part: Panel, rate: int) -> list[Size]:
+        if (key := (branch, part, rate)) not in self.ellipses:
+            self.ellipses[key] = self.bound(Branch.around, *key)
+        return self.ellipses[key]
 
     def sample(self, branch: Branch, part: Panel) -> Sequence[Ball]:
         weight = panels.density_at(part) if self.gaussian else part.length
@@ -177,7 +183,7 @@ class Quadrature:
             scale = part.ellipse(rate)[1] * self.gaussian + part.length + _RULE_FACTOR
             if best and (self.excess(sizes) + scale) // rate > best[0] - _NODES_PER_BOX:  # noqa: F821
                 break
-            sizes: list[Size] = self.bound(Branch.around, branch, part, rate)
+            sizes: list[Size] = self.around(branch, part, rate)
             if inf in sizes:
                 break
             excess = self.excess(sizes)
