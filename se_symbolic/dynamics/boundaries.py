@@ -1,7 +1,6 @@
 """Where the point reached changes branch between neighbouring places of a grid."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 
 import mpmath
 import numpy as np
@@ -15,6 +14,7 @@ Pair = tuple[Place, Place]
 Changes = dict[Pair, np.ndarray | None]  # with the place of the jump, if it had to be found
 _HALVINGS = 7  # of a grid cell, to place the boundary in it
 _ROUNDS = 20  # halvings that a gap must outlast to be a jump
+_LASTING = 0.05  # the share of a change of sign that must outlast them
 _TOWARD_ZERO = 1e-8  # the step to an end at 0, which lies infinitely many decades away
 
 
@@ -41,8 +41,13 @@ def changes(step_map: StepMap, pairs: Sequence[Pair], at: Mapping[Place, Attract
 
 
 def _are_apart(a: Attractor, b: Attractor) -> bool:
-    signs = [[mpmath.sign(x) for x in each.point.at] for each in (a, b) if each.point]
-    return signs != signs[::-1] or separation(a, b) > (1 if a.branch != b.branch else 5)
+    return _flip(a, b) > 0 or separation(a, b) > (1 if a.branch != b.branch else 5)
+
+
+def _flip(a: Attractor, b: Attractor) -> float:
+    """The largest move of a coordinate whose sign differs."""
+    pairs = zip(a.point.at, b.point.at, strict=True) if a.point and b.point else ()
+    return max([abs(x - y) for x, y in pairs if mpmath.sign(x) != mpmath.sign(y)], default=0)
 
 
 def _held(point: Point) -> tuple[int, ...]:
@@ -70,15 +75,17 @@ def _jumps(step_map: StepMap, pairs: list[Pair], at: Mapping[Place, Attractor]) 
             )
             for end, side in zip(*ends, strict=True)
             if _is_far(side, here, scale)
+            or _flip(side, here) > _LASTING * _flip(at[pair[0]], at[pair[1]]) > 0
         ]
     return {pair: ends.mean(axis=0) for pair, ends, _ in parts}
 
 
 def _is_far(a: Attractor, b: Attractor, scale: float) -> bool:
-    """With an edge taken where the search ends. Deep down, a branch moves by decades at a time."""
+    """In size, with an edge taken where the search ends. Deep down, a branch moves by decades at
+    a time."""
     if not (a.point and b.point):
         return "failed" not in (a.outcome, b.outcome) and a.branch != b.branch
-    points = [replace(point, edges=(0,) * len(point.at)) for point in (a.point, b.point)]
+    points = [Point(tuple(map(abs, p.at)), (0,) * len(p.at)) for p in (a.point, b.point)]
     sizes = [abs(point.at[-1]) / scale for point in points if point.at[-1]]
     depth = min([abs(mpmath.log(size)) for size in sizes], default=0)
     return separation(*[Attractor("fixed point", point) for point in points]) > max(0.5, depth / 4)

@@ -8,6 +8,7 @@ from se_symbolic.dynamics.scan import ACCURACY, Scan
 from se_symbolic.dynamics.step_map import Parameters, StepMap
 
 _HALVINGS, _MOST_INTERVALS = 22, 4_000  # of the scan, where the drift bends too much for its size
+MOST_ROOTS = 500
 _CUT = 0.4859  # of a cell; off its middle, where a root at a round number would pass for a touch
 _TOUCH = 1e-12  # a dip of the drift to below this may or may not reach 0
 _FAINT = 1e-6  # a drift at a root is below this, and so is its change across a kink
@@ -29,6 +30,7 @@ class Brackets(Scan):
         super().__init__(step_map, parameters, count, is_thorough)
         self.breaks = breaks(self)
         self.touches: list[list[float]] = [[] for _ in range(count)]
+        self.is_crowded = np.zeros(count, bool)  # then the roots are incomplete
         self.jumps: list[list[float]] = [[] for _ in range(count)]
 
     def crossings(self) -> list[tuple[int, float, float]]:
@@ -43,14 +45,19 @@ class Brackets(Scan):
         """Their owners, their ends, and the drifts there. Roots hide where the drift bends by as
         much as its size, so there a cell is halved."""
         owner, a, b, at_a, at_b, bend = cells
-        found = []
+        found, settled = [], np.zeros(self.count, int)
         for turn in range(_HALVINGS + 1):
             crosses = at_a * at_b < 0
             room = np.where(
                 crosses, np.abs(at_a - at_b) / 12, np.minimum(np.abs(at_a), np.abs(at_b)) / 3
             )
+            self.is_crowded |= (
+                settled + np.bincount(owner[crosses], minlength=self.count) > MOST_ROOTS
+            )
+            crosses &= ~self.is_crowded[owner]
             split = (
                 (bend > room)
+                & ~self.is_crowded[owner]
                 & (np.maximum(np.abs(at_a), np.abs(at_b)) > 1e-13)
                 & (turn < _HALVINGS)
             )
@@ -63,6 +70,7 @@ class Brackets(Scan):
             for k, u in zip(owner[ends], a[ends], strict=True):
                 self._note_touch(k, u)
             found.append([part[crosses & ~split] for part in (owner, a, b, at_a, at_b)])
+            settled += np.bincount(found[-1][0], minlength=self.count)
             if not split.any():
                 break
             owner, a, b, at_a, at_b = (part[split] for part in (owner, a, b, at_a, at_b))

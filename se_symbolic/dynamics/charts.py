@@ -1,6 +1,8 @@
 """Coordinates for a custom state, from the bounds that its domain puts on each variable."""
 
 from collections.abc import Mapping
+from functools import lru_cache
+from itertools import product
 
 import sympy as sp
 
@@ -9,14 +11,15 @@ from se_symbolic.numerics.step import Step
 from se_symbolic.systems.domain import always_computed, edge
 from se_symbolic.systems.system import Chart
 
+Ranges = Mapping[sp.Symbol, tuple[float, float]]
+_X = sp.Dummy()  # with no sign, unlike a variable of the state
 _BOUNDED_DECADES = 12  # beside an upper bound, float64 resolves no more
 
 
-def chart_of(step: Step, typical: Mapping[sp.Symbol, float]) -> Chart:
-    """`typical` values of the parameters that vary decide which bound is the tightest."""
+def chart_of(step: Step, ranges: Ranges) -> Chart:
     coordinates, state, position, signed, bounded = [], {}, [], set(), set()
     for i, name in enumerate(step.state):
-        u, (low, high) = private(f"the coordinate of {name.name}"), _bounds(step, name, typical)
+        u, (low, high) = private(f"the coordinate of {name.name}"), _bounds(step, name, ranges)
         if low is None and high is None:
             state[name], place = u, name
             signed.add(i)
@@ -42,40 +45,49 @@ def chart_of(step: Step, typical: Mapping[sp.Symbol, float]) -> Chart:
     )
 
 
-def _bounds(
-    step: Step, name: sp.Symbol, typical: Mapping[sp.Symbol, float]
-) -> tuple[sp.Expr | None, sp.Expr | None]:
+def _bounds(step: Step, name: sp.Symbol, ranges: Ranges) -> tuple[sp.Expr | None, sp.Expr | None]:
+    """Typical values of the parameters decide which is the tightest. One that moves with them must
+    be a bound at the ends of their ranges too, as -1/a is not if a changes its sign."""
+    typical = {parameter: (low + 2 * high) / 3 for parameter, (low, high) in ranges.items()}
+    corners = [dict(zip(ranges, ends, strict=True)) for ends in product(*ranges.values())]
     calls = [node for formula in step.formulas.values() for node in always_computed(formula)]
     gaps = [edge(condition) for condition, _ in step.domain]
     gaps += [1 - node.args[0] ** 2 for node in calls if isinstance(node, sp.asin | sp.acos)]
     lows, highs = dict[sp.Expr, float](), dict[sp.Expr, float]()
     for gap in gaps:
-        if gap is not None and gap.free_symbols - typical.keys() == {name}:
-            low, high = _hull(gap, name, typical)
-            lows, highs = lows | low, highs | high
+        if gap is not None and gap.free_symbols - ranges.keys() == {name}:
+            for way, found in ((-1, lows), (1, highs)):
+                for zero, place in _outermost(gap, name, typical, way).items():
+                    if zero.is_number or all(
+                        zero in _outermost(gap, name, c, way) for c in corners
+                    ):
+                        found[zero] = place
     return (
         max(lows, key=lows.__getitem__, default=None),
         min(highs, key=highs.__getitem__, default=None),
     )
 
 
-def _hull(
-    gap: sp.Expr, name: sp.Symbol, typical: Mapping[sp.Symbol, float]
-) -> list[dict[sp.Expr, float]]:
-    """The zeros below and above which a ratio of polynomials is negative, if there are such, each
-    with its typical place."""
+def _outermost(
+    gap: sp.Expr, name: sp.Symbol, values: Mapping[sp.Symbol, float], way: int
+) -> dict[sp.Expr, float]:
+    """The zeros beyond which, that way, it is negative, with their place at these values."""
+    polynomial, zeros = _with_zeros(gap, name)
+    places = {zero: zero.xreplace(sp.S(values)) for zero in zeros}
+    real = {zero: float(place) for zero, place in places.items() if place.is_real}
+    if not real:
+        return {}
+    last = way * max(way * place for place in real.values())
+    is_bound = polynomial.xreplace(sp.S({_X: last + way * (1 + abs(last)), **values})) < 0
+    return {zero: last for zero in real if is_bound and real[zero] == last}
+
+
+@lru_cache(maxsize=200)
+def _with_zeros(gap: sp.Expr, name: sp.Symbol) -> tuple[sp.Expr, list[sp.Expr]]:
+    """A polynomial with its signs, and the zeros of that. None unless all are of quadratics."""
     if not gap.is_rational_function(name):
-        return [{}, {}]
-    zeros, x = dict[sp.Expr, float](), sp.Dummy()
-    gap = sp.Mul(*gap.xreplace({name: x}).as_numer_denom())  # which has the same sign
-    for part, _ in sp.factor_list(gap, x)[1]:
-        if sp.degree(part, x) > 2:
-            return [{}, {}]
-        places = {zero: sp.S(zero.xreplace(typical)) for zero in sp.roots(part, x)}
-        zeros |= {zero: float(place) for zero, place in places.items() if place.is_real}
-    found: list[dict[sp.Expr, float]] = [{}, {}]
-    for i, (outermost, way) in enumerate([(min, -1), (max, 1)] if zeros else ()):
-        zero = outermost(zeros, key=zeros.__getitem__)
-        beyond = {x: zeros[zero] + way * (1 + abs(zeros[zero])), **typical}
-        found[i] = {zero: zeros[zero]} if gap.xreplace(beyond) < 0 else {}
-    return found
+        return gap, []
+    polynomial = sp.Mul(*gap.xreplace({name: _X}).as_numer_denom())
+    parts = [part for part, _ in sp.factor_list(polynomial, _X)[1]]
+    is_plain = all(sp.degree(part, _X) <= 2 for part in parts)
+    return polynomial, [zero for part in parts if is_plain for zero in sp.roots(part, _X)]

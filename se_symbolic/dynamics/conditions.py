@@ -109,13 +109,15 @@ class _Problem:
             varied_parameter(stated, name): float(Reader().number(g, "vary"))
             for name, g in guesses.items()
         }
-        own = {name: guess for name, guess in self.guess.items() if name in model.parameters}
-        self.map = StepMap(model, own)
+        ranges = {name: (-guess, guess) for name, guess in self.guess.items()}  # of either sign
+        self.map = StepMap(
+            model, {name: ranges[name] for name in ranges if name in model.parameters}
+        )
         self.uses_multiplier = _MULTIPLIER in stated.parameters
         if self.uses_multiplier and not self.map.size:
             raise InputError("so_that: there is no multiplier, since the equations have no state.")
         self.stated = StepMap(
-            stated, self.guess | ({_MULTIPLIER: 1.0} if self.uses_multiplier else {})
+            stated, ranges | ({_MULTIPLIER: (0.0, 1.0)} if self.uses_multiplier else {})
         )
         self.sides = self.stated.columns[-len(sides) :]
         self.scales = {name.name: abs(guess) or 1.0 for name, guess in self.guess.items()}

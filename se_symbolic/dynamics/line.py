@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from se_symbolic.dynamics.brackets import MOST_ROOTS
 from se_symbolic.dynamics.orbits import LONGEST_PERIOD, unsettled
 from se_symbolic.dynamics.scan import ACCURACY
 from se_symbolic.dynamics.step_map import (
@@ -16,6 +17,10 @@ _ITERATIONS = 600
 TOUCHING = (
     "Two fixed points all but meet, or one lies at a jump, and float64 cannot tell if they exist. "
     "Use threshold or evolve."
+)
+_CROWDED = (
+    f"There are more than {MOST_ROOTS} fixed points, as for a periodic map. Bound the state with "
+    "assume, or use evolve."
 )
 _SWING = 1e-6  # the least growth in two steps that is not rounding
 
@@ -55,6 +60,8 @@ class LineSearch(Zeros):
 
     def _straight(self, k: int, u: float, drift: float) -> Attractor | None:
         grid, drifts = self.grid[k], self.drifts[k]
+        if self.is_crowded[k]:
+            return Attractor("failed", reason=_CROWDED)
         if self.has_continuum(k) and abs(drift) < 1e-11:
             return Attractor("continuum", branch=("continuum",))
         if np.isinf(u) and np.isnan(drift) and self.map.ends_in_a_point(0, side := int(np.sign(u))):

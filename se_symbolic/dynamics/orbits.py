@@ -11,14 +11,14 @@ _DOUBLINGS = (2, 4, 8)  # periods to which an orbit creeps just past a flip
 def unsettled(tail: np.ndarray) -> Attractor:
     """`tail` holds the last states, the latest last, one to a row."""
     if _creeps(tail, 1):
-        return Attractor("irregular", branch=("unsettled",), is_creeping=True)
+        return Attractor("undecided", branch=("unsettled",), is_creeping=True)
     swing = np.ptp(tail, axis=0).max()
     for period in range(2, min(LONGEST_PERIOD + 1, len(tail))):
         gaps = np.abs(tail[period:] - tail[:-period]).max(axis=1)
         if gaps.max() < 1e-5 * swing or gaps.max() < 2e-3 * swing and _closes(gaps, period, swing):
             return Attractor("cycle", period=period, branch=("unsettled",))
     swings_slowly = any(_creeps(tail, period) for period in _DOUBLINGS)
-    return Attractor("irregular", branch=("unsettled",), swings_slowly=swings_slowly)
+    return Attractor("undecided" if swings_slowly else "irregular", branch=("unsettled",))
 
 
 def _creeps(tail: np.ndarray, period: int) -> bool:

@@ -11,7 +11,7 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from se_symbolic.dynamics.charts import chart_of
+from se_symbolic.dynamics.charts import Ranges, chart_of
 from se_symbolic.errors import ComputationError, Error, InputError, suggestion
 from se_symbolic.expressions.algebra import factor
 from se_symbolic.expressions.products import NOT_REAL
@@ -56,23 +56,22 @@ class Point:
 class Attractor:
     """Where the trajectory from the start goes."""
 
-    outcome: str  # fixed point, cycle, irregular, diverged, continuum or failed
+    outcome: str  # fixed point, cycle, irregular, diverged, continuum, undecided or failed
     point: Point | None = None
     period: int | None = None
     branch: tuple[Any, ...] = ()  # differs between parameters that may lie across a threshold
     reason: str = ""
-    is_creeping: bool = False  # it moves too slowly to tell
-    swings_slowly: bool = False  # the same, for a swing whose size still creeps
+    is_creeping: bool = False  # undecided as it moves so slowly, and not by a swing
 
 
 class StepMap:
-    """`varied` holds a typical value of each parameter that stays an input."""
+    """`varied` holds the ends of the range of each parameter that stays an input."""
 
-    def __init__(self, model: Model, varied: Mapping[sp.Symbol, float] | None = None) -> None:
+    def __init__(self, model: Model, varied: Ranges | None = None) -> None:
         self.model = model.without_input()  # with its parameters, which the step has lost
-        self._typical = varied = varied or {}
+        self._ranges = varied = varied or {}
         self.varied = list(varied)
-        self.step = step = Step(model, self.varied)
+        self.step = step = Step(model.varying(varied), self.varied)
         if t in step.inputs:
             raise InputError("Fixed points need a model that does not use the step t. Remove t.")
         self.system, self.k = step.system, step.k
@@ -96,7 +95,7 @@ class StepMap:
 
     @cached_property
     def _problem(self) -> bytes:
-        return pickle.dumps((self.model, self._typical))
+        return pickle.dumps((self.model, self._ranges))
 
     def _on_chart(self, formulas: Mapping[sp.Symbol, sp.Expr]) -> dict[sp.Symbol, sp.Expr]:
         return with_products_inlined({**self.chart.state, **formulas}, self.step.roots)

@@ -11,6 +11,7 @@ import sympy as sp
 from se_symbolic.dynamics.branch import Branch, resolved
 from se_symbolic.dynamics.continuation import Axis, Curve, Station
 from se_symbolic.dynamics.float_rows import edge_multipliers
+from se_symbolic.dynamics.line import TOUCHING
 from se_symbolic.dynamics.search import attractors
 from se_symbolic.dynamics.step_map import ROUGH, Attractor, Parameters, StepMap
 from se_symbolic.errors import ComputationError, InputError
@@ -18,6 +19,7 @@ from se_symbolic.errors import ComputationError, InputError
 _EVEN, _PER_DECADE = 13, 2
 _INSIDE = 1e-12  # of the range: where an end that is degenerate, as 0 often is, is taken instead
 _ASIDE = 0.0381966  # of their spacing: it keeps the samples off round numbers, where thresholds lie
+_FAINT = 1e-2  # a margin that tells of a threshold nearby
 _MARGINAL = 1e-8  # a multiplier this near to 1 does not tell on which side of a threshold it is
 
 
@@ -49,6 +51,11 @@ class Sample:
         return None
 
     @property
+    def is_faint(self) -> bool:
+        is_slow = self.attractor.outcome == "undecided" or self.attractor.reason == TOUCHING
+        return is_slow or bool(self.station and abs(self.station.margin) < _FAINT)
+
+    @property
     def is_marginal(self) -> bool:
         return bool(self.station and abs(self.station.margin) < _MARGINAL)
 
@@ -60,6 +67,11 @@ class Survey:
         self.map, self.low, self.high = step_map, low, high
         self.values = _spread_over(low, high)
         self.axis = Axis(name, np.abs(self.values[self.values != 0]).min())
+        self.floor = 1e-3 * min(1, high - low) if low < 0 < high else 0  # of a value's scale
+        if low < 0 < high and any(s.is_faint for s in self.at([-self.axis.unit, self.axis.unit])):
+            # A threshold lies at 0, so values that crowd toward it would only blur it.
+            self.values, self.floor = _evenly(low, high), (high - low) / _EVEN
+            self.axis = Axis(name, self.floor)
 
     def at(self, values: Iterable[float]) -> list[Sample]:
         places = np.array(list(values))
@@ -125,11 +137,15 @@ class Survey:
             )
 
 
+def _evenly(low: float, high: float) -> np.ndarray:
+    values = np.linspace(low, high, _EVEN)
+    values[1:-1] += _ASIDE * (high - low) / (_EVEN - 1)
+    return values
+
+
 def _spread_over(low: float, high: float) -> np.ndarray:
     """Evenly, and evenly in the logarithm wherever that is the denser."""
-    span, even = high - low, np.linspace(low, high, _EVEN)
-    even[1:-1] += _ASIDE * span / (_EVEN - 1)
-    values = set(even.tolist())
+    span, values = high - low, set(_evenly(low, high).tolist())
     for side, (near, far) in ((1, (low, high)), (-1, (-high, -low))):
         if far > 0 and near < span / _EVEN:
             top = min(far, (1 + _ASIDE) * span / (_EVEN - 1))

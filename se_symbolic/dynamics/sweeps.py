@@ -259,8 +259,8 @@ def sweep(
     executor: Executor | None,
     progress: Progress | None,
 ) -> Sweep:
-    typical = {name: float(values[len(values) // 2]) for name, values in axes.items()}
-    step_map = StepMap(model.varying({name: min(values) for name, values in axes.items()}), typical)
+    ranges = {name: (float(min(values)), float(max(values))) for name, values in axes.items()}
+    step_map = StepMap(model, ranges)
     columns = tuple(column_names(step_map, step_map.has_potential))
     _check_names(axes, columns)
     places = list(product(*axes.values()))

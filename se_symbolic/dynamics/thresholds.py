@@ -164,10 +164,7 @@ class Explanation:
         self.survey, self.map, self.name, self.splits = survey, survey.map, survey.axis.name, 0
 
     def scale(self, value: float) -> float:
-        is_across_zero = self.survey.low < 0 < self.survey.high
-        return abs(value) + (
-            1e-3 * min(1, self.survey.high - self.survey.low) if is_across_zero else 0
-        )
+        return abs(value) + self.survey.floor
 
     def between(self, a: Sample, b: Sample) -> list[Event]:
         for sample in (a, b):
@@ -196,7 +193,7 @@ class Explanation:
             if arc.joins and not arcs[0].stop:  # a stop that was seen must be explained
                 return []
             for event in self.events(*arc.stop) if arc.stop else ():
-                if a.value <= event.value <= b.value and (sides := self.sides(event, a, b, start)):
+                for sides in self.sides(event, a, b, start):
                     near, far = sides if start is a else sides[::-1]
                     if near is not start and not _arc(start, near, arc.path).joins:
                         continue  # the trajectory no longer goes to the branch that was followed
@@ -247,8 +244,10 @@ class Explanation:
 
     def sides(
         self, event: Event, a: Sample, b: Sample, start: Sample
-    ) -> tuple[Sample, Sample] | None:
-        """Samples just below and above it, or a and b themselves where they are nearer."""
+    ) -> Iterator[tuple[Sample, Sample]]:
+        """Samples below and above it, the nearest first, or a and b where those are nearer."""
+        if not a.value <= event.value <= b.value:
+            return
         for share in _SIDES_ON_A_LINE if self.map.size == 1 else _SIDES:
             gap = share * self.scale(event.value)
             below, above = self.survey.at(
@@ -267,7 +266,7 @@ class Explanation:
             is_left = event.kind == "fold" and _is_leap(near, far)
             is_left = is_left or not (is_stable and _arc(near, far).joins)
             if event.kind == "fold" and not is_left:  # sides further off could hold another fold
-                return None
+                return
             # On an edge a margin is only near its limit, and may have the wrong sign so close by.
             is_clear = near is start or not (near.station and near.station.margin <= 0)
             if (
@@ -276,8 +275,7 @@ class Explanation:
                 and is_left
                 and not (near.attractor.is_creeping or far.attractor.is_creeping)
             ):
-                return below, above
-        return None
+                yield below, above
 
     def leap(self, a: Sample, b: Sample, arcs: list[Arc], is_last: bool) -> Event | None:
         """A change with no bifurcation. It is sought once the gap will be halved no more."""

@@ -63,13 +63,13 @@ class Model(Result):
         values = {k: v for k, v in self.values.items() if k not in names}
         return self if values == self.values else replace(self, values=values)
 
-    def varying(self, lowest: Mapping[sp.Symbol, sp.Expr]) -> "Model":
-        """With these parameters free. Those that stay positive need no formula for another sign."""
-        model = self.freeing(lowest)
+    def varying(self, ranges: Mapping[sp.Symbol, tuple[float, float]]) -> "Model":
+        """With these parameters free. One that keeps its sign needs no formula for the other."""
+        model = self.freeing(ranges)
         signs = [
-            name > 0
-            for name, low in lowest.items()
-            if low > 0 and model.system()[1].possible(name) != {1}
+            name > 0 if low > 0 else name < 0
+            for name, (low, high) in ranges.items()
+            if low * high > 0 and {-1, 1} <= model.system()[1].possible(name)
         ]
         return replace(model, assumed=(*model.assumed, *signs)) if signs else model
 

@@ -42,7 +42,7 @@ class Step:
     """A model's equations, compiled. Parameters in `varied` stay inputs."""
 
     def __init__(self, model: Model, varied: Collection[sp.Symbol] = ()) -> None:
-        self.model = model = (model.freeing(varied) if varied else model).evaluated()
+        self.model = model = model.freeing(varied).evaluated()
         self.system, self.facts = system, facts = model.system()
         self._lines = DerivedLines(system, facts, partial(to_compute, system))
         results = self._lines.results

@@ -45,7 +45,7 @@ def threshold(
     check_files(plot)
     model, (low, high), digits = changed(model, changes), read_range(between), digits_asked(digits)
     name, look = varied_parameter(model, vary), checked(Look(db, show, width), model)
-    step_map = StepMap(model.varying({name: low}), {name: float(low + 2 * high) / 3})
+    step_map = StepMap(model, {name: (float(low), float(high))})
     if optimal:
         model.with_potential()  # which says why there is none
     survey = (OptimalSurvey if optimal else Survey)(step_map, name, float(low), float(high))
@@ -79,7 +79,7 @@ def tune(
     check_files(csv=csv)
     model, ends, digits = changed(model, changes), read_range(between), digits_asked(digits)
     name = varied_parameter(model, vary)
-    step_map = StepMap(model.varying({name: ends[0]}), {name: float(ends[0] + 2 * ends[1]) / 3})
+    step_map = StepMap(model, {name: (float(ends[0]), float(ends[1]))})
     result = tuning.tuning(step_map, name, ends, str(minimize).strip(), digits, progress)
     write_files(result, csv=csv)
     return result

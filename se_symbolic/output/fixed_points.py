@@ -12,9 +12,9 @@ _OUTCOMES = {
     "cycle": "No fixed point is reached: the trajectory tends to a cycle of period {}.",
     "irregular": "No fixed point is reached: the trajectory wanders, with no short period.",
     "diverged": "No fixed point is reached: the trajectory diverges.",
+    "undecided": "The trajectory moves too slowly to tell where it ends.",
     "continuum": "The start lies on a continuum of fixed points, and stays where it is.",
 }
-_CREEPING = "The trajectory moves too slowly to tell where it ends."
 
 
 def point_cells(point: FixedPoint, digits: int) -> dict[str, str]:
@@ -55,7 +55,7 @@ def _(result: FixedPoints) -> str:
         wrapped(f"Fixed points. {result.searched}"),
         table(_points_table(result)) or "No isolated fixed point was found.",
         "There is a continuum of fixed points." if is_beside_a_continuum else None,
-        _CREEPING if result.attractor.is_creeping or result.attractor.swings_slowly else outcome,
+        outcome,
         notes(result.notes),
     )
 

@@ -129,3 +129,52 @@ def test_branches_that_part_by_less_than_a_search_resolves(lines, start, between
     """The slope at u = 0 is the factor in front."""
     with mp.workdps(30):
         assert_digits(_only_threshold(lines, start, "a", between), mp.mpf(expected), 15)
+
+
+@pytest.mark.parametrize(
+    ("formula", "start", "expected"),
+    [
+        ("x + 0.3*(a*x - x**3)", 0.5, [(0, "stability")]),
+        ("x + 0.3*((a - 0.0001)*x - x**3)", 0.5, [(0.0001, "stability")]),
+        ("x + 0.1*(a - x**2)", 1, [(0, "fold")]),
+        ("x - 0.3*(x - a)*(x + a)", 1.5, [(0, "stability")]),
+        ("x - 0.3*(x - a)*(x - a**2)", 1.5, [(0, "stability"), (1, "stability")]),
+        ("x*exp(a*(1 - x))", 0.5, [(0, "stability")]),
+    ],
+)
+def test_normal_forms_with_their_threshold_at_or_beside_0(formula, start, expected):
+    model = se.custom(f"x_next = {formula}", start={"x": start})
+    found = se.threshold(model, vary="a", between=(-0.7, 1.15), digits=10)
+    assert [(round(float(t.value), 10), t.kind) for t in (found, *found.others)] == expected
+
+
+def test_a_bound_that_changes_sides_with_the_parameter_is_no_edge():
+    model = se.custom("x_next = sqrt(1 + a*x)", start={"x": 0.3})
+    swept = se.sweep(model, vary={"a": [-0.5, -0.25, 0.25, 0.5]}, digits=8)
+    for a, x in zip(swept["a"], swept["x"], strict=True):
+        assert_digits(x, (float(a) + mp.sqrt(float(a) ** 2 + 4)) / 2, 8)
+    assert swept.boundary == []
+    assert_digits(se.solve(model, vary="a=0.3", so_that="x = 0.9")["a"], -mp.mpf(19) / 90, 15)
+
+
+@pytest.mark.parametrize("start", [0.001, 0.01])
+def test_a_first_order_line_is_found_from_a_small_start_and_a_critical_point_is_none(start):
+    def boundary(b):
+        model = se.custom(f"m_next = tanh({b}*m + h)", start={"m": start})
+        return se.sweep(model, vary={"h": [-0.3, -0.1, 0.125, 0.3]}).boundary
+
+    assert [[float(h) for (h,) in pair] for pair in boundary(2)] == [[-0.1, 0.125]]
+    assert boundary(1) == []
+
+
+def test_an_orbit_that_converges_too_slowly_to_tell_is_not_called_irregular():
+    logistic = se.custom("x_next = r*x*(1 - x)", start={"x": 0.3})
+    assert se.sweep(logistic, vary={"r": [3, 3.9]})["outcome"] == ["undecided", "irregular"]
+
+
+def test_a_periodic_map_is_refused_until_its_state_is_bounded():
+    line = "x_next = x + 0.2 - sin(x)/2"
+    with pytest.raises(se.ComputationError, match="more than 500 fixed points"):
+        se.fixed_points(se.custom(line, start={"x": 0}))
+    found = se.fixed_points(se.custom(line, start={"x": 0}, assume=["x > -4", "x < 4"]), digits=12)
+    assert_digits(found.reached["x"], mp.asin(0.4), 12)
