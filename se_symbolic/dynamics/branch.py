@@ -200,7 +200,10 @@ class Branch:
                 for place in (at, image)
             )
             rows = [[jacobian[i, j] * into[j] / out[i] for j in range(size)] for i in range(size)]
-        largest = max(mpmath.eig(mpmath.matrix(rows), right=False), key=abs)
+        largest = max(values := mpmath.eig(mpmath.matrix(rows), right=False), key=abs)
+        # Where two blocks feed each other, eigenvalues come in pairs of either sign.
+        if any(abs(value - abs(largest)) <= _TIE * abs(largest) for value in values):
+            return abs(largest)
         return largest.real if abs(largest.imag) < 1e-7 * abs(largest) else largest
 
     def multiplier(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Estimate:

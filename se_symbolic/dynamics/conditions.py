@@ -1,7 +1,7 @@
 """`solve`: parameters at which conditions hold, at the fixed point reached or with no state."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -168,14 +168,33 @@ class _Problem:
         guess, failures = self.newton.x, []
         for factor in (1, *_OTHER_GUESSES) if self.map.size else (1,):
             start = [factor * x or mpmath.mpf(factor - 1) / 10 for x in guess]
-            self.newton.x, self.newton.inverse = start, None
-            try:
-                return self._from_guess()
-            except ComputationError as error:
-                failures.append(error)
-            if self.newton.x != start:
+            for residual in (self.residual, self._cautiously):
+                self.newton.x, self.newton.inverse = start, None
+                try:
+                    return self._from_guess(residual)
+                except ComputationError as error:
+                    failures.append(error)
+                if self.newton.x == start:
+                    break
+            else:
                 break
         raise failures[0]
+
+    def _cautiously(self, branch: Branch, values: Vector, accuracy: Accuracy) -> Vector:
+        """It refuses a move that changes the point by half, which may have left its branch."""
+        before = branch.newton.x
+        units = [
+            abs(x) if branch.is_signed[i] else 1 for i, x in zip(branch.free, before, strict=True)
+        ]
+        try:
+            found = self.residual(branch, values, accuracy)
+            moves = zip(branch.newton.x, before, units, strict=True)
+            if any(2 * abs(x - y) > unit for x, y, unit in moves):
+                raise ComputationError("The fixed point moves too fast.")
+        except ComputationError:
+            branch.newton.x, branch.newton.inverse = before, None
+            raise
+        return found
 
     def vanishing(self, branch: Branch) -> dict[str, float]:
         """The columns that the conditions make 0, which have no digits, and their sizes nearby."""
@@ -193,12 +212,12 @@ class _Problem:
         at = branch.solved(self.parameters(values), ROUGH, 2 * ROUGH.bits)
         return _are_same(replace(branch.point, at=tuple(at)), self.reached(values))
 
-    def _from_guess(self) -> Branch:
+    def _from_guess(self, residual: Callable[..., Vector]) -> Branch:
         guess, branch = self.newton.x, Branch(self.map, self.reached(self.newton.x))
         for _ in range(_RESTARTS):
             try:
                 found = self.newton.solve(
-                    partial(self.residual, branch, accuracy=ROUGH), [_ROUGH_BITS] * len(self.guess)
+                    partial(residual, branch, accuracy=ROUGH), [_ROUGH_BITS] * len(self.guess)
                 )
             except ComputationError as error:
                 failure, found = str(error), self.newton.x

@@ -271,9 +271,12 @@ def _judged(
 
 def _is_same(step_map: StepMap, a: FixedPoint, b: FixedPoint, digits: int) -> bool:
     """Two starts of a search in the plane may end apart, and still lead to one point."""
-    pairs = [(a[q.name] or 0, b[q.name] or 0) for q in step_map.system.state]
-    is_inside = step_map.size > 1 and not (a.on_edge or b.on_edge)
-    return is_inside and all(abs(x - y) * 10**digits <= abs(x) for x, y in pairs)
+    pairs = [(a[q.name], b[q.name]) for q in step_map.system.state]
+    return (
+        step_map.size > 1
+        and a.on_edge == b.on_edge
+        and all(x == y or x and y and abs(x - y) * 10**digits <= abs(x) for x, y in pairs)
+    )
 
 
 def _optimal(

@@ -52,7 +52,9 @@ class SpaceSearch:
         """Near its edge, the joint map bends within the square root of the distance from it."""
         if self.map.chart.is_joint:
             return np.array([np.exp(z[1] / 2) + 1e-6 * np.abs(z[0]), np.ones(z.shape[1])])
-        return np.where(self.is_positive[:, None], 1, np.abs(z) + 1e-2)
+        # A signed variable may fade with one that nears its edge.
+        floor = np.exp(z[self.is_positive].min(axis=0, initial=-_NEAR_EDGE))
+        return np.where(self.is_positive[:, None], 1, np.abs(z) + floor)
 
     def _within(self, z: np.ndarray) -> np.ndarray:
         low, high = (

@@ -34,6 +34,7 @@ _PAST, _SLACK = (
     0.02,
     1e-6,
 )  # relative: how far past its stations a fold may lie, and any other event
+_SAME = 1e-9  # relative: thresholds that lie closer are one
 _ALIKE = 1e-3  # two stations at one value are the same if place and margin differ by less
 _FAINT = 1e-5  # a margin, and a distance in the parameter, within which a branch nears an edge
 
@@ -193,10 +194,7 @@ class Explanation:
             if arc.joins and not arcs[0].stop:  # a stop that was seen must be explained
                 return []
             for event in self.events(*arc.stop) if arc.stop else ():
-                for sides in self.sides(event, a, b, start):
-                    near, far = sides if start is a else sides[::-1]
-                    if near is not start and not _arc(start, near, arc.path).joins:
-                        continue  # the trajectory no longer goes to the branch that was followed
+                if far := self.past(event, a, b, start, arc):
                     is_held = event.kind != "fold" and far.station and far.station.margin < 0
                     found = [] if is_held else [event]  # a start on the point stays there
                     before, after = (
@@ -242,22 +240,27 @@ class Explanation:
                 if low - slack <= value <= high + slack:
                     yield Event(kind, value, equation)
 
-    def sides(
-        self, event: Event, a: Sample, b: Sample, start: Sample
-    ) -> Iterator[tuple[Sample, Sample]]:
-        """Samples below and above it, the nearest first, or a and b where those are nearer."""
+    def past(self, event: Event, a: Sample, b: Sample, start: Sample, arc: Arc) -> Sample | None:
+        """A sample just past it, or a or b where that is nearer. None unless the trajectory goes to
+        the branch that was followed up to there, and no further."""
         if not a.value <= event.value <= b.value:
-            return
+            return None
+        way = 1 if start is a else -1
+
+        def beside(*shares: float) -> list[Sample]:
+            values = event.value + way * self.scale(event.value) * np.array(shares)
+            found = self.survey.at(np.clip(values, a.value, b.value))
+            return [{a.value: a, b.value: b}.get(sample.value, sample) for sample in found]
+
+        def is_followed(sample: Sample) -> bool:
+            return sample is start or _arc(start, sample, arc.path).joins
+
         for share in _SIDES_ON_A_LINE if self.map.size == 1 else _SIDES:
-            gap = share * self.scale(event.value)
-            below, above = self.survey.at(
-                [max(event.value - gap, a.value), min(event.value + gap, b.value)]
-            )
-            below, above = (
-                a if below.value == a.value else below,
-                b if above.value == b.value else above,
-            )
-            near, far = (below, above) if start is a else (above, below)
+            *closer, near, far = beside(*dict.fromkeys([-_SIDES_ON_A_LINE[0], -share, share]))
+            nearest = [*closer, near][0]
+            # From a small start, it may leave for a distant point just before the branch ends.
+            if nearest.station and nearest.station.margin > _ALIKE and not is_followed(nearest):
+                return None
             # So near a crossing, the search may not tell the two branches apart.
             if far.attractor.reason == TOUCHING or far.station and -_FAINT < far.station.margin < 0:
                 continue
@@ -266,16 +269,13 @@ class Explanation:
             is_left = event.kind == "fold" and _is_leap(near, far)
             is_left = is_left or not (is_stable and _arc(near, far).joins)
             if event.kind == "fold" and not is_left:  # sides further off could hold another fold
-                return
+                return None
             # On an edge a margin is only near its limit, and may have the wrong sign so close by.
             is_clear = near is start or not (near.station and near.station.margin <= 0)
-            if (
-                near.attractor.point
-                and is_clear
-                and is_left
-                and not (near.attractor.is_creeping or far.attractor.is_creeping)
-            ):
-                yield below, above
+            is_settled = not (near.attractor.is_creeping or far.attractor.is_creeping)
+            if near.attractor.point and is_clear and is_left and is_settled and is_followed(near):
+                return far
+        return None
 
     def leap(self, a: Sample, b: Sample, arcs: list[Arc], is_last: bool) -> Event | None:
         """A change with no bifurcation. It is sought once the gap will be halved no more."""
@@ -304,6 +304,10 @@ def threshold(explanation: Explanation, digits: int, progress: Progress | None) 
         samples = _without_slow_ends(survey.without_marginal_ends(samples))
         pairs = reporting(list(pairwise(samples)), progress, more=1)
         events = [event for pair in pairs for event in explanation.between(*pair)]
+    # A start on a point that is unstable at one value alone makes a change on either side of it.
+    events = events[:1] + [
+        b for a, b in pairwise(events) if b.value - a.value > _SAME * explanation.scale(b.value)
+    ]
     if not events and marginal:
         raise ComputationError(
             f"The multiplier is 1 at the end {name} = {marginal[0]:g}, and there is no threshold "

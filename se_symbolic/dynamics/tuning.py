@@ -54,6 +54,7 @@ class _Candidate(NamedTuple):
     value: float
     point: Point
     place: str  # inside, end or threshold
+    beside: Point | None = None  # on its branch, with a scale even if its own state is 0
 
 
 class _Objective:
@@ -146,7 +147,7 @@ class _Objective:
                 slope = branch.leading(at, {self.name: value}, self.accuracy)
                 size = float(abs(slope) if slope.imag else slope.real)
                 there = replace(start.point, at=tuple(at), slope=size)
-                return _Candidate(score, float(value), there, "inside")
+                return _Candidate(score, float(value), there, "inside", start.point)
         return None
 
 
@@ -275,7 +276,7 @@ def _stationary(objective: _Objective, best: _Candidate, digits: int) -> Estimat
     name, survey = objective.name.name, objective.survey
     span = survey.high - survey.low
     scale = min(span, abs(best.value) + 1e-3 * span * (survey.low < 0 < survey.high))
-    branch, newton = Branch(objective.map, best.point), Newton([best.value], [scale])
+    branch, newton = Branch(objective.map, best.beside or best.point), Newton([best.value], [scale])
     corner = objective.column == "multiplier" and not best.point.on_edge and best.score < 1e-4
 
     def run(accuracy: Accuracy) -> dict[str, mpmath.mpf]:
