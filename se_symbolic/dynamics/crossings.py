@@ -22,6 +22,7 @@ class OptimalSurvey(Survey):
     """Its samples hold the point of least potential, in place of the one that is reached."""
 
     subject = "the point of least potential"
+    is_seeded = False
 
     def attractors(self, parameters: Parameters, count: int) -> list[Attractor]:
         found = with_all_points(self.map, parameters, count)

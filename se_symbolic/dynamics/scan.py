@@ -46,6 +46,7 @@ class Scan:
         self.grid = self.straightened(every, self.scale[:, None] * places)
         self.drifts = np.full(self.grid.shape, np.nan)
         self.sharp = np.zeros(self.grid.shape, bool)  # where float64 will do
+        self.rounding = np.zeros(self.grid.shape)  # its error there, where that was bounded
         self.floor = np.full(count, ACCURACY)  # a drift below this needs no digits
         # A parameter that was rounded to float64 does not tell on which side of a threshold it is.
         self.noise = _ROUNDING if parameters else 1e-300
@@ -133,6 +134,7 @@ class Scan:
         """Scan those points in float64, and return the ones whose sign it leaves in doubt."""
         (values,), (errors,) = self.map.formulas.bounded(self._inputs(where), [self.map.drift])
         self.drifts[where], self.sharp[where] = values, errors < ACCURACY
+        self.rounding[where] = np.where(errors < ACCURACY, errors, 0)
         unsure = where.copy()
         unsure[where] = ~(errors < np.abs(values) / 5)
         return unsure
@@ -160,6 +162,16 @@ class Scan:
                     [self.coordinate(owner[where], u[where])], one(self.parameters, owner[where])
                 )
                 found[where] = evaluate(inputs, [self.map.drift])[0]
+        if (
+            not self.map.formulas.formulas.dimensions
+        ):  # so balls are cheap, and noise makes no roots
+            around = np.clip(
+                after[..., None] + np.arange(-_PROBES, _PROBES), 0, len(self.grid.T) - 1
+            )
+            noise = self.rounding[owner[..., None], around].max(axis=-1)
+            lost = (np.abs(found) < 4 * noise) & (noise > _ROUNDING)
+            inputs = self.map.inputs([self.coordinate(owner, u)], one(self.parameters, owner))
+            self.map.formulas.redone(found[None], lost, inputs, [self.map.drift], _SIGN_BITS)
         return found
 
     def advanced(self, owner: np.ndarray, u: np.ndarray) -> np.ndarray:

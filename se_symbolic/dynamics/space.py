@@ -1,5 +1,7 @@
 """Fixed points of a map of several variables: those that orbits and Newton's method come upon."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from se_symbolic.dynamics.orbits import LONGEST_PERIOD, unsettled
@@ -13,6 +15,7 @@ _TURNS = 25  # of Newton's method
 _DIFFERENCE = 1e-4  # the step of the Jacobian's central differences, in `_units`
 _LONGEST_MOVE = 1.5  # of Newton's method, in about the same
 _MET_MOVE, _MET_RESIDUAL = 1e-4, 1e-3  # below which a point is proposed
+_BASIN = 0.1  # times a point's margin: the distance within which it is taken to attract
 _MOST_GROWTH = 1e4  # of the distance from an edge in a step, past which the edge is not fixed
 _DIVERGED, _DIVERGED_LOG = 1e75, 345  # an amplitude, and the logarithm of its square
 
@@ -221,21 +224,26 @@ class SpaceSearch:
         if np.isnan(tail[-1]).any():
             return Attractor("failed", reason="The step has no finite real value on the way.")
         states = self._compared(self.coordinates(tail.T, np.ones(1)).T)
+        is_leaving = False
         for point in filter(None, (inner, edge)):
             target = self._compared(np.array(point.at) / self.scale[k])
             gaps = np.linalg.norm(states - target, axis=1) / max(np.linalg.norm(target), 1e-3)
+            # A basin may be as small as the margin, whatever the faster variables have done.
+            offsets = np.abs(states[-1] - target) / (np.abs(target) + 1)
+            is_in_basin = offsets.max() < _BASIN * (1 - abs(point.slope))
             half = min(len(gaps) // 2, LONGEST_PERIOD)
             nearing = gaps[-half:].max() < gaps[-2 * half : -half].max() and (
-                gaps[-1] < (0.3 if last else 0.02)
+                (gaps[-1] < 0.3 if last else gaps[-1] < 0.02 and is_in_basin)
                 or (last and abs(point.slope) < 1 and self._pulls_in(k, point, tail[-1]))
             )
+            is_leaving |= bool(gaps[-2] < gaps[-1] < 0.3)
             # An orbit that starts on a symmetry stays there, however unstable that is.
             pinned = (
                 gaps[-1] < 1e-6
                 and not tail[:, ~self.is_positive].any(axis=0).all()
                 or not gaps.any()
             )
-            if abs(point.slope) < 1 and (nearing or gaps[-1] < 1e-3) or pinned:
+            if abs(point.slope) < 1 and (nearing or gaps[-1] < 1e-3 and is_in_basin) or pinned:
                 return Attractor(
                     "fixed point", point, branch=(point.edges, tuple(x == 0 for x in point.at))
                 )
@@ -244,7 +252,8 @@ class SpaceSearch:
         sizes = np.abs(states).max(axis=1)
         if (np.diff(sizes) > 0).all() and sizes[-1] > 100:
             return Attractor("diverged", branch=("diverged",))
-        return unsettled(states)
+        found = unsettled(states)
+        return replace(found, is_leaving=is_leaving and found.is_creeping)
 
 
 def distinct(points: list[Point]) -> list[Point]:

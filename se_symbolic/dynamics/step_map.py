@@ -62,6 +62,7 @@ class Attractor:
     branch: tuple[Any, ...] = ()  # differs between parameters that may lie across a threshold
     reason: str = ""
     is_creeping: bool = False  # undecided as it moves so slowly, and not by a swing
+    is_leaving: bool = False  # it creeps away from a point nearby
 
 
 class StepMap:

@@ -73,6 +73,12 @@ class Survey:
             self.values, self.floor = _evenly(low, high), (high - low) / _EVEN
             self.axis = Axis(name, self.floor)
 
+    @property
+    def is_seeded(self) -> bool:
+        """Whether the start is our own small overlap, which stands for any that is small."""
+        chart = self.map.system.chart
+        return bool(chart and (chart.is_joint or chart.bounded) and not self.map.model.start)
+
     def at(self, values: Iterable[float]) -> list[Sample]:
         places = np.array(list(values))
         parameters = {self.axis.name: places}

@@ -37,6 +37,10 @@ _PAST, _SLACK = (
 _SAME = 1e-9  # relative: thresholds that lie closer are one
 _ALIKE = 1e-3  # two stations at one value are the same if place and margin differ by less
 _FAINT = 1e-5  # a margin, and a distance in the parameter, within which a branch nears an edge
+_SEED = (
+    "The change of stability is the threshold as the start's overlap tends to 0. From the default "
+    "start the trajectory leaves that point slightly before. Give a start to solve for that value."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -163,6 +167,7 @@ def _without_slow_ends(samples: list[Sample]) -> list[Sample]:
 class Explanation:
     def __init__(self, survey: Survey) -> None:
         self.survey, self.map, self.name, self.splits = survey, survey.map, survey.axis.name, 0
+        self.left_early: set[float] = set()  # events that a seed leaves just before
 
     def scale(self, value: float) -> float:
         return abs(value) + self.survey.floor
@@ -259,8 +264,11 @@ class Explanation:
             *closer, near, far = beside(*dict.fromkeys([-_SIDES_ON_A_LINE[0], -share, share]))
             nearest = [*closer, near][0]
             # From a small start, it may leave for a distant point just before the branch ends.
-            if nearest.station and nearest.station.margin > _ALIKE and not is_followed(nearest):
-                return None
+            is_sure = nearest.station and nearest.station.margin > _ALIKE
+            if nearest.attractor.is_leaving or is_sure and not is_followed(nearest):
+                if not (self.survey.is_seeded and event.kind == "stability"):
+                    return None
+                self.left_early.add(event.value)
             # So near a crossing, the search may not tell the two branches apart.
             if far.attractor.reason == TOUCHING or far.station and -_FAINT < far.station.margin < 0:
                 continue
@@ -282,7 +290,8 @@ class Explanation:
         if not is_last:
             return None
         middle = (a.value + b.value) / 2
-        if not any(arc.stop for arc in arcs):
+        is_told = "undecided" not in (a.attractor.outcome, b.attractor.outcome)
+        if is_told and not any(arc.stop for arc in arcs):
             with suppress(ComputationError):
                 equation = bifurcations.basin(self.map, self.name, middle, self.scale(middle))
                 if abs((value := float(equation(ROUGH))) - middle) <= b.value - a.value:
@@ -336,4 +345,5 @@ def threshold(explanation: Explanation, digits: int, progress: Progress | None) 
     first, *others = map(finished, events)
     if progress:
         progress(len(samples), len(samples))
-    return replace(first, others=tuple(others), notes=step_map.system.conventions)
+    notes = [_SEED] if any(event.value in explanation.left_early for event in events) else []
+    return replace(first, others=tuple(others), notes=(*notes, *step_map.system.conventions))

@@ -178,3 +178,89 @@ def test_a_periodic_map_is_refused_until_its_state_is_bounded():
         se.fixed_points(se.custom(line, start={"x": 0}))
     found = se.fixed_points(se.custom(line, start={"x": 0}, assume=["x > -4", "x < 4"]), digits=12)
     assert_digits(found.reached["x"], mp.asin(0.4), 12)
+
+
+@pytest.mark.parametrize("start", ["0.01", "0.0001"])
+def test_a_small_start_leaves_0_before_that_loses_its_stability(start):
+    """The three-state Potts model, whose transition is of first order."""
+    line = "m_next = (exp(b*m) - 1)/(exp(b*m) + 2)"
+    value = _only_threshold(line, {"m": start}, "b", (1, 4), "basin")
+    with mp.workdps(40):  # where the start is itself a fixed point
+        m = mp.mpf(start)
+        assert_digits(value, mp.log((1 + 2 * m) / (1 - m)) / m, 15)
+
+
+def test_a_slow_variable_that_leaves_is_not_hidden_by_a_fast_one():
+    lines = ["m_next = (exp(b*m) - 1)/(exp(b*m) + 2)", "y_next = y/2 + m + 1"]
+    model = se.custom(lines, start={"m": 0.001, "y": 0})
+    # The start lies in the basin of m = 0 only for b < 2.9985.
+    below, above = se.sweep(model, vary={"b": [2.9, 2.9995]})["m"]
+    assert below == 0 and above != 0
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (["u_next = 1 - exp(-c*v)", "v_next = 1 - exp(-2*u)"], 0.25),
+        (["u_next = E(tanh(c*v + sqrt(c*v)*W))", "v_next = c*u/(2 + c*u)"], 2),
+    ],
+)
+def test_two_blocks_that_feed_each_other_do_not_flip(lines, expected):
+    """The product of their slopes at 0 is 1."""
+    value = _only_threshold(lines, {"u": 0.1, "v": 0.1}, "c", (0.2, 3))
+    with mp.workdps(30):
+        assert_digits(value, mp.sqrt(expected), 15)
+
+
+def test_a_corner_of_the_domain_is_listed_once():
+    lines = ["u_next = E(tanh(1.2*v + sqrt(1.2*v)*W))", "v_next = 0.6*u/(1 + 0.6*u)"]
+    found = se.fixed_points(se.custom(lines, start={"u": 0.1, "v": 0.1}, assume="u >= 0"), digits=8)
+    assert found.fixed_points == (found.reached,)
+    assert_digits(found.reached.multiplier, mp.sqrt(0.72), 8)
+
+
+def test_a_start_that_is_a_fixed_point_at_one_value_makes_one_threshold():
+    assert _only_threshold("m_next = tanh(2*m + h)", {"m": 0}, "h", (-1, 1), "basin") == 0
+
+
+@pytest.mark.parametrize(
+    ("formula", "guess", "x", "inverse"),
+    [
+        ("1 - exp(-a*x)", 1.5, "0.1", lambda x: -mp.log(1 - x) / x),
+        ("a*(1 - (1 - x)**5)**2", 0.5, "0.3", lambda x: x / (1 - (1 - x) ** 5) ** 2),
+    ],
+)
+def test_solve_keeps_to_a_branch_that_ends_nearby(formula, guess, x, inverse):
+    model = se.custom(f"x_next = {formula}", start={"x": 1})
+    with mp.workdps(30):
+        assert_digits(
+            se.solve(model, vary={"a": guess}, so_that=f"x = {x}")["a"], inverse(mp.mpf(x)), 20
+        )
+
+
+def test_tune_where_the_state_itself_is_0_at_its_least():
+    model = se.custom("x_next = x/2 + (a - 0.7)**2", start={"x": 1})
+    assert_digits(se.tune(model, vary="a", between=(0, 1), minimize="x", digits=10).value, 0.7, 10)
+
+
+def test_the_default_overlap_stands_for_a_vanishing_one_and_a_given_one_for_itself():
+    prior = "discrete([(2, 0.2), (-1/2, 0.8)])"
+    seeded, given = (
+        se.threshold(
+            se.spiked("mmse", prior=prior, **start), vary="snr", between=(0.5, 1.5), digits=8
+        )
+        for start in ({}, {"start": {"overlap": 0.01, "sigma2": 0.01}})
+    )
+    assert_digits(seeded.value, 1, 8)  # 1/rho**2
+    assert "slightly before" in seeded.notes[0] and given.kind == "basin"
+
+    def overlap(s):
+        def estimate(x, w):
+            odds = mp.exp(2.5 * (s * x + mp.sqrt(s) * w) - 1.875 * s) / 4
+            return (2 * odds - 0.5) / (odds + 1)
+
+        return mp.quad(
+            lambda w: 0.4 * (estimate(2, w) - estimate(-0.5, w)) * mp.npdf(w), [-12, 0, 12]
+        )
+
+    assert_digits(given.value, mp.findroot(lambda snr: overlap(snr / 100) - 0.01, 1), 8)
