@@ -96,7 +96,7 @@ def _derivative_lines(
     jumps += sp.Symbol("jumps") if shape.unlocated else 0
     if shape.derivative.is_Piecewise and jumps != 0 and not in_tex:
         yield ShownLine((prime, shape.derivative), when=when)
-        yield ShownLine((prime, jumps), "+=")
+        yield ShownLine((prime, jumps), "+=", when)
     else:
         yield ShownLine((prime, shape.derivative + jumps), when=when)
 

@@ -406,9 +406,10 @@ class Tex(Ordering, LatexPrinter):
                 self._print(part) if i % 2 == 0 else part.replace("<=", r"\leq")
                 for i, part in enumerate(chain)
             )
+        printed = [(self._print(a), isinstance(a, sp.And | sp.Or)) for a in expr.args]
         parts = [
-            rf"\left({self._print(a)}\right)" if isinstance(a, sp.Or) else self._print(a)
-            for a in expr.args
+            rf"\left({part}\right)" if is_joined and r"\text" in part else part  # else a chain
+            for part, is_joined in printed
         ]
         return rf" \text{{ {expr.func.__name__.lower()} }} ".join(parts)
 

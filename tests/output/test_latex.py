@@ -350,3 +350,10 @@ def test_the_least_error_is_not_a_users_mmse():
 def test_our_own_symbols_are_the_letters_that_the_grammar_reads():
     for wish in {wish for entry in GLOSSARY.values() for wish in entry.symbols}:
         assert notation([Use("name", (wish,))], {}).letters["name"] == read_letter(wish, "name")
+
+
+def test_conditions_that_mix_and_with_or_have_brackets():
+    typeset = se.latex(se.expect("sign(x - a)*sign(x - b)*sign(x - c)"))
+    outside = re.sub(r"\\left\(.*?\\right\)", "", typeset)
+    conditions = re.findall(r"mathbf\{1\}(.*?)\\\}", outside)
+    assert conditions and not any("{ and }" in c and "{ or }" in c for c in conditions)

@@ -60,3 +60,9 @@ def test_so_it_is_where_the_law_depends_on_the_gaussian_variable():
     assert found.to_json()["expr"] == "E(Phi(x)*atan(Y**2))"
     with pytest.raises(se.ComputationError, match="depends on another"):
         se.stein("a*x*atan(Y**2)", equations=["X ~ rademacher", "Y ~ laplace(2 + X)"])
+
+
+def test_the_jumps_of_one_case_carry_its_condition():
+    shown = repr(se.derive(se.recursion(f="hard(soft(x, a), b)", g="abs(x)")))
+    added = [" ".join(rest.split()) for rest in shown.split("f_hat'(x) += ")[1:]]
+    assert added and all("(when " in rest.split("f_hat")[0] for rest in added)
