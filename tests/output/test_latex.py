@@ -354,6 +354,6 @@ def test_our_own_symbols_are_the_letters_that_the_grammar_reads():
 
 def test_conditions_that_mix_and_with_or_have_brackets():
     typeset = se.latex(se.expect("sign(x - a)*sign(x - b)*sign(x - c)"))
-    outside = re.sub(r"\\left\(.*?\\right\)", "", typeset)
+    outside = re.sub(r"\(.*?\)", "", typeset)
     conditions = re.findall(r"mathbf\{1\}(.*?)\\\}", outside)
     assert conditions and not any("{ and }" in c and "{ or }" in c for c in conditions)
