@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import mpmath
 
+from se_symbolic.dynamics.arcs import Arc
 from se_symbolic.dynamics.bifurcations import Equation
 from se_symbolic.dynamics.branch import Branch, finer
 from se_symbolic.dynamics.continuation import Station
@@ -13,7 +14,7 @@ from se_symbolic.dynamics.potentials import least, potential_at
 from se_symbolic.dynamics.search import with_all_points
 from se_symbolic.dynamics.step_map import ROUGH, Attractor, Parameters, Vector
 from se_symbolic.dynamics.survey import Sample, Survey
-from se_symbolic.dynamics.thresholds import Arc, Event, Explanation
+from se_symbolic.dynamics.thresholds import Event, Explanation
 from se_symbolic.errors import ComputationError
 from se_symbolic.numerics.precision import Accuracy
 
@@ -22,7 +23,9 @@ class OptimalSurvey(Survey):
     """Its samples hold the point of least potential, in place of the one that is reached."""
 
     subject = "the point of least potential"
-    is_seeded = False
+
+    def is_seeded_beside(self, sample: Sample) -> bool:
+        return False  # no start decides which point is optimal
 
     def attractors(self, parameters: Parameters, count: int) -> list[Attractor]:
         found = with_all_points(self.map, parameters, count)

@@ -13,7 +13,7 @@ from se_symbolic.dynamics.continuation import Axis, Curve, Station
 from se_symbolic.dynamics.float_rows import edge_multipliers
 from se_symbolic.dynamics.line import TOUCHING
 from se_symbolic.dynamics.search import attractors
-from se_symbolic.dynamics.step_map import ROUGH, Attractor, Parameters, StepMap
+from se_symbolic.dynamics.step_map import LOW, ROUGH, Attractor, Parameters, StepMap
 from se_symbolic.errors import ComputationError, InputError
 
 _EVEN, _PER_DECADE = 13, 2
@@ -73,11 +73,12 @@ class Survey:
             self.values, self.floor = _evenly(low, high), (high - low) / _EVEN
             self.axis = Axis(name, self.floor)
 
-    @property
-    def is_seeded(self) -> bool:
-        """Whether the start is our own small overlap, which stands for any that is small."""
-        chart = self.map.system.chart
-        return bool(chart and (chart.is_joint or chart.bounded) and not self.map.model.start)
+    def is_seeded_beside(self, sample: Sample) -> bool:
+        """Whether its point has no overlap, and the start is our own small one."""
+        chart, point = self.map.system.chart, sample.attractor.point
+        if not (chart and point) or self.map.model.start:
+            return False
+        return not point.at[0] if chart.is_joint else bool(chart.bounded) and point.edges == (LOW,)
 
     def at(self, values: Iterable[float]) -> list[Sample]:
         places = np.array(list(values))

@@ -4,7 +4,7 @@ Between each two samples, the branch of the point reached is followed. Where it 
 sample's point, stable all the way, there is no threshold. Anything else must be explained.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -14,9 +14,10 @@ import mpmath
 import numpy as np
 
 from se_symbolic.dynamics import bifurcations
+from se_symbolic.dynamics.arcs import ALIKE, FAINT, Arc, arc_from, is_leap, without_slow_ends
 from se_symbolic.dynamics.bifurcations import Equation
 from se_symbolic.dynamics.branch import working_precision
-from se_symbolic.dynamics.continuation import Stalled, Station
+from se_symbolic.dynamics.continuation import Station
 from se_symbolic.dynamics.fixed_points import to_digits
 from se_symbolic.dynamics.line import TOUCHING
 from se_symbolic.dynamics.step_map import ROUGH
@@ -29,14 +30,8 @@ from se_symbolic.results import Look, Numerical, Progress, reporting
 _SIDES_ON_A_LINE, _SIDES = (1e-6, 1e-4, 1e-2), (2e-3, 1e-2, 4e-2)
 _NARROWEST = 1e-5  # a relative width at which a change that is still unexplained is a basin's
 _MOST_SPLITS = 60
-_LEAP = 20  # times the move of a branch, past which two points do not lie on it
-_PAST, _SLACK = (
-    0.02,
-    1e-6,
-)  # relative: how far past its stations a fold may lie, and any other event
+_PAST, _SLACK = 0.02, 1e-6  # relative: how far past its stations a fold, or another event, may lie
 _SAME = 1e-9  # relative: thresholds that lie closer are one
-_ALIKE = 1e-3  # two stations at one value are the same if place and margin differ by less
-_FAINT = 1e-5  # a margin, and a distance in the parameter, within which a branch nears an edge
 _SEED = (
     "The change of stability is the threshold as the start's overlap tends to 0. From the default "
     "start the trajectory leaves that point slightly before. Give a start to solve for that value."
@@ -71,99 +66,6 @@ class Event(NamedTuple):
     equation: Equation
 
 
-class Arc(NamedTuple):
-    """How far the branch of one sample leads toward another."""
-
-    joins: bool = False  # it is stable all the way, and ends at the other's point
-    arrives: bool = False  # it is stable all the way
-    stop: tuple[Station, Station] | None = None  # between which it loses stability, or turns
-    stalled: str = ""
-    last: Station | None = None  # the furthest that it was followed while stable
-    path: tuple[Station, ...] = ()  # the stations before the stop
-
-
-def _arc(start: Sample, end: Sample, known: Sequence[Station] = ()) -> Arc:
-    """`known` holds stations to which the branch has been followed that way before."""
-    curve, here, way = start.curve, start.station, 1 if end.value > start.value else -1
-    if not (curve and here):
-        return Arc()
-    path = [station for station in known if way * (end.value - station.value) > 0]
-    here = path[-1] if path else here._replace(tangent=way * here.tangent)
-    goal = end.attractor.point
-    is_alike = (
-        goal
-        and end.curve
-        and (goal.edges, end.curve.branch.free) == (here.point.edges, curve.branch.free)
-    )
-    there = end.station if is_alike else None
-
-    def is_beside_goal(station: Station) -> bool:
-        if not there or station.margin * there.margin <= 0:
-            return False
-        return curve.joins(station, there._replace(tangent=way * there.tangent))
-
-    if is_beside_goal(here):
-        return Arc(joins=True)
-    # Where a point of the scan's last decade would lie, if the other's is beyond the scan.
-    beyond = goal if goal and goal.on_edge and not end.curve else None
-    try:
-        for station in curve.follow(here, (start.value, end.value)):
-            if here.margin > 0 >= station.margin or way * station.tangent[-1] < 0:
-                return Arc(stop=(here, station), path=tuple(path))
-            path.append(here := station)
-            if (
-                is_beside_goal(here)
-                or beyond
-                and all(
-                    edge * (x - y) > 0
-                    for x, y, edge in zip(here.point.at, beyond.at, beyond.edges, strict=True)
-                    if edge
-                )
-            ):
-                return Arc(joins=True)
-    except Stalled as error:
-        # Both may lie on the last stretch before the edge, which is too neutral to be followed.
-        is_last_stretch = (
-            there
-            and all(0 < station.margin < _FAINT for station in (here, there))
-            and abs(here.z[-1] - there.z[-1]) < _FAINT
-        )
-        return Arc(joins=bool(is_last_stretch), stalled=str(error), last=here)
-    if goal and not is_alike and goal.edges == here.point.edges and not goal.on_edge:
-        # A signed variable may pass through 0 just there.
-        gaps = [abs(x - y) / (abs(y) + 1) for x, y in zip(here.point.at, goal.at, strict=True)]
-        return Arc(joins=bool(here.margin > 1e-3 and max(gaps) < 1e-7), arrives=True)
-    is_same = (
-        there
-        and (np.abs(here.z - there.z) < _ALIKE * curve.weights(here.z)).all()
-        and abs(here.margin - there.margin) < _ALIKE
-    )
-    return Arc(joins=bool(is_same), arrives=True, last=here)
-
-
-def _is_leap(a: Sample, b: Sample) -> bool:
-    """Whether their points lie far further apart than either branch moves between them."""
-    if not (a.station and b.station):
-        return False
-    if len(a.station.z) != len(b.station.z):
-        return a.station.point.edges != b.station.point.edges
-    gap = np.abs(a.station.z - b.station.z)
-    tangents = np.abs([a.station.tangent, b.station.tangent])
-    return bool((gap.max() * tangents[:, -1] > _LEAP * gap[-1] * tangents.max(axis=1)).all())
-
-
-def _without_slow_ends(samples: list[Sample]) -> list[Sample]:
-    """Toward a step size of 0 no orbit settles in time, but the branch shows that it is stable."""
-    span = samples[-1].value - samples[0].value
-    for way in (1, -1):
-        kept = samples[::way]
-        first = next((i for i, s in enumerate(kept) if not s.attractor.is_creeping), 0)
-        last = _arc(kept[first], kept[0]).last if first else None
-        if last and last.margin > 0 and abs(last.value - kept[0].value) < _FAINT * span:
-            samples = kept[first:][::way]
-    return samples
-
-
 class Explanation:
     def __init__(self, survey: Survey) -> None:
         self.survey, self.map, self.name, self.splits = survey, survey.map, survey.axis.name, 0
@@ -195,7 +97,7 @@ class Explanation:
         is_plain = second.point and (second.point.on_edge or not all(second.point.at))
         arcs = []
         for start, end in ((b, a), (a, b)) if is_plain else ((a, b), (b, a)):
-            arcs.append(arc := _arc(start, end))
+            arcs.append(arc := arc_from(start, end))
             if arc.joins and not arcs[0].stop:  # a stop that was seen must be explained
                 return []
             for event in self.events(*arc.stop) if arc.stop else ():
@@ -258,24 +160,24 @@ class Explanation:
             return [{a.value: a, b.value: b}.get(sample.value, sample) for sample in found]
 
         def is_followed(sample: Sample) -> bool:
-            return sample is start or _arc(start, sample, arc.path).joins
+            return sample is start or arc_from(start, sample, arc.path).joins
 
         for share in _SIDES_ON_A_LINE if self.map.size == 1 else _SIDES:
             *closer, near, far = beside(*dict.fromkeys([-_SIDES_ON_A_LINE[0], -share, share]))
             nearest = [*closer, near][0]
             # From a small start, it may leave for a distant point just before the branch ends.
-            is_sure = nearest.station and nearest.station.margin > _ALIKE
+            is_sure = nearest.station and nearest.station.margin > ALIKE
             if nearest.attractor.is_leaving or is_sure and not is_followed(nearest):
-                if not (self.survey.is_seeded and event.kind == "stability"):
+                if not (self.survey.is_seeded_beside(start) and event.kind == "stability"):
                     return None
                 self.left_early.add(event.value)
             # So near a crossing, the search may not tell the two branches apart.
-            if far.attractor.reason == TOUCHING or far.station and -_FAINT < far.station.margin < 0:
+            if far.attractor.reason == TOUCHING or far.station and -FAINT < far.station.margin < 0:
                 continue
             # No branch need be followed into its fold to see that it ends there.
             is_stable = far.station and far.station.margin > 0
-            is_left = event.kind == "fold" and _is_leap(near, far)
-            is_left = is_left or not (is_stable and _arc(near, far).joins)
+            is_left = event.kind == "fold" and is_leap(near, far)
+            is_left = is_left or not (is_stable and arc_from(near, far).joins)
             if event.kind == "fold" and not is_left:  # sides further off could hold another fold
                 return None
             # On an edge a margin is only near its limit, and may have the wrong sign so close by.
@@ -310,7 +212,7 @@ def threshold(explanation: Explanation, digits: int, progress: Progress | None) 
     with working_precision():
         samples = survey.samples()
         marginal = [end for end, s in ((low, samples[0]), (high, samples[-1])) if s.is_marginal]
-        samples = _without_slow_ends(survey.without_marginal_ends(samples))
+        samples = without_slow_ends(survey.without_marginal_ends(samples))
         pairs = reporting(list(pairwise(samples)), progress, more=1)
         events = [event for pair in pairs for event in explanation.between(*pair)]
     # A start on a point that is unstable at one value alone makes a change on either side of it.
@@ -325,8 +227,8 @@ def threshold(explanation: Explanation, digits: int, progress: Progress | None) 
     if not events:
         reached = [sample.attractor.outcome == "fixed point" for sample in samples]
         raise ComputationError(
-            f"There is no threshold for {name} from {low:g} to {high:g}: {survey.subject} stays "
-            f"on one branch at the {len(samples)} values tried. Try another range."
+            f"The search finds no threshold for {name} from {low:g} to {high:g}: {survey.subject} "
+            f"stays on one branch at the {len(samples)} values tried. Try another range."
             if all(reached)
             else f"No fixed point is reached at {len(samples)} values of {name} from {low:g} to "
             f"{high:g}, so there is no branch to follow, and no threshold. Try another range."

@@ -1,0 +1,123 @@
+"""States that end on a bound, and the boundaries and outcomes of a sweep."""
+
+import mpmath as mp
+import pytest
+from oracles import assert_digits
+
+import se_symbolic as se
+
+RELU_CORRELATION = "(sqrt(1 - c**2) + c*(pi - acos(c)))/pi"
+
+
+def test_a_fixed_point_at_the_scale_itself_is_no_touch():
+    found = se.fixed_points(se.custom("u_next = 0.6 + 0.4*u**2", start={"u": 0}), digits=10)
+    assert [float(point["u"]) for point in found.fixed_points] == [1, 1.5]
+
+
+@pytest.mark.parametrize(
+    ("formula", "points", "multiplier"),
+    [
+        (f"0.1 + 0.9*{RELU_CORRELATION}", [1], 0.9),
+        ("0.1 + 1.8*E(relu(W)*relu(c*W + sqrt(1 - c**2)*W2))", [1], 0.9),
+        ("2/pi*asin(c)", [-1, 0, 1], 2 / mp.pi),
+    ],
+)
+def test_a_correlation_is_bounded_by_its_own_formula(formula, points, multiplier):
+    found = se.fixed_points(se.custom(f"c_next = {formula}", start={"c": 0.2}), digits=10)
+    assert [round(float(point["c"]), 9) for point in found.fixed_points] == points
+    assert_digits(found.reached.multiplier, multiplier, 10)
+
+
+def test_a_multiplier_of_1_is_shown_as_marginal():
+    found = se.fixed_points(se.custom(f"c_next = {RELU_CORRELATION}", start={"c": 0}), digits=8)
+    assert "marginal" in repr(found) and not found.reached.stable
+
+
+def test_the_multiplier_on_a_bound_where_a_double_integral_cancels():
+    line = "c_next = (sb + E(tanh(W)*tanh(c*W + sqrt(1 - c**2)*W2)))/(sb + E(tanh(W)**2))"
+    (found,) = se.sweep(se.custom(line, start={"c": 0.5}), vary={"sb": [0.1]})["multiplier"]
+    slope, size = (
+        mp.quad(lambda w, h=h: h(w) * mp.npdf(w), [-mp.inf, 0, mp.inf])
+        for h in (lambda w: mp.sech(w) ** 4, lambda w: mp.tanh(w) ** 2)
+    )
+    assert_digits(found, slope / (0.1 + size), 6)
+
+
+def test_a_boundary_across_which_the_state_changes_its_sign():
+    magnet = se.custom("m_next = tanh(b*(m + h))", start={"m": -1})
+
+    def boundary(**values):
+        swept = se.sweep(magnet, vary=values)
+        return [[tuple(map(float, place)) for place in pair] for pair in swept.boundary]
+
+    # The fold is at h = 0.266. Below b = 1 the state passes through 0 smoothly.
+    assert boundary(b=[2], h=[-0.5, 0, 0.5, 1]) == [[(2, 0), (2, 0.5)]]
+    assert boundary(b=[0.5], h=[-0.5, 0, 0.25]) == boundary(b=[0.5], h=[-0.5, 0.25]) == []
+    assert boundary(b=[0.5, 1.5, 2], h=[0]) == [[(0.5, 0), (1.5, 0)]]
+
+
+def test_a_bound_that_changes_sides_with_the_parameter_is_no_edge():
+    model = se.custom("x_next = sqrt(1 + a*x)", start={"x": 0.3})
+    swept = se.sweep(model, vary={"a": [-0.5, -0.25, 0.25, 0.5]}, digits=8)
+    for a, x in zip(swept["a"], swept["x"], strict=True):
+        assert_digits(x, (float(a) + mp.sqrt(float(a) ** 2 + 4)) / 2, 8)
+    assert swept.boundary == []
+    assert_digits(se.solve(model, vary="a=0.3", so_that="x = 0.9")["a"], -mp.mpf(19) / 90, 15)
+
+
+@pytest.mark.parametrize("start", [0.001, 0.01])
+def test_a_first_order_line_is_found_from_a_small_start_and_a_critical_point_is_none(start):
+    def boundary(b):
+        model = se.custom(f"m_next = tanh({b}*m + h)", start={"m": start})
+        return se.sweep(model, vary={"h": [-0.3, -0.1, 0.125, 0.3]}).boundary
+
+    assert [[float(h) for (h,) in pair] for pair in boundary(2)] == [[-0.1, 0.125]]
+    assert boundary(1) == []
+
+
+def test_an_orbit_that_converges_too_slowly_to_tell_is_not_called_irregular():
+    logistic = se.custom("x_next = r*x*(1 - x)", start={"x": 0.3})
+    assert se.sweep(logistic, vary={"r": [3, 3.9]})["outcome"] == ["undecided", "irregular"]
+
+
+def test_a_periodic_map_is_refused_until_its_state_is_bounded():
+    line = "x_next = x + 0.2 - sin(x)/2"
+    with pytest.raises(se.ComputationError, match="more than 500 fixed points"):
+        se.fixed_points(se.custom(line, start={"x": 0}))
+    found = se.fixed_points(se.custom(line, start={"x": 0}, assume=["x > -4", "x < 4"]), digits=12)
+    assert_digits(found.reached["x"], mp.asin(0.4), 12)
+
+
+def test_a_slow_variable_that_leaves_is_not_hidden_by_a_fast_one():
+    lines = ["m_next = (exp(b*m) - 1)/(exp(b*m) + 2)", "y_next = y/2 + m + 1"]
+    model = se.custom(lines, start={"m": 0.001, "y": 0})
+    # The start lies in the basin of m = 0 only for b < 2.9985.
+    below, above = se.sweep(model, vary={"b": [2.9, 2.9995]})["m"]
+    assert below == 0 and above != 0
+
+
+def test_a_corner_of_the_domain_is_listed_once():
+    lines = ["u_next = E(tanh(1.2*v + sqrt(1.2*v)*W))", "v_next = 0.6*u/(1 + 0.6*u)"]
+    found = se.fixed_points(se.custom(lines, start={"u": 0.1, "v": 0.1}, assume="u >= 0"), digits=8)
+    assert found.fixed_points == (found.reached,)
+    assert_digits(found.reached.multiplier, mp.sqrt(0.72), 8)
+
+
+@pytest.mark.parametrize(
+    ("formula", "guess", "x", "inverse"),
+    [
+        ("1 - exp(-a*x)", 1.5, "0.1", lambda x: -mp.log(1 - x) / x),
+        ("a*(1 - (1 - x)**5)**2", 0.5, "0.3", lambda x: x / (1 - (1 - x) ** 5) ** 2),
+    ],
+)
+def test_solve_keeps_to_a_branch_that_ends_nearby(formula, guess, x, inverse):
+    model = se.custom(f"x_next = {formula}", start={"x": 1})
+    with mp.workdps(30):
+        assert_digits(
+            se.solve(model, vary={"a": guess}, so_that=f"x = {x}")["a"], inverse(mp.mpf(x)), 20
+        )
+
+
+def test_tune_where_the_state_itself_is_0_at_its_least():
+    model = se.custom("x_next = x/2 + (a - 0.7)**2", start={"x": 1})
+    assert_digits(se.tune(model, vary="a", between=(0, 1), minimize="x", digits=10).value, 0.7, 10)
