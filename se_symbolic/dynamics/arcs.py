@@ -8,6 +8,7 @@ import numpy as np
 from se_symbolic.dynamics.continuation import Stalled, Station
 from se_symbolic.dynamics.survey import Sample
 
+_SLOW = 1e-2  # a margin small enough to explain an orbit that does not settle
 _LEAP = 20  # times the move of a branch, past which two points do not lie on it
 ALIKE = 1e-3  # two stations at one value are the same if place and margin differ by less
 FAINT = 1e-5  # a margin, and a distance in the parameter, within which a branch nears an edge
@@ -101,6 +102,6 @@ def without_slow_ends(samples: list[Sample]) -> list[Sample]:
         kept = samples[::way]
         first = next((i for i, s in enumerate(kept) if not s.attractor.is_creeping), 0)
         last = arc_from(kept[first], kept[0]).last if first else None
-        if last and last.margin > 0 and abs(last.value - kept[0].value) < FAINT * span:
+        if last and 0 < last.margin < _SLOW and abs(last.value - kept[0].value) < FAINT * span:
             samples = kept[first:][::way]
     return samples

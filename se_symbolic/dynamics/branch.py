@@ -217,7 +217,7 @@ class Branch:
         """Whether the Jacobian's limit depends on the direction from which the edge is met, as it
         does for a threshold in proportion to tau. The multiplier is then the factor by which the
         variance shrinks along the direction that the step keeps."""
-        if not (self.map.chart.is_joint and self.free):
+        if not self.map.chart.is_joint:
             return False
         aside = [at[0] + self.units(at, parameters)[0], at[1]]
         a, b = (
@@ -227,7 +227,16 @@ class Branch:
         return abs(a - b) > 1e-4 * max(a, b, 1)
 
     def on_ray(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Vector:
-        """The point beside it whose moves in the overlap shrink as the deviation does."""
+        """The point beside it whose moves in the overlap shrink as the deviation does. With no
+        overlap it is where an orbit from the Bayes line goes, if that keeps to one factor."""
+        if not self.free:
+            orbit = [[at[1], at[1]]]
+            for _ in range(3):
+                orbit.append(self.map.image(orbit[-1], parameters, accuracy))
+            a, b, c = (variance for _, variance in orbit[1:])
+            if not abs(a * c - b * b) < _TIE * b * b:
+                raise ComputationError("The step has no multiplier at the state 0. Use evolve.")
+            return orbit[1]
 
         def residual(unknowns: Vector) -> Vector:
             first = self.image([unknowns[0], at[1]], parameters, accuracy)

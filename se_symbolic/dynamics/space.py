@@ -224,12 +224,13 @@ class SpaceSearch:
         if np.isnan(tail[-1]).any():
             return Attractor("failed", reason="The step has no finite real value on the way.")
         states = self._compared(self.coordinates(tail.T, np.ones(1)).T)
+        held = self._compared(self.coordinates(self._within(tail.T), np.ones(1)).T)  # on the edges
         is_leaving = False
         for point in filter(None, (inner, edge)):
             target = self._compared(np.array(point.at) / self.scale[k])
-            gaps = np.linalg.norm(states - target, axis=1) / max(np.linalg.norm(target), 1e-3)
+            gaps = np.linalg.norm(held - target, axis=1) / max(np.linalg.norm(target), 1e-3)
             # A basin may be as small as the margin, whatever the faster variables have done.
-            offsets = np.abs(states[-1] - target) / (np.abs(target) + 1)
+            offsets = np.abs(held[-1] - target) / (np.abs(target) + 1)
             is_in_basin = offsets.max() < _BASIN * (1 - abs(point.slope))
             half = min(len(gaps) // 2, LONGEST_PERIOD)
             nearing = gaps[-half:].max() < gaps[-2 * half : -half].max() and (

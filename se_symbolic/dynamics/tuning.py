@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from math import isclose
 from typing import NamedTuple
 
 import mpmath
@@ -178,8 +179,11 @@ def tuning(
         or separation(there.attractor, Attractor("fixed point", best.point)) > 0.05
         and there.curve
     ):
+        others = [s.value for s in samples if not isclose(s.value, best.value, rel_tol=_NUDGE)]
+        low = max([survey.low, *[value for value in others if value < best.value]])
+        high = min([survey.high, *[value for value in others if value > best.value]])
         raise ComputationError(
-            f"The least {column} lies at a threshold, near {name} = {best.value:.4g}. "
+            f"The least {column} lies at a threshold, between {name} = {low:.4g} and {high:.4g}. "
             "Find it with threshold."
         )
     if best.place == "end":

@@ -1,5 +1,7 @@
 """States that end on a bound, and the boundaries and outcomes of a sweep."""
 
+import re
+
 import mpmath as mp
 import pytest
 from oracles import assert_digits
@@ -121,3 +123,36 @@ def test_solve_keeps_to_a_branch_that_ends_nearby(formula, guess, x, inverse):
 def test_tune_where_the_state_itself_is_0_at_its_least():
     model = se.custom("x_next = x/2 + (a - 0.7)**2", start={"x": 1})
     assert_digits(se.tune(model, vary="a", between=(0, 1), minimize="x", digits=10).value, 0.7, 10)
+
+
+def _amplitude_retrieval(**keys):
+    """With the posterior mean typed by hand, so that both variables of the state are searched."""
+    return se.gamp(
+        "x/(gain + tau2/gain)", "y*sign(p) - p", channel="abs(z)", prior="gaussian", **keys
+    )
+
+
+@pytest.mark.parametrize("delta", [0.6, 2, 3])
+def test_the_state_0_where_the_step_has_no_jacobian(delta):
+    found = se.fixed_points(_amplitude_retrieval(delta=delta), digits=8)
+    origin = found.fixed_points[0]
+    assert origin["sigma2"] == 0 and (found.reached is origin) == (delta < 3)
+    assert_digits(origin.multiplier, 4 * delta / mp.pi**2, 8)
+
+
+def test_the_basin_of_the_state_0():
+    found = se.threshold(_amplitude_retrieval(), vary="delta", between=(2, 4), digits=8)
+    q = mp.mpf("0.01")  # the start, which is a fixed point where g**2/(g**2 + T/delta) = q
+    g, root = 2 / mp.pi * mp.asin(mp.sqrt(q)), mp.sqrt(q)
+    T = 1 + q - 4 / mp.pi * root * (mp.sqrt(1 - q) + root * mp.asin(root))
+    assert found.kind == "basin"
+    assert_digits(found.value, q * T / (1 - q) / g**2, 8)
+
+
+def test_tune_brackets_the_threshold_at_which_its_least_value_lies():
+    model = se.custom(["x_next = a + tanh(2*x)", "cost = a - x/2"], start={"x": -2})
+    with pytest.raises(se.ComputationError, match="at a threshold") as refusal:
+        se.tune(model, vary="a", between=(-0.1, 1), minimize="cost")
+    low, high = re.search(r"a = (\S+) and (\S+)\. ", str(refusal.value)).groups()
+    u = mp.acosh(mp.sqrt(2))
+    assert float(low) < mp.tanh(u) - u / 2 < float(high)
