@@ -10,6 +10,7 @@ import mpmath
 import numpy as np
 
 from se_symbolic.dynamics.newton import Newton
+from se_symbolic.dynamics.rays import ray_from_zero
 from se_symbolic.dynamics.step_map import HIGH, LOW, ROUGH, SIZE, Parameters, Point, StepMap, Vector
 from se_symbolic.errors import ComputationError
 from se_symbolic.numerics.doubts import PROOF_ONLY, running
@@ -227,16 +228,9 @@ class Branch:
         return abs(a - b) > 1e-4 * max(a, b, 1)
 
     def on_ray(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Vector:
-        """The point beside it whose moves in the overlap shrink as the deviation does. With no
-        overlap it is where an orbit from the Bayes line goes, if that keeps to one factor."""
+        """The point beside it whose moves in the overlap shrink as the deviation does."""
         if not self.free:
-            orbit = [[at[1], at[1]]]
-            for _ in range(3):
-                orbit.append(self.map.image(orbit[-1], parameters, accuracy))
-            a, b, c = (variance for _, variance in orbit[1:])
-            if not abs(a * c - b * b) < _TIE * b * b:
-                raise ComputationError("The step has no multiplier at the state 0. Use evolve.")
-            return orbit[1]
+            return ray_from_zero(self.map, at[1], parameters, accuracy)
 
         def residual(unknowns: Vector) -> Vector:
             first = self.image([unknowns[0], at[1]], parameters, accuracy)
@@ -261,7 +255,10 @@ class Branch:
 
     def _row(self, parameters: Parameters, accuracy: Accuracy, depth: int) -> dict[str, Estimate]:
         at, names = self.solved(parameters, accuracy, depth), self.map.columns
-        known = self.map.precisely(at, parameters, names, accuracy)
+        is_zero = self.point.on_edge and self.map.is_origin(at)
+        turns = is_zero and self.has_no_jacobian(at, parameters)
+        place = self.on_ray(at, parameters, accuracy) if turns else at
+        known = self.map.precisely(place, parameters, names, accuracy)
         row = {name.name: estimate(self.map.k, known[name]) for name in names}
         return row | {"multiplier": self.multiplier(at, parameters, accuracy)} if at else row
 

@@ -5,7 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from se_symbolic.dynamics.orbits import LONGEST_PERIOD, unsettled
-from se_symbolic.dynamics.step_map import HIGH, LOW, Attractor, Parameters, Point, StepMap, one
+from se_symbolic.dynamics.step_map import (
+    HIGH,
+    LOW,
+    STEEPEST_RAY,
+    Attractor,
+    Parameters,
+    Point,
+    StepMap,
+    one,
+)
 
 _EDGE = -np.log(1e-8)  # the logarithm at which float64 stands in for an edge
 _NEAR_EDGE = -np.log(1e-2)
@@ -16,6 +25,7 @@ _DIFFERENCE = 1e-4  # the step of the Jacobian's central differences, in `_units
 _LONGEST_MOVE = 1.5  # of Newton's method, in about the same
 _MET_MOVE, _MET_RESIDUAL = 1e-4, 1e-3  # below which a point is proposed
 _BASIN = 0.1  # times a point's margin: the distance within which it is taken to attract
+_SETTLED = 1e-5  # the relative turn of a ray in a step
 _MOST_GROWTH = 1e4  # of the distance from an edge in a step, past which the edge is not fixed
 _DIVERGED, _DIVERGED_LOG = 1e75, 345  # an amplitude, and the logarithm of its square
 
@@ -63,7 +73,11 @@ class SpaceSearch:
         low, high = (
             np.where(kind, _EDGE, np.inf)[:, None] for kind in (self.is_positive, self.is_bounded)
         )
-        return np.clip(z, -low, high)
+        clipped = np.clip(z, -low, high)
+        if self.map.chart.is_joint:  # near the state 0 a step depends on the ray, so that is kept
+            is_near = np.abs(_ray(z)) < STEEPEST_RAY
+            clipped[0] = np.where(is_near, z[0] * np.exp((clipped[1] - z[1]) / 2), z[0])
+        return clipped
 
     def _is_inside(self, z: np.ndarray) -> np.ndarray:
         far = np.where(self.is_positive, 70, 1e30)[:, None]
@@ -223,6 +237,13 @@ class SpaceSearch:
             return Attractor("diverged", branch=("diverged",))
         if np.isnan(tail[-1]).any():
             return Attractor("failed", reason="The step has no finite real value on the way.")
+        is_sinking = False
+        if self.map.chart.is_joint:  # toward 0 it may sink while its ray turns, and then rise again
+            (before, now), fall = np.abs(_ray(tail[-2:].T)), tail[-1, 1] - max(tail[-2, 1], -_EDGE)
+            is_sinking = fall < 0 and (last or now <= before * (1 + _SETTLED))
+            if is_sinking and now < STEEPEST_RAY and tail[-2, 1] < -_EDGE:
+                origin = Point((0.0, self.scale[k] * np.exp(-_EDGE)), (0, LOW), np.exp(fall))
+                return Attractor("fixed point", origin, branch=(origin.edges, (True, False)))
         states = self._compared(self.coordinates(tail.T, np.ones(1)).T)
         held = self._compared(self.coordinates(self._within(tail.T), np.ones(1)).T)  # on the edges
         is_leaving = False
@@ -244,7 +265,9 @@ class SpaceSearch:
                 and not tail[:, ~self.is_positive].any(axis=0).all()
                 or not gaps.any()
             )
-            if abs(point.slope) < 1 and (nearing or gaps[-1] < 1e-3 and is_in_basin) or pinned:
+            is_origin = point.on_edge and self.map.is_origin(point.at, self.scale[k])
+            is_reached = abs(point.slope) < 1 and (nearing or gaps[-1] < 1e-3 and is_in_basin)
+            if (is_reached or pinned) and (is_sinking or not is_origin):
                 return Attractor(
                     "fixed point", point, branch=(point.edges, tuple(x == 0 for x in point.at))
                 )
@@ -255,6 +278,11 @@ class SpaceSearch:
             return Attractor("diverged", branch=("diverged",))
         found = unsettled(states)
         return replace(found, is_leaving=is_leaving and found.is_creeping)
+
+
+def _ray(z: np.ndarray) -> np.ndarray:
+    """The overlap over the deviation."""
+    return z[0] * np.exp(-z[1] / 2)
 
 
 def distinct(points: list[Point]) -> list[Point]:

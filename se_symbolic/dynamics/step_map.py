@@ -35,6 +35,7 @@ Vector = list[mpmath.mpf]
 LOW, HIGH = -1, 1  # the ends of a coordinate: 0, or minus infinity if it is signed; and infinity
 ROUGH = Accuracy(36)  # what a search asks for
 SIZE = Accuracy(16)  # enough to tell how near to 0 a value is
+STEEPEST_RAY = 10  # the overlap over the deviation, as both tend to 0
 _NEAR_A_BREAK = 1e-7  # relative; a search places a point better than this
 _REMARKS = ("multiplier", "stable", "on_edge", "reached", "outcome", "reason", "bounds")
 
@@ -197,6 +198,10 @@ class StepMap:
         """Apart from the step, so that no search pays for it."""
         formulas = self.step.derived | self.step.derived_after(self.step.model.potential_lines())
         return Vectorised(needed(self._on_chart(formulas), [POTENTIAL]))
+
+    def is_origin(self, at: Sequence[Any], scale: float = 1) -> bool:
+        """Whether a point on the joint chart's edge is the state 0: its overlap fades too."""
+        return self.chart.is_joint and bool(at[0] ** 2 < STEEPEST_RAY**2 * at[1] * scale)
 
     def depths(self, bits: int = 0) -> tuple[int, int]:
         """Bits from an edge, past the search, that show a limit to so many bits. It may converge

@@ -138,7 +138,7 @@ class _Objective:
                     lambda share: rise(share) / (rise(end) - rise(0)),
                     (0, end),
                     solver="pegasus",
-                    tol=_NUDGE / 10,
+                    tol=2.0**-self.accuracy.bits / _NUDGE * 8,  # above the noise of a difference
                     maxsteps=60,
                     verify=False,
                 )
@@ -183,8 +183,8 @@ def tuning(
         low = max([survey.low, *[value for value in others if value < best.value]])
         high = min([survey.high, *[value for value in others if value > best.value]])
         raise ComputationError(
-            f"The least {column} lies at a threshold, between {name} = {low:.4g} and {high:.4g}. "
-            "Find it with threshold."
+            f"The least {column} lies at a threshold or a corner, between {name} = {low:.4g} and "
+            f"{high:.4g}. Find it with threshold, or a sweep."
         )
     if best.place == "end":
         end = min(ends, key=lambda end: abs(float(end) - best.value))

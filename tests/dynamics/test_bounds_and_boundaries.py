@@ -156,3 +156,31 @@ def test_tune_brackets_the_threshold_at_which_its_least_value_lies():
     low, high = re.search(r"a = (\S+) and (\S+)\. ", str(refusal.value)).groups()
     u = mp.acosh(mp.sqrt(2))
     assert float(low) < mp.tanh(u) - u / 2 < float(high)
+
+
+def test_an_orbit_that_sinks_toward_0_while_its_ray_turns_may_rise_again():
+    model = se.spiked("soft(x, tau)", prior="bernoulli_rademacher(0.1)")
+    swept = se.sweep(model, vary={"snr": [170, 200]}, digits=8)
+    assert swept["outcome"] == ["fixed point", "diverged"]
+
+    def moments(a):  # of soft(a + W, 1)
+        sides = [
+            (u * mp.ncdf(u) + mp.npdf(u), (1 + u**2) * mp.ncdf(u) + u * mp.npdf(u))
+            for u in (a - 1, -a - 1)
+        ]
+        return sides[0][0] - sides[1][0], sides[0][1] + sides[1][1]
+
+    a = mp.mpf(1)  # gain/tau
+    for _ in range(100):
+        square = (moments(a)[1] + 9 * moments(0)[1]) / 10
+        a = mp.sqrt(170 / square) * moments(a)[0] / 10
+    assert_digits(swept["multiplier"][0], square, 8)
+
+
+def test_the_columns_at_the_state_0_are_those_of_the_ray_that_reaches_it():
+    found = se.fixed_points(se.spiked("relu(x)", prior="bernoulli(0.2)", snr=10), digits=10)
+    a = mp.mpf(1)  # gain/tau
+    for _ in range(100):
+        square = 0.2 * ((1 + a**2) * mp.ncdf(a) + a * mp.npdf(a)) + 0.4
+        a = mp.sqrt(10 / square) * 0.2 * (a * mp.ncdf(a) + mp.npdf(a))
+    assert_digits(found.reached["div_f"], 0.4 + 0.2 * mp.ncdf(a), 10)
