@@ -43,7 +43,7 @@ class Spectrum(Distribution):
         elif self.rank(facts) != 1:
             raise ComputationError(f"E({h}) is not defined: some eigenvalues are 0.")
         if total.has(_RANK) and not total.has(Expect) and not factor(total).has(_RANK):
-            return total.xreplace({_RANK: sp.S.One})
+            return replaced(total, {_RANK: sp.S.One})
         return total.xreplace({_RANK: self.rank(facts)}) if total.has(_RANK) else total
 
     def supports(self) -> list[tuple[sp.Expr | None, sp.Expr | None]]:
