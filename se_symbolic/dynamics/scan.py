@@ -162,17 +162,19 @@ class Scan:
                     [self.coordinate(owner[where], u[where])], one(self.parameters, owner[where])
                 )
                 found[where] = evaluate(inputs, [self.map.drift])[0]
-        if (
-            not self.map.formulas.formulas.dimensions
-        ):  # so balls are cheap, and noise makes no roots
-            around = np.clip(
-                after[..., None] + np.arange(-_PROBES, _PROBES), 0, len(self.grid.T) - 1
-            )
-            noise = self.rounding[owner[..., None], around].max(axis=-1)
-            lost = (np.abs(found) < 4 * noise) & (noise > _ROUNDING)
-            inputs = self.map.inputs([self.coordinate(owner, u)], one(self.parameters, owner))
-            self.map.formulas.redone(found[None], lost, inputs, [self.map.drift], _SIGN_BITS)
+        if not self.map.formulas.formulas.dimensions:  # balls are cheap then
+            self._without_noise(found, owner, u, after)
         return found
+
+    def _without_noise(
+        self, drifts: np.ndarray, owner: np.ndarray, u: np.ndarray, after: np.ndarray
+    ) -> None:
+        """Take again those that rounding swamps, which would pass for many roots."""
+        around = np.clip(after[..., None] + np.arange(-_PROBES, _PROBES), 0, len(self.grid.T) - 1)
+        noise = self.rounding[owner[..., None], around].max(axis=-1)
+        lost = (np.abs(drifts) < 4 * noise) & (noise > _ROUNDING)
+        inputs = self.map.inputs([self.coordinate(owner, u)], one(self.parameters, owner))
+        self.map.formulas.redone(drifts[None], lost, inputs, [self.map.drift], _SIGN_BITS)
 
     def advanced(self, owner: np.ndarray, u: np.ndarray) -> np.ndarray:
         inputs = self.map.inputs([self.coordinate(owner, u)], one(self.parameters, owner))

@@ -57,7 +57,9 @@ def separation(a: Attractor, b: Attractor) -> float:
     floor = 1e-3 * sum(abs(x) + abs(y) for x, y in pairs) + 1e-9
     return float(
         sum(
-            abs(mpmath.log(x / y)) if x * y > 0 else abs(x - y) / (abs(x) + abs(y) + floor)
+            abs(mpmath.log(x / y))
+            if min(x, y) > 0 or max(x, y) < 0
+            else abs(x - y) / (abs(x) + abs(y) + floor)
             for x, y in pairs
         )
     )
