@@ -31,7 +31,7 @@ def arc_from(start: Sample, end: Sample, known: Sequence[Station] = ()) -> Arc:
     if not (curve and here):
         return Arc()
     path = [station for station in known if way * (end.value - station.value) > 0]
-    here = path[-1] if path else here._replace(tangent=way * here.tangent)
+    here = path[-1] if path else here.heading(way)
     goal = end.attractor.point
     is_alike = (
         goal
@@ -43,7 +43,7 @@ def arc_from(start: Sample, end: Sample, known: Sequence[Station] = ()) -> Arc:
     def is_beside_goal(station: Station) -> bool:
         if not there or station.margin * there.margin <= 0:
             return False
-        return curve.joins(station, there._replace(tangent=way * there.tangent))
+        return curve.joins(station, there.heading(way))
 
     if is_beside_goal(here):
         return Arc(joins=True)

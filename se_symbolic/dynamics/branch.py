@@ -44,8 +44,12 @@ class Branch:
         self.map, self.point, self.is_signed = step_map, point, step_map.is_signed.tolist()
         self.free = [i for i, x in enumerate(point.at) if x and not point.edges[i]]
         start = self.unknowns(point.at)
-        pairs = zip(self.free, start, strict=True)
-        self.newton = Newton(start, [abs(x) if self.is_signed[i] else 1 for i, x in pairs])
+        self.newton = Newton(start, self.scales(start))
+
+    def scales(self, unknowns: Vector) -> list[Any]:
+        return [
+            abs(x) if self.is_signed[i] else 1 for i, x in zip(self.free, unknowns, strict=True)
+        ]
 
     def unknowns(self, at: Any) -> Vector:
         return [mpmath.mpf(at[i]) if self.is_signed[i] else mpmath.log(at[i]) for i in self.free]
@@ -149,7 +153,7 @@ class Branch:
         """The eigenvalue of largest size. On an edge, the factor by which the distance shrinks."""
         if self.point.on_edge and (len(at) == 1 or self.has_no_jacobian(at, parameters)):
             at = self.on_ray(at, parameters, accuracy) if at[1:] else at
-            return self._shrinking(at[-1], self.map.image(at, parameters, accuracy)[-1])
+            return self._factor(at, parameters, accuracy)
         if self.map.guards and not self.point.on_edge:
             floats = {name: float(value) for name, value in parameters.items()}
             if self.map.is_near_a_break(np.array(at, float)[:, None], floats)[0]:
@@ -173,6 +177,9 @@ class Branch:
                 "so it has no multiplier. Use evolve."
             )
         return max(sides, key=abs)
+
+    def _factor(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> mpmath.mpf:
+        return self._shrinking(at[-1], self.map.image(at, parameters, accuracy)[-1])
 
     def _shrinking(self, here: mpmath.mpf, image: mpmath.mpf) -> mpmath.mpf:
         if self.point.edges[-1] == HIGH or self.is_signed[-1]:
@@ -206,13 +213,6 @@ class Branch:
         if any(abs(value - abs(largest)) <= _TIE * abs(largest) for value in values):
             return abs(largest)
         return largest.real if abs(largest.imag) < 1e-7 * abs(largest) else largest
-
-    def multiplier(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Estimate:
-        radius = abs(self.leading(at, parameters, accuracy))
-        noise = mpmath.ldexp(1, 4 - accuracy.bits)
-        return (
-            Estimate(radius, noise) if radius > 16 * noise else Estimate(mpmath.mpf(0), 16 * noise)
-        )
 
     def has_no_jacobian(self, at: Vector, parameters: Parameters) -> bool:
         """Whether the Jacobian's limit depends on the direction from which the edge is met, as it
@@ -257,10 +257,13 @@ class Branch:
         at, names = self.solved(parameters, accuracy, depth), self.map.columns
         is_zero = self.point.on_edge and self.map.is_origin(at)
         turns = is_zero and self.has_no_jacobian(at, parameters)
-        place = self.on_ray(at, parameters, accuracy) if turns else at
-        known = self.map.precisely(place, parameters, names, accuracy)
+        at = self.on_ray(at, parameters, accuracy) if turns else at
+        known = self.map.precisely(at, parameters, names, accuracy)
         row = {name.name: estimate(self.map.k, known[name]) for name in names}
-        return row | {"multiplier": self.multiplier(at, parameters, accuracy)} if at else row
+        if not at:
+            return row
+        leading = (self._factor if turns else self.leading)(at, parameters, accuracy)
+        return row | {"multiplier": _multiplier(leading, accuracy)}
 
     def _beside_edge(
         self, parameters: Parameters, accuracy: Accuracy, depth: int, plunges: bool
@@ -330,6 +333,11 @@ class Branch:
                 )
                 if edge
             )
+
+
+def _multiplier(leading: Any, accuracy: Accuracy) -> Estimate:
+    radius, noise = abs(leading), mpmath.ldexp(1, 4 - accuracy.bits)
+    return Estimate(radius, noise) if radius > 16 * noise else Estimate(mpmath.mpf(0), 16 * noise)
 
 
 def _off_zero(step_map: StepMap, point: Point, parameters: Parameters) -> Point:

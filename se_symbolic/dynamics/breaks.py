@@ -3,7 +3,6 @@
 import numpy as np
 
 from se_symbolic.dynamics.scan import Scan
-from se_symbolic.dynamics.step_map import one
 
 _PARTS, _ROUNDS = 32, 9  # a cell of the scan is cut so often, down to float64's own spacing
 
@@ -16,8 +15,7 @@ def breaks(scan: Scan) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return np.zeros(0, int), np.zeros(0), np.zeros(0)
 
     def signs(owner: np.ndarray, u: np.ndarray) -> np.ndarray:
-        inputs = step_map.inputs([scan.coordinate(owner, u)], one(scan.parameters, owner))
-        return np.sign(step_map.guarded.plain(inputs, list(step_map.guards)))
+        return np.sign(step_map.guarded.plain(scan.inputs(owner, u), list(step_map.guards)))
 
     first = signs(np.arange(scan.count)[:, None], grid)
     guard, owner, cell = np.nonzero(first[..., :-1] * first[..., 1:] < 0)

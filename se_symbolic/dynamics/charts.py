@@ -53,26 +53,25 @@ def _bounds(step: Step, name: sp.Symbol, ranges: Ranges) -> tuple[sp.Expr | None
     calls = [node for formula in step.formulas.values() for node in always_computed(formula)]
     gaps = [edge(condition) for condition, _ in step.domain]
     gaps += [1 - node.args[0] ** 2 for node in calls if isinstance(node, sp.asin | sp.acos)]
-    lows, highs = dict[sp.Expr, float](), dict[sp.Expr, float]()
-    for gap in gaps:
-        if gap is not None and gap.free_symbols - ranges.keys() == {name}:
-            for way, found in ((-1, lows), (1, highs)):
-                for zero, place in _outermost(gap, name, typical, way).items():
-                    if zero.is_number or all(
-                        zero in _outermost(gap, name, c, way) for c in corners
-                    ):
-                        found[zero] = place
-    return (
-        max(lows, key=lows.__getitem__, default=None),
-        min(highs, key=highs.__getitem__, default=None),
-    )
+    own = [gap for gap in gaps if gap is not None and gap.free_symbols - ranges.keys() == {name}]
+
+    def tightest(way: int) -> sp.Expr | None:
+        found = {
+            zero: way * place
+            for gap in own
+            for zero, place in _outermost(gap, name, typical, way).items()
+            if zero.is_number or all(zero in _outermost(gap, name, ends, way) for ends in corners)
+        }
+        return min(found, key=found.__getitem__, default=None)
+
+    return tightest(-1), tightest(1)
 
 
 def _outermost(
     gap: sp.Expr, name: sp.Symbol, values: Mapping[sp.Symbol, float], way: int
 ) -> dict[sp.Expr, float]:
     """The zeros beyond which, that way, it is negative, with their place at these values."""
-    polynomial, zeros = _with_zeros(gap, name)
+    polynomial, zeros = _polynomial(gap, name)
     places = {zero: zero.xreplace(sp.S(values)) for zero in zeros}
     real = {zero: float(place) for zero, place in places.items() if place.is_real}
     if not real:
@@ -83,7 +82,7 @@ def _outermost(
 
 
 @lru_cache(maxsize=200)
-def _with_zeros(gap: sp.Expr, name: sp.Symbol) -> tuple[sp.Expr, list[sp.Expr]]:
+def _polynomial(gap: sp.Expr, name: sp.Symbol) -> tuple[sp.Expr, list[sp.Expr]]:
     """A polynomial with its signs, and the zeros of that. None unless all are of quadratics."""
     if not gap.is_rational_function(name):
         return gap, []

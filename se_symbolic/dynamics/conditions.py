@@ -183,12 +183,9 @@ class _Problem:
     def _cautiously(self, branch: Branch, values: Vector, accuracy: Accuracy) -> Vector:
         """It refuses a move that changes the point by half, which may have left its branch."""
         before = branch.newton.x
-        units = [
-            abs(x) if branch.is_signed[i] else 1 for i, x in zip(branch.free, before, strict=True)
-        ]
         try:
             found = self.residual(branch, values, accuracy)
-            moves = zip(branch.newton.x, before, units, strict=True)
+            moves = zip(branch.newton.x, before, branch.scales(before), strict=True)
             if any(2 * abs(x - y) > unit for x, y, unit in moves):
                 raise ComputationError("The fixed point moves too fast.")
         except ComputationError:

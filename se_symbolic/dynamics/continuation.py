@@ -70,6 +70,10 @@ class Station(NamedTuple):
         """The test function: positive while it is stable."""
         return 1 - min(abs(self.leading), 3)
 
+    def heading(self, way: int) -> "Station":
+        """With its tangent as it is for 1, and reversed for -1."""
+        return self._replace(tangent=way * self.tangent)
+
 
 class Curve:
     """Use it within `working_precision`."""

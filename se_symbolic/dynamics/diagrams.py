@@ -67,7 +67,7 @@ def _traced(
     for way in (-1, 1) if path else ():
         path.reverse()
         with suppress(ComputationError):
-            heading = start._replace(tangent=way * start.tangent)
+            heading = start.heading(way)
             for count, station in enumerate(curve.follow(heading, limits, _STEP)):
                 path.append(station)
                 if (

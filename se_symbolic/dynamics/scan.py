@@ -118,17 +118,18 @@ class Scan:
         if not owner.size:
             return
         u = self.grid[owner, end] + side * BEYOND
-        inputs = self.map.inputs([self.coordinate(owner, u)], one(self.parameters, owner))
+        inputs = self.inputs(owner, u)
         (deep,) = self.map.formulas(inputs, [self.map.drift], relative=0.1, absolute=self.noise / 2)
         turns = (deep * np.sign(last[owner]) < 0) & (np.abs(deep) > self.noise)
         moved = owner[turns], end
         self.grid[moved], self.drifts[moved], self.sharp[moved] = u[turns], deep[turns], False
         self.floor[owner[turns]] = np.minimum(self.floor[owner[turns]], np.abs(deep[turns]) / 1e3)
 
+    def inputs(self, owner: np.ndarray, u: np.ndarray) -> dict[Any, np.ndarray]:
+        return self.map.inputs([self.coordinate(owner, u)], one(self.parameters, owner))
+
     def _inputs(self, where: np.ndarray) -> dict[Any, np.ndarray]:
-        owner = np.nonzero(where)[0]
-        at = self.coordinate(owner, self.grid[where])
-        return self.map.inputs([at], one(self.parameters, owner))
+        return self.inputs(np.nonzero(where)[0], self.grid[where])
 
     def _bounded(self, where: np.ndarray) -> np.ndarray:
         """Scan those points in float64, and return the ones whose sign it leaves in doubt."""
@@ -158,9 +159,7 @@ class Scan:
         careful = partial(self.map.formulas, relative=1e-3, absolute=self.floor[owner[~sharp]])
         for where, evaluate in ((sharp, self.map.formulas.plain), (~sharp, careful)):
             if where.any():
-                inputs = self.map.inputs(
-                    [self.coordinate(owner[where], u[where])], one(self.parameters, owner[where])
-                )
+                inputs = self.inputs(owner[where], u[where])
                 found[where] = evaluate(inputs, [self.map.drift])[0]
         if not self.map.formulas.formulas.dimensions:  # balls are cheap then
             self._without_noise(found, owner, u, after)
@@ -173,11 +172,11 @@ class Scan:
         around = np.clip(after[..., None] + np.arange(-_PROBES, _PROBES), 0, len(self.grid.T) - 1)
         noise = self.rounding[owner[..., None], around].max(axis=-1)
         lost = (np.abs(drifts) < 4 * noise) & (noise > _ROUNDING)
-        inputs = self.map.inputs([self.coordinate(owner, u)], one(self.parameters, owner))
+        inputs = self.inputs(owner, u)
         self.map.formulas.redone(drifts[None], lost, inputs, [self.map.drift], _SIGN_BITS)
 
     def advanced(self, owner: np.ndarray, u: np.ndarray) -> np.ndarray:
-        inputs = self.map.inputs([self.coordinate(owner, u)], one(self.parameters, owner))
+        inputs = self.inputs(owner, u)
         with np.errstate(all="ignore"):
             return self.straightened(owner, self.map.formulas(inputs, self.map.images, 1e-7)[0])
 

@@ -230,6 +230,14 @@ class SpaceSearch:
         early, late = np.split(np.linalg.norm(np.array(states) - centre, axis=1), 2)
         return bool((late.max(axis=0) < early.max(axis=0)).all())
 
+    def _sinking(self, tail: np.ndarray, last: bool) -> float | None:
+        """The last fall of the joint chart's log variance. None if it does not fall, or if its ray
+        still turns, as it may then rise again."""
+        if not self.map.chart.is_joint:
+            return None
+        (before, now), fall = np.abs(_ray(tail[-2:].T)), tail[-1, 1] - max(tail[-2, 1], -_EDGE)
+        return fall if fall < 0 and (last or now <= before * (1 + _SETTLED)) else None
+
     def _attractor(
         self, k: int, tail: np.ndarray, inner: Point | None, edge: Point | None, last: bool
     ) -> Attractor | None:
@@ -237,14 +245,10 @@ class SpaceSearch:
             return Attractor("diverged", branch=("diverged",))
         if np.isnan(tail[-1]).any():
             return Attractor("failed", reason="The step has no finite real value on the way.")
-        is_sinking = False
-        if self.map.chart.is_joint:  # toward 0 it may sink while its ray turns, and then rise again
-            (before, now), fall = np.abs(_ray(tail[-2:].T)), tail[-1, 1] - max(tail[-2, 1], -_EDGE)
-            is_sinking = fall < 0 and (last or now <= before * (1 + _SETTLED))
-            if is_sinking and now < STEEPEST_RAY and tail[-2, 1] < -_EDGE:
-                origin = Point((0.0, self.scale[k] * np.exp(-_EDGE)), (0, LOW), np.exp(fall))
-                return Attractor("fixed point", origin, branch=(origin.edges, (True, False)))
-        states = self._compared(self.coordinates(tail.T, np.ones(1)).T)
+        fall = self._sinking(tail, last)
+        if fall is not None and abs(_ray(tail[-1])) < STEEPEST_RAY and tail[-2, 1] < -_EDGE:
+            origin = Point((0.0, self.scale[k] * np.exp(-_EDGE)), (0, LOW), np.exp(fall))
+            return _reaching(origin)
         held = self._compared(self.coordinates(self._within(tail.T), np.ones(1)).T)  # on the edges
         is_leaving = False
         for point in filter(None, (inner, edge)):
@@ -267,17 +271,20 @@ class SpaceSearch:
             )
             is_origin = point.on_edge and self.map.is_origin(point.at, self.scale[k])
             is_reached = abs(point.slope) < 1 and (nearing or gaps[-1] < 1e-3 and is_in_basin)
-            if (is_reached or pinned) and (is_sinking or not is_origin):
-                return Attractor(
-                    "fixed point", point, branch=(point.edges, tuple(x == 0 for x in point.at))
-                )
+            if (is_reached or pinned) and (fall is not None or not is_origin):
+                return _reaching(point)
         if not last:
             return None
+        states = self._compared(self.coordinates(tail.T, np.ones(1)).T)
         sizes = np.abs(states).max(axis=1)
         if (np.diff(sizes) > 0).all() and sizes[-1] > 100:
             return Attractor("diverged", branch=("diverged",))
         found = unsettled(states)
         return replace(found, is_leaving=is_leaving and found.is_creeping)
+
+
+def _reaching(point: Point) -> Attractor:
+    return Attractor("fixed point", point, branch=(point.edges, tuple(x == 0 for x in point.at)))
 
 
 def _ray(z: np.ndarray) -> np.ndarray:

@@ -102,7 +102,7 @@ class _Objective:
         if not (sample.curve and sample.station):
             return []
         way, stations, place = np.sign(limit - sample.value), [], "threshold"
-        start: Station = sample.station._replace(tangent=way * sample.station.tangent)
+        start: Station = sample.station.heading(way)
         with suppress(Stalled):
             for station in sample.curve.follow(start, (sample.value, limit), longest=0.5):
                 if start.margin > 0 >= station.margin or way * station.tangent[-1] < 0:

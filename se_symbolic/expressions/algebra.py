@@ -33,6 +33,11 @@ def generators_of(expr: sp.Expr) -> frozenset[sp.Expr]:
     return frozenset([expr])
 
 
+def is_root(expr: sp.Expr) -> bool:
+    """Whether it is a power of a square root."""
+    return bool(expr.is_Pow and expr.exp.is_Rational and expr.exp.q == 2)
+
+
 def is_rational(expr: sp.Expr) -> bool:
     """Whether it is a rational function of symbols and pi."""
     return all(part.is_Symbol or part is sp.pi for part in generators_of(expr))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from se_symbolic.expressions.algebra import is_root
 from se_symbolic.expressions.binders import Binder
-from se_symbolic.shortening.ratios import is_root
 from se_symbolic.shortening.trees import bracket_charge, cost
 
 _NUMBER = 2  # what a factor or a divisor that is a number costs, with its operation

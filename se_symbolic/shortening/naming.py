@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from se_symbolic.expressions.algebra import affine, dot, factor
+from se_symbolic.expressions.algebra import affine, dot, factor, is_root
 from se_symbolic.expressions.binders import outermost
 from se_symbolic.expressions.expectation import Expect
 from se_symbolic.expressions.products import has_minus_sign, negated, sqrt, times
 from se_symbolic.expressions.symbols import RANDOM, symbols_of
-from se_symbolic.shortening.ratios import is_root
 from se_symbolic.shortening.trees import children, mapped, scaled, size, visible, with_children
 from se_symbolic.syntax.ordering import by_degree, sort_key
 

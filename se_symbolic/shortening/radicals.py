@@ -2,7 +2,7 @@
 
 import sympy as sp
 
-from se_symbolic.shortening.ratios import is_root
+from se_symbolic.expressions.algebra import is_root
 from se_symbolic.shortening.trees import children, size, with_children
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 from flint import fmpz_mpoly_ctx
 
-from se_symbolic.expressions.algebra import Polynomial, as_expr, generators_of
+from se_symbolic.expressions.algebra import Polynomial, as_expr, generators_of, is_root
 from se_symbolic.syntax.ordering import sort_key
 
 # Multiplied out past these, a formula is longer than any grouping of it could make good.
@@ -43,11 +43,6 @@ class Ratio(NamedTuple):
     @property
     def terms(self) -> int:
         return len(self.top) + len(self.bottom)
-
-
-def is_root(expr: sp.Expr) -> bool:
-    """Whether it is a power of a square root."""
-    return bool(expr.is_Pow and expr.exp.is_Rational and expr.exp.q == 2)
 
 
 @lru_cache(maxsize=20_000)

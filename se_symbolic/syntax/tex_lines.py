@@ -222,10 +222,8 @@ def exclusive(cases: sp.Piecewise) -> Iterator[tuple[sp.Expr, list[sp.Basic]]]:
 def _may_both_hold(first: sp.Basic, second: sp.Basic) -> bool:
     """Unless the signs rule it out. SymPy's `simplify_logic` takes tenths of a second to tell."""
     for one, other in product(*[sp.Or.make_args(sp.to_dnf(c)) for c in (first, second)]):
-        facts, parts = (
-            Facts([one]),
-            [part for part in sp.And.make_args(other) if part.is_Relational],
-        )
+        facts = Facts([one])
+        parts = [part for part in sp.And.make_args(other) if part.is_Relational]
         if all(facts.possible(part.lhs - part.rhs) & ALLOWED[part.rel_op] for part in parts):
             return True
     return False

@@ -6,6 +6,7 @@ from dataclasses import replace
 import sympy as sp
 
 from se_symbolic.errors import InputError
+from se_symbolic.expressions.algebra import is_root
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.building import check_written_out
 from se_symbolic.expressions.constants import ALLOWED
@@ -75,11 +76,8 @@ def _needs(line: Line, scope: Scope) -> Iterator[Requirement]:
         for condition, why in distribution(line.law).requirements:
             yield condition, f"{line.name} ~ {text(line.law)}: {why}"
     for part in () if isinstance(line, Function) else line.parts:
-        roots = [
-            e for e in always_computed(part) if e.is_Pow and e.exp.is_Rational and e.exp.q == 2
-        ]
-        for base in [root.base for root in roots if not root.base.has(Binder)]:
-            if not scope.random(base):
+        for base in [node.base for node in always_computed(part) if is_root(node)]:
+            if not (base.has(Binder) or scope.random(base)):
                 yield base >= 0, f"{text(base)} stands under a root, so it must not be negative."
 
 
