@@ -8,20 +8,28 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from se_symbolic.dynamics.branch import Branch, finer
+from se_symbolic.dynamics.branch import Branch, finer, working_precision
 from se_symbolic.dynamics.newton import Newton, NoSolution, determinant
-from se_symbolic.dynamics.step_map import ROUGH, Point, StepMap, Vector
+from se_symbolic.dynamics.step_map import HIGH, ROUGH, Parameters, Point, StepMap, Vector
 from se_symbolic.numerics.precision import Accuracy
 
 Equation = Callable[[Accuracy], mpmath.mpf]
 _LONGEST_ORBIT = 200
+_SLIGHT = 1e-4  # a stretch; where it is more, samples show that the trajectory leaves early
+_BESIDE = 5e-3  # a distance whose square is about the narrowest gap between samples
 _FLOAT_BITS = 48  # that a rough residual mostly has
 
 
 def marginal(
-    step_map: StepMap, name: sp.Symbol, point: Point, value: float, scale: float
+    step_map: StepMap,
+    name: sp.Symbol,
+    point: Point,
+    value: float,
+    scale: float,
+    eigenvalue: int | None = None,
 ) -> Equation:
-    """Where the multiplier of a branch that goes on is 1."""
+    """Where the multiplier of a branch that goes on is 1, or its Jacobian has that eigenvalue. The
+    latter stays smooth where a complex pair turns real just before, as with strong momentum."""
     branch, newton = Branch(step_map, point), Newton([value], [scale])
 
     def equation(accuracy: Accuracy) -> mpmath.mpf:
@@ -30,7 +38,10 @@ def marginal(
         def residual(unknowns: Vector) -> Vector:
             parameters = {name: unknowns[0]}
             at = branch.solved(parameters, exact, 2 * exact.bits)
-            return [abs(branch.leading(at, parameters, exact)) - 1]
+            if eigenvalue is None:
+                return [abs(branch.leading(at, parameters, exact)) - 1]
+            shift = eigenvalue * mpmath.eye(len(at))
+            return [determinant(branch.jacobian(at, parameters, exact) - shift)]
 
         return newton.solve(residual, [accuracy.bits - 10])[0]
 
@@ -83,6 +94,34 @@ def _pivot(square: mpmath.matrix) -> list[int]:
     """The row and the column that a nearly singular matrix can best do without."""
     left, _, right = np.linalg.svd(np.array(square.tolist(), float))
     return [int(np.abs(vector).argmax()) for vector in (left[:, -1], right[-1])]
+
+
+def starts_beside(step_map: StepMap, point: Point, parameters: Parameters) -> bool:
+    """Whether the first state all but lies on one of the point's edges or symmetries."""
+    places = zip(step_map.image(None, parameters, ROUGH), point.at, point.edges, strict=True)
+    near = [1 / x if edge == HIGH else abs(x) for x, at, edge in places if x and (edge or not at)]
+    return any(0 < distance < _BESIDE for distance in near)
+
+
+def is_repelled(step_map: StepMap, point: Point, parameters: Parameters) -> bool:
+    """Whether the start lies close to a marginal point at 0 or on an edge of a line, and a step
+    stretches its distance by more than it does a shorter one."""
+    if not (point.on_edge or point.at == (0,)):
+        return False
+    way = -1 if point.edges == (HIGH,) else 1  # there the distance is the reciprocal
+    (first,) = step_map.image(None, parameters, ROUGH)
+    if not 0 < abs(first) < mpmath.inf:
+        return False
+    # The two stretches may differ by as little as the square of the distance.
+    for accuracy in (ROUGH, Accuracy(2 * ROUGH.bits + 2 * abs(mpmath.mag(first)))):
+        with working_precision(accuracy):
+            own, nearer = (
+                (step_map.image([x], parameters, accuracy)[0] / x) ** way
+                for x in (first, mpmath.ldexp(first, -way))
+            )
+            if abs(own - nearer) > mpmath.ldexp(1, 10 - accuracy.bits):
+                return bool(own > nearer and abs(own - 1) < _SLIGHT)
+    return False
 
 
 def basin(step_map: StepMap, name: sp.Symbol, value: float, scale: float) -> Equation:

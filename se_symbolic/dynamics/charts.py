@@ -1,19 +1,22 @@
 """Coordinates for a custom state, from the bounds that its domain puts on each variable."""
 
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 
+import numpy as np
 import sympy as sp
 
 from se_symbolic.expressions.symbols import private
 from se_symbolic.numerics.step import Step
+from se_symbolic.numerics.vectorised import Vectorised, quick_function
 from se_symbolic.systems.domain import always_computed, edge
 from se_symbolic.systems.system import Chart
 
 Ranges = Mapping[sp.Symbol, tuple[float, float]]
 _X = sp.Dummy()  # with no sign, unlike a variable of the state
 _BOUNDED_DECADES = 12  # beside an upper bound, float64 resolves no more
+_BESIDE, _KEPT = 1e-14, 1e-5  # a distance from a zero, and how near to it the image must stay
 
 
 def chart_of(step: Step, ranges: Ranges) -> Chart:
@@ -56,29 +59,47 @@ def _bounds(step: Step, name: sp.Symbol, ranges: Ranges) -> tuple[sp.Expr | None
     own = [gap for gap in gaps if gap is not None and gap.free_symbols - ranges.keys() == {name}]
 
     def tightest(way: int) -> sp.Expr | None:
+        ends = partial(_ends, step, name, way)
         found = {
             zero: way * place
             for gap in own
-            for zero, place in _outermost(gap, name, typical, way).items()
-            if zero.is_number or all(zero in _outermost(gap, name, ends, way) for ends in corners)
+            for zero, place in ends(gap, typical).items()
+            if zero.is_number or all(zero in ends(gap, values) for values in corners)
         }
         return min(found, key=found.__getitem__, default=None)
 
     return tightest(-1), tightest(1)
 
 
-def _outermost(
-    gap: sp.Expr, name: sp.Symbol, values: Mapping[sp.Symbol, float], way: int
+def _ends(
+    step: Step, name: sp.Symbol, way: int, gap: sp.Expr, values: Mapping[sp.Symbol, float]
 ) -> dict[sp.Expr, float]:
-    """The zeros beyond which, that way, it is negative, with their place at these values."""
+    """The zeros beyond which, that way, it is negative, with their place at these values. Where the
+    domain goes on further out, a zero counts only if it holds the trajectory."""
     polynomial, zeros = _polynomial(gap, name)
     places = {zero: zero.xreplace(sp.S(values)) for zero in zeros}
     real = {zero: float(place) for zero, place in places.items() if place.is_real}
-    if not real:
-        return {}
-    last = way * max(way * place for place in real.values())
-    is_bound = polynomial.xreplace(sp.S({_X: last + way * (1 + abs(last)), **values})) < 0
-    return {zero: last for zero in real if is_bound and real[zero] == last}
+
+    def is_an_end(place: float) -> bool:
+        further = [way * other for other in real.values() if way * other > way * place]
+        beyond = (place + way * min(further)) / 2 if further else place + way * (1 + abs(place))
+        if not polynomial.xreplace(sp.S({_X: beyond, **values})) < 0:
+            return False
+        return not further or _is_fixed_and_ahead(step, name, place, way, values)
+
+    return {zero: place for zero, place in real.items() if is_an_end(place)}
+
+
+def _is_fixed_and_ahead(
+    step: Step, name: sp.Symbol, place: float, way: int, values: Mapping[sp.Symbol, float]
+) -> bool:
+    """Whether the step keeps the variable there, and that lies this way from its first values."""
+    start = {s: float(quick_function(at)(values)) for s, at in step.system.start.items()}
+    tried = np.array([start[name], place - way * _BESIDE * (1 + abs(place))])
+    inputs = {**values, **start, name: tried}
+    ((second, kept),) = Vectorised(step.formulas).plain(inputs, [step.following[name]])
+    is_ahead = way * (place - start[name]) >= 0 and way * (place - second) >= 0
+    return is_ahead and abs(kept - place) < _KEPT * (1 + abs(place))
 
 
 @lru_cache(maxsize=200)

@@ -24,6 +24,10 @@ class OptimalSurvey(Survey):
 
     subject = "the point of least potential"
 
+    @property
+    def has_own_start(self) -> bool:
+        return False
+
     def is_seeded_beside(self, sample: Sample) -> bool:
         return False  # no start decides which point is optimal
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from se_symbolic.dynamics.brackets import MOST_ROOTS
-from se_symbolic.dynamics.orbits import LONGEST_PERIOD, unsettled
+from se_symbolic.dynamics.orbits import NO_VALUE, TAIL, unsettled
 from se_symbolic.dynamics.scan import ACCURACY
 from se_symbolic.dynamics.step_map import (
     HIGH,
@@ -45,7 +45,7 @@ class LineSearch(Zeros):
                     and not (np.abs(orbit[-1] - orbit[-2])[np.isfinite(orbit[-1])] > 1e-4).any()
                 ):
                     break
-            tails = np.array(orbit[-4 * LONGEST_PERIOD :]).T
+            tails = np.array(orbit[-TAIL:]).T
             for k, tail, attractor in zip(
                 todo, tails, self._monotone(todo, tails[:, -1]), strict=True
             ):
@@ -70,7 +70,7 @@ class LineSearch(Zeros):
                 k, Point((float(self.coordinate(k, grid[min(0, -side)])),), (side,), 0.0)
             )
         if np.isnan(u) or np.isnan(drift):
-            return Attractor("failed", reason="The step has no finite real value on the way.")
+            return Attractor("failed", reason=NO_VALUE)
         side = HIGH if drift > 0 else LOW
         if np.isinf(u) and (edge := self.edge(k, int(np.sign(u)))):
             return self._attractor(k, edge)
@@ -90,7 +90,7 @@ class LineSearch(Zeros):
         on_the_way = (side * (grid - u) > 0) & (side * (end - grid) > 0)
         steps = np.append(drifts[on_the_way], drift)
         if np.isnan(steps).any():
-            return Attractor("failed", reason="The step has no finite real value on the way.")
+            return Attractor("failed", reason=NO_VALUE)
         if (side * steps < 0).any():
             return None
         if ahead and any(side * (place - u) > 0 < side * (end - place) for place in self.jumps[k]):

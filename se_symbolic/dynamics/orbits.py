@@ -4,12 +4,16 @@ import numpy as np
 
 from se_symbolic.dynamics.step_map import Attractor
 
+NO_VALUE = "On the way the step has no finite real value, or leaves the bounds of the state."
 LONGEST_PERIOD = 32
+TAIL = 4 * LONGEST_PERIOD  # states, in which a period is sought
+_STRETCHES, _TREND = 7, 1e-3  # of an orbit, and the relative change of the swing between them
 _DOUBLINGS = (2, 4, 8)  # periods to which an orbit creeps just past a flip
 
 
-def unsettled(tail: np.ndarray) -> Attractor:
-    """`tail` holds the last states, the latest last, one to a row."""
+def unsettled(orbit: np.ndarray) -> Attractor:
+    """`orbit` holds the later states, the latest last, one to a row."""
+    tail = orbit[-TAIL:]
     if _creeps(tail, 1):
         return Attractor("undecided", branch=("unsettled",), is_creeping=True)
     swing = np.ptp(tail, axis=0).max()
@@ -17,8 +21,18 @@ def unsettled(tail: np.ndarray) -> Attractor:
         gaps = np.abs(tail[period:] - tail[:-period]).max(axis=1)
         if gaps.max() < 1e-5 * swing or gaps.max() < 2e-3 * swing and _closes(gaps, period, swing):
             return Attractor("cycle", period=period, branch=("unsettled",))
-    swings_slowly = any(_creeps(tail, period) for period in _DOUBLINGS)
-    return Attractor("undecided" if swings_slowly else "irregular", branch=("unsettled",))
+    is_slow = _spirals(orbit) or any(_creeps(tail, period) for period in _DOUBLINGS)
+    return Attractor("undecided" if is_slow else "irregular", branch=("unsettled",))
+
+
+def _spirals(orbit: np.ndarray) -> bool:
+    """Whether its swing steadily shrinks or grows, or it turns too seldom to show that."""
+    turns = np.count_nonzero(np.diff(np.sign(np.diff(orbit, axis=0)), axis=0), axis=0).max()
+    if turns < 2 * _STRETCHES:
+        return True
+    swings = [np.ptp(stretch, axis=0).max() for stretch in np.array_split(orbit, _STRETCHES)]
+    changes = np.diff(swings) / swings[-1]
+    return bool((changes > _TREND).all() or (changes < -_TREND).all())
 
 
 def _creeps(tail: np.ndarray, period: int) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from se_symbolic.dynamics.orbits import LONGEST_PERIOD, unsettled
+from se_symbolic.dynamics.orbits import LONGEST_PERIOD, NO_VALUE, TAIL, unsettled
 from se_symbolic.dynamics.step_map import (
     HIGH,
     LOW,
@@ -17,6 +17,7 @@ from se_symbolic.dynamics.step_map import (
 )
 
 _EDGE = -np.log(1e-8)  # the logarithm at which float64 stands in for an edge
+_NOTHING = -90  # log2 of an image so far past the edge that its size does not matter
 _NEAR_EDGE = -np.log(1e-2)
 _ROUNDS = (12, 30, 80, 200, 700)  # steps between attempts to finish by Newton's method
 _STARTS, _STARTS_ON_AN_EDGE, _MOST_EDGES = 28, 7, 8
@@ -57,9 +58,9 @@ class SpaceSearch:
         if self.map.chart.is_joint:
             lost |= image[1] < 1e-13 * image[0] ** 2 / scale
         lost &= np.isfinite(z).all(axis=0)
-        return self._scaled(
-            self.map.formulas.redone(image, lost, inputs, self.map.images, 30), scale
-        )
+        floor = _NOTHING + np.log2(self.scale.min())
+        image = self.map.formulas.redone(image, lost, inputs, self.map.images, 30, floor=floor)
+        return self._scaled(image, scale)
 
     def _units(self, z: np.ndarray) -> np.ndarray:
         """Near its edge, the joint map bends within the square root of the distance from it."""
@@ -176,7 +177,7 @@ class SpaceSearch:
         todo = np.arange(self.count)
         orbit = self._scaled(self.map.first(self.parameters, self.count), self.scale)[None]
         for steps in _ROUNDS:
-            states = list(orbit)
+            states = list(orbit[-TAIL:])
             for _ in range(steps):
                 z = self._within(states[-1])
                 moving = np.isfinite(z).all(axis=0) & ~self._has_diverged(z)
@@ -186,7 +187,7 @@ class SpaceSearch:
                 if moving.any():
                     z[:, moving] = self.advanced(todo[moving], z[:, moving])
                 states.append(z)
-            orbit = np.array(states[-4 * LONGEST_PERIOD :])
+            orbit = np.array(states[-max(steps, TAIL) :])
             z = self._within(orbit[-1])
             near = (
                 np.sign(z)
@@ -227,8 +228,13 @@ class SpaceSearch:
         states = [centre + (z[:, None] - centre) * shares]
         for _ in range(2 * LONGEST_PERIOD - 1):
             states.append(self.advanced(np.full(len(shares), k), states[-1]))
-        early, late = np.split(np.linalg.norm(np.array(states) - centre, axis=1), 2)
-        return bool((late.max(axis=0) < early.max(axis=0)).all())
+        offsets, forms = np.array(states) - centre, [np.eye(self.size)]
+        if not point.on_edge:
+            _, (jacobian,) = self._linearised(np.array([k]), centre, self._units(centre))
+            forms.append(_lyapunov_form(jacobian))
+        distances = np.einsum("tis,fij,tjs->fts", offsets, forms, offsets)
+        early, late = np.split(distances, 2, axis=1)
+        return bool((late.max(axis=1) < early.max(axis=1)).all(axis=1).any())
 
     def _sinking(self, tail: np.ndarray, last: bool) -> float | None:
         """The last fall of the joint chart's log variance. None if it does not fall, or if its ray
@@ -239,12 +245,13 @@ class SpaceSearch:
         return fall if fall < 0 and (last or now <= before * (1 + _SETTLED)) else None
 
     def _attractor(
-        self, k: int, tail: np.ndarray, inner: Point | None, edge: Point | None, last: bool
+        self, k: int, orbit: np.ndarray, inner: Point | None, edge: Point | None, last: bool
     ) -> Attractor | None:
+        tail = orbit[-TAIL:]
         if self._has_diverged(tail[-1]):
             return Attractor("diverged", branch=("diverged",))
         if np.isnan(tail[-1]).any():
-            return Attractor("failed", reason="The step has no finite real value on the way.")
+            return Attractor("failed", reason=NO_VALUE)
         fall = self._sinking(tail, last)
         if fall is not None and abs(_ray(tail[-1])) < STEEPEST_RAY and tail[-2, 1] < -_EDGE:
             origin = Point((0.0, self.scale[k] * np.exp(-_EDGE)), (0, LOW), np.exp(fall))
@@ -258,10 +265,8 @@ class SpaceSearch:
             offsets = np.abs(held[-1] - target) / (np.abs(target) + 1)
             is_in_basin = offsets.max() < _BASIN * (1 - abs(point.slope))
             half = min(len(gaps) // 2, LONGEST_PERIOD)
-            nearing = gaps[-half:].max() < gaps[-2 * half : -half].max() and (
-                (gaps[-1] < 0.3 if last else gaps[-1] < 0.02 and is_in_basin)
-                or (last and abs(point.slope) < 1 and self._pulls_in(k, point, tail[-1]))
-            )
+            is_near = gaps[-1] < 0.3 if last else gaps[-1] < 0.02 and is_in_basin
+            nearing = is_near and gaps[-half:].max() < gaps[-2 * half : -half].max()
             is_leaving |= bool(gaps[-2] < gaps[-1] < 0.3)
             # An orbit that starts on a symmetry stays there, however unstable that is.
             pinned = (
@@ -270,17 +275,30 @@ class SpaceSearch:
                 or not gaps.any()
             )
             is_origin = point.on_edge and self.map.is_origin(point.at, self.scale[k])
-            is_reached = abs(point.slope) < 1 and (nearing or gaps[-1] < 1e-3 and is_in_basin)
+            is_reached = abs(point.slope) < 1 and (
+                nearing
+                or (gaps[-1] < 1e-3 and is_in_basin)
+                or (last and self._pulls_in(k, point, tail[-1]))
+            )
             if (is_reached or pinned) and (fall is not None or not is_origin):
                 return _reaching(point)
         if not last:
             return None
-        states = self._compared(self.coordinates(tail.T, np.ones(1)).T)
-        sizes = np.abs(states).max(axis=1)
+        states = self._compared(self.coordinates(orbit.T, np.ones(1)).T)
+        sizes = np.abs(states[-TAIL:]).max(axis=1)
         if (np.diff(sizes) > 0).all() and sizes[-1] > 100:
             return Attractor("diverged", branch=("diverged",))
         found = unsettled(states)
         return replace(found, is_leaving=is_leaving and found.is_creeping)
+
+
+def _lyapunov_form(jacobian: np.ndarray) -> np.ndarray:
+    """A squared distance in which a linear spiral gets nearer at every step, however flat it is."""
+    from scipy.linalg import solve_discrete_lyapunov  # slow to import
+
+    radius = np.abs(np.linalg.eigvals(jacobian)).max()
+    slightly_more = radius + abs(1 - radius) / 10 + 1e-9
+    return solve_discrete_lyapunov(jacobian.T / slightly_more, np.eye(len(jacobian)))
 
 
 def _reaching(point: Point) -> Attractor:

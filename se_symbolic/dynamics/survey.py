@@ -73,10 +73,14 @@ class Survey:
             self.values, self.floor = _evenly(low, high), (high - low) / _EVEN
             self.axis = Axis(name, self.floor)
 
+    @property
+    def has_own_start(self) -> bool:
+        return bool(self.map.model.start)
+
     def is_seeded_beside(self, sample: Sample) -> bool:
         """Whether its point has no overlap, and the start is our own small one."""
         chart, point = self.map.system.chart, sample.attractor.point
-        if not (chart and point) or self.map.model.start:
+        if not (chart and point) or self.has_own_start:
             return False
         return not point.at[0] if chart.is_joint else bool(chart.bounded) and point.edges == (LOW,)
 

@@ -20,7 +20,7 @@ from se_symbolic.dynamics.branch import working_precision
 from se_symbolic.dynamics.continuation import Station
 from se_symbolic.dynamics.fixed_points import to_digits
 from se_symbolic.dynamics.line import TOUCHING
-from se_symbolic.dynamics.step_map import ROUGH
+from se_symbolic.dynamics.step_map import ROUGH, Point
 from se_symbolic.dynamics.survey import Sample, Survey
 from se_symbolic.errors import ComputationError
 from se_symbolic.numerics.precision import Estimate
@@ -36,6 +36,11 @@ _SEED = (
     "The change of stability is the threshold as the start's overlap tends to 0. From the default "
     "start the trajectory leaves that point slightly before. Give a start to solve for that value."
 )
+_BESIDE = (
+    "This is where the point loses its stability. From a start so close to it the trajectory may "
+    "leave up to 1e-6 before, relative to that value."
+)
+_DEFAULT_START = "A basin's threshold depends on the start, and this is that of the default one."
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,7 +74,7 @@ class Event(NamedTuple):
 class Explanation:
     def __init__(self, survey: Survey) -> None:
         self.survey, self.map, self.name, self.splits = survey, survey.map, survey.axis.name, 0
-        self.left_early: set[float] = set()  # events that a seed leaves just before
+        self.notes: dict[float, str] = {}  # by the value of an event
 
     def scale(self, value: float) -> float:
         return abs(value) + self.survey.floor
@@ -79,10 +84,7 @@ class Explanation:
             self.survey.check(sample)
         first, second = a.attractor, b.attractor
         if a.value < b.value and first.is_creeping and second.is_creeping:
-            raise ComputationError(
-                f"From {self.name} = {a.value:.6g} to {b.value:.6g} the trajectory moves too "
-                "slowly to tell where it ends. Leave that out of the range."
-            )
+            raise self._too_slow(a, b)
         if a.value >= b.value or "fixed point" not in (first.outcome, second.outcome):
             return []
         if (
@@ -118,7 +120,16 @@ class Explanation:
             inner = self.survey.at(float(self.survey.axis.value(place)) for place in places)
             if kept := [sample for sample in inner if not sample.attractor.is_creeping]:
                 return [e for pair in pairwise([a, *kept, b]) for e in self.between(*pair)]
+            with suppress(ComputationError):
+                return list(filter(None, [self.leap(a, b, arcs, is_last=True)]))
+            raise self._too_slow(a, b)
         return [leap] if (leap := self.leap(a, b, arcs, is_last=True)) else []
+
+    def _too_slow(self, a: Sample, b: Sample) -> ComputationError:
+        return ComputationError(
+            f"From {self.name} = {a.value:.6g} to {b.value:.6g} the trajectory moves too slowly "
+            "to tell where it ends. Leave that out of the range."
+        )
 
     def events(self, before: Station, after: Station) -> Iterator[Event]:
         """The bifurcations that the test functions allow between two stations, solved roughly."""
@@ -126,10 +137,12 @@ class Explanation:
         given = self.map, self.name, nearer.point, nearer.value, self.scale(nearer.value)
         if before.tangent[-1] * after.tangent[-1] < 0:
             equations = [("fold", bifurcations.meeting(*given))] if after.margin < 0 else []
-        elif after.leading.imag or after.leading.real < 0:
-            equations = [
-                ("oscillation" if after.leading.imag else "flip", bifurcations.marginal(*given))
-            ]
+        elif after.leading.imag:
+            equations = [("oscillation", bifurcations.marginal(*given))]
+        elif after.leading.real < 0:
+            equations = [("flip", bifurcations.marginal(*given))]
+            if self.map.size > 1 and not nearer.point.on_edge:
+                equations.append(("flip", bifurcations.marginal(*given, eigenvalue=-1)))
         elif before.determinant * after.determinant <= 0 and not nearer.point.on_edge:
             equations = [("stability", bifurcations.meeting(*given, crossing=True))]
         else:
@@ -145,7 +158,21 @@ class Explanation:
                     )
                 slack = _SLACK * self.scale(value)
                 if low - slack <= value <= high + slack:
-                    yield Event(kind, value, equation)
+                    event = Event(kind, value, equation)
+                    yield self._preceding(event, nearer.point) if kind == "stability" else event
+
+    def _preceding(self, event: Event, point: Point) -> Event:
+        """An unstable point that runs into the stable one passes a start close by just before. No
+        sample could fall between the two values."""
+        if not self.survey.has_own_start:
+            return event
+        given = self.map, point, {self.name: event.value}
+        if self.map.size > 1 and bifurcations.starts_beside(*given):
+            self.notes[event.value] = _BESIDE
+        if self.map.size > 1 or not bifurcations.is_repelled(*given):
+            return event
+        equation = bifurcations.basin(self.map, self.name, event.value, self.scale(event.value))
+        return Event("basin", float(equation(ROUGH)), equation)
 
     def past(self, event: Event, a: Sample, b: Sample, start: Sample, arc: Arc) -> Sample | None:
         """A sample just past it, or a or b where that is nearer. None unless the trajectory goes to
@@ -170,7 +197,7 @@ class Explanation:
             if nearest.attractor.is_leaving or is_sure and not is_followed(nearest):
                 if not (self.survey.is_seeded_beside(start) and event.kind == "stability"):
                     return None
-                self.left_early.add(event.value)
+                self.notes[event.value] = _SEED
             # So near a crossing, the search may not tell the two branches apart.
             if far.attractor.reason == TOUCHING or far.station and -FAINT < far.station.margin < 0:
                 continue
@@ -192,8 +219,9 @@ class Explanation:
         if not is_last:
             return None
         middle = (a.value + b.value) / 2
-        is_told = "undecided" not in (a.attractor.outcome, b.attractor.outcome)
-        if is_told and not any(arc.stop for arc in arcs):
+        if "undecided" in (a.attractor.outcome, b.attractor.outcome):
+            raise self._too_slow(a, b)
+        if not any(arc.stop for arc in arcs):
             with suppress(ComputationError):
                 equation = bifurcations.basin(self.map, self.name, middle, self.scale(middle))
                 if abs((value := float(equation(ROUGH))) - middle) <= b.value - a.value:
@@ -247,5 +275,7 @@ def threshold(explanation: Explanation, digits: int, progress: Progress | None) 
     first, *others = map(finished, events)
     if progress:
         progress(len(samples), len(samples))
-    notes = [_SEED] if any(event.value in explanation.left_early for event in events) else []
+    notes = [*dict.fromkeys(filter(None, [explanation.notes.get(e.value) for e in events]))]
+    if not survey.has_own_start and any(event.kind == "basin" for event in events):
+        notes.append(_DEFAULT_START)
     return replace(first, others=tuple(others), notes=(*notes, *step_map.system.conventions))

@@ -77,31 +77,39 @@ class Vectorised:
         outputs: Sequence[sp.Symbol],
         bits: int,
         zero: float = inf,
+        floor: float = _UNDERFLOW,
     ) -> np.ndarray:
+        """What cancels is chased no further than 2**floor."""
         if np.count_nonzero(where):
             chosen = {n: np.broadcast_to(array, where.shape)[where] for n, array in inputs.items()}
-            values[:, where] = self.in_balls(chosen, outputs, bits, zero)
+            values[:, where] = self.in_balls(chosen, outputs, bits, zero, floor)
         return values
 
     def in_balls(
-        self, inputs: Arrays, outputs: Sequence[sp.Symbol], bits: int, zero: float = inf
+        self,
+        inputs: Arrays,
+        outputs: Sequence[sp.Symbol],
+        bits: int,
+        zero: float = inf,
+        floor: float = _UNDERFLOW,
     ) -> np.ndarray:
         """For flat arrays of one length."""
         points = np.array(list(inputs.values()), float).T.tolist() if inputs else [[]]
         found = [
-            self._at(dict(zip(inputs, point, strict=True)), outputs, bits, zero) for point in points
+            self._at(dict(zip(inputs, point, strict=True)), outputs, bits, zero, floor)
+            for point in points
         ]
         return np.reshape(found, (-1, len(outputs))).T
 
     def _at(
-        self, point: Arrays, outputs: Sequence[sp.Symbol], bits: int, zero: float
+        self, point: Arrays, outputs: Sequence[sp.Symbol], bits: int, zero: float, floor: float
     ) -> list[float]:
         k = self.evaluator.k
         if not all(map(isfinite, point.values())):
             return [np.nan] * len(outputs)
         exact = {name: k.from_float(value) for name, value in point.items()}
         try:
-            known = self.evaluator.settled(exact.copy, outputs, Accuracy(bits), floor=_UNDERFLOW)
+            known = self.evaluator.settled(exact.copy, outputs, Accuracy(bits), floor=floor)
         except ComputationError:
             return [np.nan] * len(outputs)
         balls = [known[name] for name in outputs]

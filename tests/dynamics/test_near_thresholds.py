@@ -126,3 +126,29 @@ def test_points_at_the_scale_of_two_close_atoms_are_found():
 def test_a_mixture_of_wide_and_narrow_parts(rows):
     model = se.amp("mmse", prior=f"gaussian_mixture({rows})", delta=1, start={"v": 0.5})
     assert_digits(se.evolve(model, steps=0)["mse"][0], _mixture_error(rows, 0.5), 10)
+
+
+@pytest.mark.parametrize("start", ["1e-4", "-1e-8"])
+def test_a_small_start_leaves_just_before_a_subcritical_pitchfork(start):
+    model = se.custom("x_next = tanh(a*x + x**3)", start={"x": start})
+    found, x = se.threshold(model, vary="a", between=(0.5, 2), digits=20), mp.mpf(start)
+    assert found.kind == "basin"
+    assert_digits(found.value, mp.atanh(x) / x - x**2, 20)
+
+
+@pytest.mark.parametrize(
+    ("way", "kind", "value"), [(1, "basin", "-1.9999998"), (-1, "stability", "2")]
+)
+def test_a_start_beside_an_upper_bound(way, kind, value):
+    """The inner point is -a/(2*way). It is unstable for way = 1, and so passes the start."""
+    line, bounds = f"x_next = x + x*(1 - x)*(a + 2*{way}*x)/4", ["x >= 0", "x <= 1"]
+    model = se.custom(line, assume=bounds, start={"x": "0.9999999"})
+    found = se.threshold(model, vary="a", between=(-1.2 * way, -2.5 * way), digits=12)
+    assert found.kind == kind
+    assert_digits(found.value, mp.mpf(value), 12)
+
+
+def test_a_start_beside_a_symmetry_of_two_variables_has_a_note():
+    lines = ["x_next = tanh(a*x + x**3)", "y_next = y/2 + x**2 + 1"]
+    model = se.custom(lines, start={"x": 1e-5, "y": 1})
+    assert "1e-6" in se.threshold(model, vary="a", between=(0.5, 2), digits=6).notes[0]
