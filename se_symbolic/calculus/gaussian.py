@@ -11,7 +11,7 @@ from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import phi
 from se_symbolic.expressions.normal_form import root
-from se_symbolic.expressions.products import power, times
+from se_symbolic.expressions.products import over, power, times
 from se_symbolic.expressions.symbols import private
 
 Vector = tuple[sp.Expr, ...]
@@ -136,9 +136,9 @@ class Gaussian(NamedTuple):
         narrowed = tuple(_over(row, sums[-1]) for row in _times(adjugate, self.covariance))
         pull = [self.mean(g) for g in gradient]
         shift = [dot(row, pull) for row in narrowed]
-        mass = sp.exp(factor(self.mean(exponent) + dot(pull, shift) / 2)) / root(sums[-1], facts)
+        height = sp.exp(factor(self.mean(exponent) + dot(pull, shift) / 2))
         means = tuple(factor(m + s) for m, s in zip(self.means, shift, strict=True))
-        return mass, Gaussian(self.variables, means, narrowed)
+        return over(height, root(sums[-1], facts)), Gaussian(self.variables, means, narrowed)
 
 
 NO_VARIABLES = Gaussian((), (), ())

@@ -149,5 +149,5 @@ def as_gates(parts: Iterable[tuple[Cell, sp.Expr]], facts: Facts) -> dict[Gates,
             inside = above(strip.form, strip.low, 1) + below
             options = [(g + h, a * b) for g, a in options for h, b in inside if b]
         for gates, sign in options:
-            sums[gates].append(sign * coefficient)
+            sums[gates].append(times(sp.S(sign), coefficient))
     return {gates: c for gates, found in sums.items() if (c := factor(added(found))) != 0}

@@ -38,8 +38,11 @@ def times(*parts: sp.Expr) -> sp.Expr:
                 return sp.Mul(*parts)
     if not number.p and not any(f.is_number or f.has(*NOT_REAL) for f in factors):
         return number
-    if not number.p or len(factors) == 1 and factors[0].is_Add:
+    is_lone_sum = len(factors) == 1 and factors[0].is_Add
+    if not number.p or is_lone_sum and len(parts) == 2:
         return sp.Mul(*parts)
+    if is_lone_sum:
+        return added([times(number, term) for term in factors[0].args])
     return _arranged(sp.Mul, number, factors)
 
 

@@ -10,7 +10,7 @@ from functools import partial
 import sympy as sp
 
 from se_symbolic.expressions.algebra import affine
-from se_symbolic.expressions.products import NOT_REAL, power, times
+from se_symbolic.expressions.products import NOT_REAL, added, negated, power, times
 
 _ODD = (sp.tanh, sp.erf, sp.atan, sp.sinh, sp.asinh, sp.sin, sp.asin)
 _EVEN = (sp.cos, sp.cosh)
@@ -39,8 +39,10 @@ def besseli(order: int, u: sp.Expr) -> sp.Expr:
 
 def _has_no_special_value(function: Callable[..., sp.Expr], u: sp.Basic, *more: sp.Basic) -> bool:
     if function is sp.Heaviside or function is sp.sign and u.is_Add:
-        unsigned = [s for s in u.free_symbols if not (s.is_nonnegative or s.is_nonpositive)]
-        return any((line := affine(u, [s])) and line[0][0] != 0 for s in unsigned)
+        return _takes_both_signs(u)
+    if function in (sp.Max, sp.Min) and len(more) == 1:
+        is_plain = not any(arg.has(sp.Max, sp.Min, *NOT_REAL) for arg in (u, *more))
+        return is_plain and _takes_both_signs(added([u, negated(*more)]))
     if function is sp.besseli and u.is_Integer and u >= 0:
         return _has_no_special_value(sp.log, *more) and not more[0].could_extract_minus_sign()
     if more or function not in (*_ODD, *_EVEN, sp.exp, sp.log):
@@ -52,6 +54,11 @@ def _has_no_special_value(function: Callable[..., sp.Expr], u: sp.Basic, *more: 
     if function in (sp.sin, sp.cos):
         return not u.has(sp.pi)
     return True
+
+
+def _takes_both_signs(u: sp.Basic) -> bool:
+    unsigned = [s for s in u.free_symbols if not (s.is_nonnegative or s.is_nonpositive)]
+    return any((line := affine(u, [s])) and line[0][0] != 0 for s in unsigned)
 
 
 def replaced(expr: sp.Basic, values: Mapping[sp.Basic, sp.Expr]) -> sp.Basic:

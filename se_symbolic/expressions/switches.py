@@ -117,9 +117,9 @@ def without_ifs(expr: sp.Expr) -> sp.Expr:
         if guard == yes == -no:
             return sp.Abs(yes)
         if guard == yes - no:
-            return sp.Max(yes, no)
+            return applied(sp.Max, yes, no)
         if guard == no - yes:
-            return sp.Min(yes, no)
+            return applied(sp.Min, yes, no)
         if guard.has(sp.Piecewise):  # SymPy would fold it into a condition on conditions
             return no + (yes - no) * sp.Heaviside(guard, 0)
         return sp.Piecewise((yes, guard > 0), (no, True))

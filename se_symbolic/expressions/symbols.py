@@ -63,9 +63,12 @@ def typed(name: sp.Symbol, like: sp.Symbol) -> sp.Symbol:
     return complex_twin(name) if is_complex_symbol(like) else name
 
 
+_sort_key = lru_cache(maxsize=20_000, typed=True)(sp.default_sort_key)
+
+
 def ordered(parts: Collection[sp.Basic]) -> list[sp.Basic]:
     """In SymPy's order, whose keys are dear."""
-    return sorted(parts, key=sp.default_sort_key) if len(parts) > 1 else list(parts)
+    return sorted(parts, key=_sort_key) if len(parts) > 1 else list(parts)
 
 
 def _normal(index: int) -> sp.Dummy:

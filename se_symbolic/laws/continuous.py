@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import sympy as sp
@@ -23,6 +23,7 @@ from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Phi, phi
 from se_symbolic.expressions.growth import is_regular, parity
 from se_symbolic.expressions.pieces import Piece, ordered_pieces
+from se_symbolic.expressions.products import over, power
 from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.symbols import U, ordered, unused, unused_normals
 from se_symbolic.expressions.symbols import X as SIGNAL
@@ -296,11 +297,7 @@ class Continuous(Distribution):
     ) -> tuple[sp.Expr, sp.Expr]:
         mass, first, _ = self.offsets(r / seen.gain, seen, signal)
         if self._is_elementary:
-            shift = sp.factor_terms(first) / sp.factor_terms(mass)
-            tilts = [part for part in sp.Mul.make_args(shift) if part.func is sp.exp]
-            # SymPy leaves exp(a - b)*exp(b - a) as it is.
-            rest = sp.Mul(*[part for part in sp.Mul.make_args(shift) if part not in tilts])
-            estimate = r / seen.gain + rest * sp.exp(sp.Add(*[part.exp for part in tilts]))
+            estimate = r / seen.gain + _quotient(first, mass)
             return estimate, estimate
         likelihood = phi((r - seen.gain * signal) / seen.spread)
         top, bottom = (Expect(h, signal) for h in (signal * likelihood, likelihood))
@@ -311,18 +308,25 @@ class Continuous(Distribution):
         mass, first, second = self.offsets(centre, seen, signal)
         r = sp.Dummy(real=True)
         estimate = self.posterior_mean(seen, r, signal)[0]
-        shown = _shown(
-            (replaced(estimate, {r: seen.gain * X + seen.spread * NOISE}) - X) ** 2, signal
-        )
+        error = replaced(estimate, {r: seen.gain * X + seen.spread * NOISE}) - X
+        shown, explained = _shown(power(error, 2), signal), over(power(first, 2), mass)
         if self._is_elementary:
-            return Expect.integral(width * (second - first**2 / mass), shown, u)
+            return Expect.integral(width * (second - explained), shown, u)
         # `second` integrates to the variance of the noise, which spares an inner integral.
         noise = (seen.spread / seen.gain) ** 2
-        return Expect.integral(noise * phi(u) - width * first**2 / mass, shown, u)
+        return Expect.integral(noise * phi(u) - width * explained, shown, u)
 
     def values(self, levels: np.ndarray) -> np.ndarray:
         masses = part_masses(self.slabs, self.components)
         return drawn([*self.slabs, *self.components], masses, levels)
+
+
+@lru_cache(maxsize=100)
+def _quotient(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
+    """Without their common factors. SymPy leaves exp(a - b)*exp(b - a) as it is."""
+    parts = sp.Mul.make_args(sp.factor_terms(top) / sp.factor_terms(bottom))
+    tilt = sp.exp(sp.Add(*[part.exp for part in parts if part.func is sp.exp]))
+    return sp.Mul(*[part for part in parts if part.func is not sp.exp]) * tilt
 
 
 def _added(rows: Sequence[Sequence[sp.Expr]]) -> list[sp.Expr]:

@@ -19,6 +19,7 @@ from se_symbolic.calculus.slopes import outermost_slopes, split
 from se_symbolic.calculus.terms import Terms, expanded, is_tame, total
 from se_symbolic.errors import ComputationError, InputError
 from se_symbolic.expressions.algebra import affine, monomials
+from se_symbolic.expressions.binders import Binder, outermost
 from se_symbolic.expressions.building import substitute
 from se_symbolic.expressions.expectation import (
     FINITE_MEANS,
@@ -47,7 +48,8 @@ _STEP = sp.Heaviside(_U)
 def summed(parts: Sequence[sp.Expr], facts: Facts) -> sp.Expr:
     """The means under each component, added. An integral that cancels must have a value."""
     found = sp.Add(*parts)
-    counts = Counter(node for part in parts for node in part.atoms(Expect))
+    open_ones = [part for part in parts if outermost(part, Binder)]
+    counts = Counter(node for part in open_ones for node in part.atoms(Expect))
     for node in ordered([node for node, count in counts.items() if count > 1]):
         if set(node.parts[1]) != {NORMAL} or not node.free_symbols <= sp.Tuple(*parts).free_symbols:
             continue

@@ -97,7 +97,9 @@ class Mixture(Distribution):
 
     @property
     def rho(self) -> sp.Expr:
-        return factor(sp.Add(*[c.weight * (c.mean**2 + c.variance) for c in self.components]))
+        return factor(
+            sp.Add(*[c.weight * (power(c.mean, 2) + c.variance) for c in self.components])
+        )
 
     @property
     def is_gaussian(self) -> bool:  # type: ignore[override]

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Self, TypeAlias
 import sympy as sp
 
 from se_symbolic.expressions.algebra import coefficients, factor
+from se_symbolic.expressions.derivatives import derivative
 from se_symbolic.expressions.expectation import ARGUMENT as X
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Phi, in_exponentials, phi, sigmoid, softplus
 from se_symbolic.expressions.normal_form import root
+from se_symbolic.expressions.rebuilding import exp
 
 if TYPE_CHECKING:
     import numpy as np
@@ -190,7 +192,7 @@ class Exponential(Elementary):
 
     @property
     def rate(self) -> sp.Expr:
-        return self.shape.diff(X) / self.shape
+        return derivative(self.shape, X) / self.shape
 
     def antiderivative(self, polynomial: sp.Expr, at: End, side: int) -> sp.Expr:
         if at is None:
@@ -207,7 +209,7 @@ class Exponential(Elementary):
 
     def tilted(self, centre: sp.Expr, s: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
         shift = self.rate * s**2
-        return sp.exp(self.rate * centre + self.rate * shift / 2), shift, s
+        return exp(self.rate * centre + self.rate * shift / 2), shift, s
 
 
 class Bell(Elementary):

@@ -140,7 +140,7 @@ class MarchenkoPastur(Spectrum):
 
     def resolvent(self, s: sp.Expr) -> sp.Expr:
         shifted = self.delta * (1 + s) - 1
-        return (sqrt(shifted**2 + 4 * self.delta * s) - shifted) / (2 * s) - (1 - _RANK) / s
+        return (sqrt(raised(shifted, 2) + 4 * self.delta * s) - shifted) / (2 * s) - (1 - _RANK) / s
 
     def on_unit_interval(self, u: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:
         edge = 1 / sp.sqrt(self.delta)

@@ -146,7 +146,7 @@ def _with_its_mean(q: Quantity, derived: sp.Expr, is_users: bool) -> ShownLine:
     if not stated.has(Expect) or atoms(stated, Diff) and not is_users:
         return ShownLine((q.written, derived))
     spells_out = any(node.shown.integrand.has(X) for node in derived.atoms(Expect))
-    is_same = spells_out or str(stated) == str(derived)
+    is_same = spells_out or derived.has(Expect) and str(stated) == str(derived)
     return ShownLine((q.written, stated) if is_same else (q.written, stated, derived))
 
 

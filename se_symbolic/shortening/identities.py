@@ -1,6 +1,7 @@
 """The same formula in other functions, in which it may be shorter."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import combinations_with_replacement
 
 import sympy as sp
@@ -20,8 +21,14 @@ def variants(expr: sp.Expr, others: Sequence[sp.Expr]) -> list[sp.Expr]:
     found = [expr, expr.xreplace(_as_densities(expr, others))]
     if calls := [atom for atom in atoms_of(expr) if atom.func is sp.asin]:
         ways = (lambda u: sp.pi / 2 - sp.acos(u), lambda u: sp.acos(-u) - sp.pi / 2)
-        found += [expr.xreplace({call: way(*call.args) for call in calls}) for way in ways]
+        arcs = [expr.xreplace({call: way(*call.args) for call in calls}) for way in ways]
+        with suppress(TooLarge):  # an arccosine pays only where its pi/2 joins another term
+            found += [arc for arc in arcs if _terms(arc) <= _terms(expr)]
     return list(dict.fromkeys(found))
+
+
+def _terms(expr: sp.Expr) -> int:
+    return Ring([expr]).ratio(expr).terms
 
 
 def _as_densities(expr: sp.Expr, others: Sequence[sp.Expr]) -> dict[sp.Expr, sp.Expr]:

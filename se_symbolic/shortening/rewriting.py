@@ -8,7 +8,7 @@ import sympy as sp
 from se_symbolic.expressions.algebra import irreducibles
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.facts import ANY, Facts, Signs
-from se_symbolic.expressions.products import has_minus_sign, over, sqrt, times
+from se_symbolic.expressions.products import added, has_minus_sign, over, power, sqrt, times
 from se_symbolic.shortening.ratios import Polynomial, Ratio, Ring, TooLarge
 from se_symbolic.shortening.search import Effort, Search
 from se_symbolic.shortening.substituting import Equation, substitutions
@@ -119,8 +119,7 @@ class Rewriter:
                 continue
             for k in dict.fromkeys([sp.S.One, sp.S(2), min(signs) * bottom / scale]):
                 h = self.shortest(k * plain / bottom)
-                rest = self.shortest((k * scale / bottom) ** 2 * ring.atoms[i].base - h**2)
+                rest = self.shortest((k * scale / bottom) ** 2 * ring.atoms[i].base - power(h, 2))
                 number, divisor = k.as_coeff_Mul()
-                yield scaled(
-                    1 / number, over(h + times(sp.S(min(signs)), sqrt(h**2 + rest)), divisor)
-                )
+                root = times(sp.S(min(signs)), sqrt(added([power(h, 2), rest])))
+                yield scaled(1 / number, over(added([h, root]), divisor))
