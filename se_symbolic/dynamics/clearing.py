@@ -28,7 +28,8 @@ _MOST_BOXES = (1_000, 60, 0)  # by numerical dimensions
 _SMALL = 9  # parts of an integrand; past that a box costs as their square
 _POINT = 1 / 2  # the cost of the image of one point, in boxes
 _GROWTH = 2.4  # of a box over its neighbour
-_FINEST, _NEAR = 1e-4, 0.25  # the width of the narrowest box, and of the first round a fixed point
+_FINEST = 1e-4  # the width of the narrowest box
+_WIDEST, _PER_MARGIN = 1.2, 3  # that of the first round a fixed point, at most and over |1 - slope|
 _SURE, _SHORT = 0.96, 0.02  # the share of a step that the scan vouches for, and the closest cuts
 _BOX, _MOTION = Accuracy(24, once=True), Accuracy(12)
 _IMAGES = [Accuracy(bits, once=True, floor=-400) for bits in (10, 24)]
@@ -97,7 +98,7 @@ def cleared(line: LineSearch) -> list[Stretch]:
             if way := _way_across(line, a, b):
                 work, is_clear = work - _POINT, _proved(_leaps, step_map, *ends[::way])
         elif step_map.is_rising:
-            if known == 1 and b - a < _NEAR:
+            if known == 1 and b - a < _WIDEST:
                 work, is_clear = work - 1, _proved(_has_no_other, step_map, *ends, known)
         elif known < 2 and b - a < max(1, _GROWTH * max(widths.get(a, 0), widths.get(b, 0))):
             work, is_clear = work - 1, _proved(_has_no_other, step_map, *ends, known)
@@ -124,8 +125,10 @@ def _budget(step_map: StepMap) -> float:
 
 def _leaps_apart(line: LineSearch, roots: list[float]) -> list[float]:
     """Cuts between which the scan shows one step to lead across, and a box round each root."""
-    (low, high), reach = line.grid[0, [0, -1]].tolist(), 0.45 * _NEAR
-    ends = np.clip([low, *[u + side * reach for u in roots for side in (-1, 1)], high], low, high)
+    low, high = line.grid[0, [0, -1]].tolist()
+    widths = [min(_WIDEST, _PER_MARGIN * abs(1 - root.slope)) for root in line.roots[0]]
+    boxes = [u + side * w for u, w in zip(roots, widths, strict=True) for side in (-0.45, 0.45)]
+    ends = np.clip([low, *boxes, high], low, high)
     cuts = set(ends.tolist())
     for a, b in ends.reshape(-1, 2).tolist():
         u = a if _step(line, (a + b) / 2) > 0 else b

@@ -1,5 +1,6 @@
 """How a real iteration measures its own vectors."""
 
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -32,6 +33,7 @@ def normal(rng: np.random.Generator, shape: int | tuple[int, int], field: Field)
     return pairs.view(complex)[..., 0]
 
 
+@lru_cache(maxsize=2)
 def normal_quantiles(count: int, field: Field) -> np.ndarray:
     """Entries that stand for that law. Complex ones lie on a spiral at the golden angle."""
     from scipy.special import ndtri  # slow to import
