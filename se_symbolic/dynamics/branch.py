@@ -154,7 +154,7 @@ class Branch:
         if self.point.on_edge and (len(at) == 1 or self.has_no_jacobian(at, parameters)):
             at = self.on_ray(at, parameters, accuracy) if at[1:] else at
             return self._factor(at, parameters, accuracy)
-        if self.map.guards and not self.point.on_edge:
+        if self.map.may_break and not self.point.on_edge:
             floats = {name: float(value) for name, value in parameters.items()}
             if self.map.is_near_a_break(np.array(at, float)[:, None], floats)[0]:
                 return self._on_kink(at, parameters, accuracy)
@@ -254,16 +254,30 @@ class Branch:
         return {name: limit_of(far[name], close[name]) for name in close}
 
     def _row(self, parameters: Parameters, accuracy: Accuracy, depth: int) -> dict[str, Estimate]:
-        at, names = self.solved(parameters, accuracy, depth), self.map.columns
+        at = self.solved(parameters, accuracy, depth)
         is_zero = self.point.on_edge and self.map.is_origin(at)
         turns = is_zero and self.has_no_jacobian(at, parameters)
         at = self.on_ray(at, parameters, accuracy) if turns else at
-        known = self.map.precisely(at, parameters, names, accuracy)
-        row = {name.name: estimate(self.map.k, known[name]) for name in names}
+        row = self._columns(at, parameters, accuracy)
         if not at:
             return row
         leading = (self._factor if turns else self.leading)(at, parameters, accuracy)
-        return row | {"multiplier": _multiplier(leading, accuracy)}
+        lost = _BESIDE if self.map.may_break else 0
+        return row | {"multiplier": _multiplier(leading, accuracy.bits - lost)}
+
+    def _columns(
+        self, at: Vector, parameters: Parameters, accuracy: Accuracy
+    ) -> dict[str, Estimate]:
+        """A variable that is measured from a bound has fewer digits than its coordinate, and none
+        at 0. So there the coordinate is also moved by its error."""
+        k, names = self.map.k, self.map.columns
+        known = dict(self.map.precisely(at, parameters, names, accuracy))
+        for i in self.map.chart.shifted.intersection(self.free):
+            moved = [*at[:i], at[i] + mpmath.ldexp(at[i], 8 - accuracy.bits), *at[i + 1 :]]
+            other = self.map.precisely(moved, parameters, names, accuracy)
+            with k.precision(mpmath.mp.prec):
+                known |= {n: k.widened(known[n], k.middle(other[n] - known[n])) for n in names}
+        return {name.name: estimate(k, known[name]) for name in names}
 
     def _beside_edge(
         self, parameters: Parameters, accuracy: Accuracy, depth: int, plunges: bool
@@ -335,8 +349,8 @@ class Branch:
             )
 
 
-def _multiplier(leading: Any, accuracy: Accuracy) -> Estimate:
-    radius, noise = abs(leading), mpmath.ldexp(1, 4 - accuracy.bits)
+def _multiplier(leading: Any, bits: int) -> Estimate:
+    radius, noise = abs(leading), mpmath.ldexp(1, 4 - bits)
     return Estimate(radius, noise) if radius > 16 * noise else Estimate(mpmath.mpf(0), 16 * noise)
 
 

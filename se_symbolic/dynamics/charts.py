@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 import sympy as sp
 
+from se_symbolic.expressions.algebra import is_root
 from se_symbolic.expressions.symbols import private
 from se_symbolic.numerics.step import Step
 from se_symbolic.numerics.vectorised import Vectorised, quick_function
@@ -20,7 +21,7 @@ _BESIDE, _KEPT = 1e-14, 1e-5  # a distance from a zero, and how near to it the i
 
 
 def chart_of(step: Step, ranges: Ranges) -> Chart:
-    coordinates, state, position, signed, bounded = [], {}, [], set(), set()
+    coordinates, state, position, signed, bounded, shifted = [], {}, [], set(), set(), set()
     for i, name in enumerate(step.state):
         u, (low, high) = private(f"the coordinate of {name.name}"), _bounds(step, name, ranges)
         if low is None and high is None:
@@ -33,6 +34,8 @@ def chart_of(step: Step, ranges: Ranges) -> Chart:
         else:
             state[name], place = low + (high - low) * u / (1 + u), (name - low) / (high - name)
             bounded.add(i)
+        if low != 0 and i not in signed:
+            shifted.add(i)
         coordinates.append(u)
         position.append(place)
     first = position[0].xreplace(step.system.start) if len(position) == 1 else sp.S.One
@@ -45,6 +48,7 @@ def chart_of(step: Step, ranges: Ranges) -> Chart:
         decades=_BOUNDED_DECADES if bounded else Chart.decades,
         signed=frozenset(signed),
         bounded=frozenset(bounded),
+        shifted=frozenset(shifted),
     )
 
 
@@ -68,7 +72,19 @@ def _bounds(step: Step, name: sp.Symbol, ranges: Ranges) -> tuple[sp.Expr | None
         }
         return min(found, key=found.__getitem__, default=None)
 
-    return tightest(-1), tightest(1)
+    low = tightest(-1)
+    roots = [node for node in calls if is_root(node) and node.has(name)]
+    if low is None and roots and len(step.state) > 1:
+        low = sp.S.Zero if all(_stays_nonnegative(step, name, at) for at in corners) else None
+    return low, tightest(1)
+
+
+def _stays_nonnegative(step: Step, name: sp.Symbol, values: Mapping[sp.Symbol, float]) -> bool:
+    """As a running mean of squares does."""
+    exact = {parameter: sp.Rational(value) for parameter, value in values.items()}
+    facts = step.facts.given(name, frozenset({0, 1}))
+    first, later = step.system.start[name], step.formulas[step.following[name]]
+    return all(-1 not in facts.possible(expr.xreplace(exact)) for expr in (first, later))
 
 
 def _ends(

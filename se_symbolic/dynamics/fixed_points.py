@@ -246,7 +246,7 @@ def fixed_points(
         tuple(ordered),
         points[reached] if reached else None,
         attractor,
-        bool(line and line.has_continuum(0)),
+        attractor.outcome == "continuum" or bool(line and line.continua(0)),
         line,
         digits,
         (*step_map.system.conventions, *notes),

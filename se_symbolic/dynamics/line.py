@@ -3,7 +3,7 @@
 import numpy as np
 
 from se_symbolic.dynamics.brackets import MOST_ROOTS
-from se_symbolic.dynamics.orbits import NO_VALUE, TAIL, unsettled
+from se_symbolic.dynamics.orbits import NO_VALUE, ON_A_CONTINUUM, TAIL, unsettled
 from se_symbolic.dynamics.scan import ACCURACY
 from se_symbolic.dynamics.step_map import (
     HIGH,
@@ -62,8 +62,8 @@ class LineSearch(Zeros):
         grid, drifts = self.grid[k], self.drifts[k]
         if self.is_crowded[k]:
             return Attractor("failed", reason=_CROWDED)
-        if self.has_continuum(k) and abs(drift) < 1e-11:
-            return Attractor("continuum", branch=("continuum",))
+        if self.continua(k) and abs(drift) < 1e-11:
+            return ON_A_CONTINUUM
         if np.isinf(u) and np.isnan(drift) and self.map.ends_in_a_point(0, side := int(np.sign(u))):
             # The first step lands on the edge, and the formulas are 0/0 from there on.
             return self._attractor(
@@ -85,6 +85,9 @@ class LineSearch(Zeros):
             if side * (self.straightened(k, root.at[0]) - u) > 0
         ]
         end = self.straightened(k, ahead[0].at[0]) if ahead else side * np.inf
+        still = [ends[::side][1] for ends in self.continua(k)[::side]]  # where each one ends
+        still = [place for place in still if side * (place - u) > 0 < side * (end - place)]
+        end = still[0] if still else end
         if any(side * (place - u) > 0 < side * (end - place) for place in self.touches[k]):
             return Attractor("failed", reason=TOUCHING)
         on_the_way = (side * (grid - u) > 0) & (side * (end - grid) > 0)
@@ -95,10 +98,12 @@ class LineSearch(Zeros):
             return None
         if ahead and any(side * (place - u) > 0 < side * (end - place) for place in self.jumps[k]):
             return None
+        room = np.tanh(side * (end - np.append(grid[on_the_way], u)) / 2)
+        is_short = (side * steps <= room + 1e-9).all()
+        if still:
+            return ON_A_CONTINUUM if is_short else None
         if ahead:
-            room = np.tanh(side * (end - np.append(grid[on_the_way], u)) / 2)
-            clear = (side * steps <= room + 1e-9).all() and ahead[0].slope > -1e-6
-            return self._attractor(k, ahead[0]) if clear else None
+            return self._attractor(k, ahead[0]) if is_short and ahead[0].slope > -1e-6 else None
         edge = self.edge(k, side)
         return self._attractor(k, edge) if edge else None
 

@@ -5,9 +5,11 @@ import numpy as np
 from se_symbolic.dynamics.step_map import Attractor
 
 NO_VALUE = "On the way the step has no finite real value, or leaves the bounds of the state."
+ON_A_CONTINUUM = Attractor("continuum", branch=("continuum",))
 LONGEST_PERIOD = 32
 TAIL = 4 * LONGEST_PERIOD  # states, in which a period is sought
 _STRETCHES, _TREND = 7, 1e-3  # of an orbit, and the relative change of the swing between them
+_ROUNDING = 1e-13  # a relative swing that shows no cycle
 _DOUBLINGS = (2, 4, 8)  # periods to which an orbit creeps just past a flip
 
 
@@ -17,6 +19,8 @@ def unsettled(orbit: np.ndarray) -> Attractor:
     if _creeps(tail, 1):
         return Attractor("undecided", branch=("unsettled",), is_creeping=True)
     swing = np.ptp(tail, axis=0).max()
+    if swing < _ROUNDING * np.abs(tail).max():
+        return Attractor("undecided", branch=("unsettled",))
     for period in range(2, min(LONGEST_PERIOD + 1, len(tail))):
         gaps = np.abs(tail[period:] - tail[:-period]).max(axis=1)
         if gaps.max() < 1e-5 * swing or gaps.max() < 2e-3 * swing and _closes(gaps, period, swing):

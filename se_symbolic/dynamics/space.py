@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from se_symbolic.dynamics.orbits import LONGEST_PERIOD, NO_VALUE, TAIL, unsettled
+from se_symbolic.dynamics.orbits import LONGEST_PERIOD, NO_VALUE, ON_A_CONTINUUM, TAIL, unsettled
 from se_symbolic.dynamics.step_map import (
     HIGH,
     LOW,
@@ -26,6 +26,8 @@ _DIFFERENCE = 1e-4  # the step of the Jacobian's central differences, in `_units
 _LONGEST_MOVE = 1.5  # of Newton's method, in about the same
 _MET_MOVE, _MET_RESIDUAL = 1e-4, 1e-3  # below which a point is proposed
 _BASIN = 0.1  # times a point's margin: the distance within which it is taken to attract
+_NEUTRAL, _ASIDE = 1e-6, 0.1  # how near to 1 a slope is on a continuum, and a move along it
+_AT_REST = 1e-12  # a relative motion that may be rounding
 _SETTLED = 1e-5  # the relative turn of a ray in a step
 _MOST_GROWTH = 1e4  # of the distance from an edge in a step, past which the edge is not fixed
 _DIVERGED, _DIVERGED_LOG = 1e75, 345  # an amplitude, and the logarithm of its square
@@ -236,6 +238,26 @@ class SpaceSearch:
         early, late = np.split(distances, 2, axis=1)
         return bool((late.max(axis=1) < early.max(axis=1)).all(axis=1).any())
 
+    def _is_on_a_continuum(self, k: int, z: np.ndarray, free: np.ndarray) -> bool:
+        """Whether the step also keeps a point aside of it, in a direction where its slope is 1.
+        Newton's method cannot find the digits of an orbit's limit then."""
+        owner, centre = np.array([k, k]), z[:, None]
+        _, (jacobian,) = self._linearised(owner[:1], centre, self._units(centre))
+        left, sizes, right = np.linalg.svd((np.eye(self.size) - jacobian)[np.ix_(free, free)])
+        if not (is_flat := sizes < _NEUTRAL).any():
+            return False
+        inverse = right[~is_flat].T / sizes[~is_flat] @ left.T[~is_flat]
+        aside = np.tile(centre, 2)
+        aside[free] += np.outer(right[-1], [_ASIDE, -_ASIDE]) * (1 + np.abs(right[-1] @ z[free]))
+        for _ in range(_TURNS):
+            motion = (self.advanced(owner, aside) - aside)[free]
+            aside[free] += inverse @ motion
+        # A step that hardly moves anything, as with a tiny step size, keeps every point roughly.
+        moves = np.abs(self.advanced(owner, centre + _ASIDE * np.array([1, -1])) - centre)
+        is_brisk = np.abs(moves - _ASIDE).max() > _NEUTRAL
+        tolerance = (_AT_REST if free.all() else 10 * np.exp(-_EDGE)) * is_brisk
+        return bool((np.abs(motion) <= tolerance * (1 + np.abs(aside[free]))).all(axis=0).any())
+
     def _sinking(self, tail: np.ndarray, last: bool) -> float | None:
         """The last fall of the joint chart's log variance. None if it does not fall, or if its ray
         still turns, as it may then rise again."""
@@ -280,10 +302,19 @@ class SpaceSearch:
                 or (gaps[-1] < 1e-3 and is_in_basin)
                 or (last and self._pulls_in(k, point, tail[-1]))
             )
+            is_neutral = abs(point.slope - 1) < _NEUTRAL
+            if is_neutral and (is_reached or nearing or gaps[-1] < 1e-6):
+                centre = self._scaled(np.array(point.at), self.scale[k])
+                if self._is_on_a_continuum(k, centre, np.equal(point.edges, 0)):
+                    return ON_A_CONTINUUM
             if (is_reached or pinned) and (fall is not None or not is_origin):
                 return _reaching(point)
         if not last:
             return None
+        is_at_rest = np.ptp(held[-LONGEST_PERIOD:], axis=0).max() < _AT_REST * np.abs(held).max()
+        z = self._within(tail.T)[:, -1]
+        if is_at_rest and self._is_on_a_continuum(k, z, z == tail[-1]):  # where Newton fails
+            return ON_A_CONTINUUM
         states = self._compared(self.coordinates(orbit.T, np.ones(1)).T)
         sizes = np.abs(states[-TAIL:]).max(axis=1)
         if (np.diff(sizes) > 0).all() and sizes[-1] > 100:

@@ -13,7 +13,7 @@ import sympy as sp
 
 from se_symbolic.dynamics.charts import Ranges, chart_of
 from se_symbolic.errors import ComputationError, Error, InputError, suggestion
-from se_symbolic.expressions.algebra import factor
+from se_symbolic.expressions.algebra import affine, factor
 from se_symbolic.expressions.products import NOT_REAL
 from se_symbolic.expressions.symbols import ordered, symbols_of, t
 from se_symbolic.models.model import Model
@@ -28,6 +28,7 @@ from se_symbolic.numerics.program import program
 from se_symbolic.numerics.step import Step
 from se_symbolic.numerics.vectorised import Vectorised, holds, quick_function
 from se_symbolic.syntax.tokens import spelled_name
+from se_symbolic.systems.domain import always_computed
 from se_symbolic.systems.system import Role
 
 Parameters = Mapping[sp.Symbol, Any]  # arrays of one length, or single numbers
@@ -141,28 +142,56 @@ class StepMap:
         return None
 
     @cached_property
-    def guards(self) -> dict[sp.Symbol, sp.Expr]:
-        """Where one is 0 the map may kink or jump. What only keeps digits has equal cases."""
+    def _moving(self) -> list[tuple[sp.Expr, tuple[sp.Symbol, ...]]]:
+        """The formulas of the images that may break, each with its symbols that follow the state.
+        What only keeps digits has equal cases."""
         moving, found = set(self.coordinates), []
         hidden = {q.symbol for q in self.system.having(Role.HIDDEN)}
         for name, expr in needed(self.formulas.definitions, self.images).items():
             if own := tuple(ordered(moving & symbols_of(expr))):
                 moving.add(name)
-                found += [] if name in hidden or self.is_rising else guards_in(expr, own)
+                found += [] if name in hidden or self.is_rising else [(expr, own)]
+        return found
+
+    @cached_property
+    def guards(self) -> dict[sp.Symbol, sp.Expr]:
+        """Where one is 0 the map may kink or jump."""
+        found = [guard for pair in self._moving for guard in guards_in(*pair)]
         return {sp.Dummy("a condition"): guard for guard in dict.fromkeys(found)}
 
     @cached_property
+    def _radicands(self) -> dict[sp.Symbol, sp.Expr]:
+        """Where one touches 0 the map may kink too, as sqrt(E(tanh(s*W)**2)) does."""
+        found = [
+            node.base
+            for expr, own in ([] if self.system.chart else self._moving)
+            for node in always_computed(expr)
+            if node.is_Pow and not node.exp.is_Integer and node.base.has(*own)
+            if not (set(own) <= set(self.coordinates) and affine(node.base, own))
+        ]
+        return {sp.Dummy("what is under a root"): base for base in dict.fromkeys(found)}
+
+    @property
+    def may_break(self) -> bool:
+        return bool(self.guards or self._radicands)
+
+    @cached_property
     def guarded(self) -> Vectorised:
-        return Vectorised(needed({**self.formulas.definitions, **self.guards}, self.guards))
+        tests = self.guards | self._radicands
+        return Vectorised(needed({**self.formulas.definitions, **tests}, tests))
 
     def is_near_a_break(self, at: np.ndarray, parameters: Parameters) -> np.ndarray:
         """For each column of coordinates."""
-        if not self.guards:
+        if not self.may_break:
             return np.zeros(at.shape[1], bool)
-        moves = np.hstack([np.eye(self.size), -np.eye(self.size)])[..., None]
-        places = at[:, None] + _NEAR_A_BREAK * moves * np.where(at, np.abs(at), 1)[:, None]
-        signs = np.sign(self.guarded.plain(self.inputs(places, parameters), list(self.guards)))
-        return (np.ptp(signs, axis=1) > 0).any(axis=0)
+        moves = np.hstack([np.zeros((self.size, 1)), np.eye(self.size), -np.eye(self.size)])
+        steps = _NEAR_A_BREAK * moves[..., None] * np.where(at, np.abs(at), 1)[:, None]
+        inputs = self.inputs(at[:, None] + steps, parameters)
+        found = self.guarded.plain(inputs, [*self.guards, *self._radicands])
+        guards, radicands = np.split(found, [len(self.guards)])
+        lesser = np.minimum(*np.split(radicands[:, 1:], 2, axis=1))  # of each pair of neighbours
+        touches = 2 * radicands[:, :1] < lesser
+        return (np.ptp(np.sign(guards[:, 1:]), axis=1) > 0).any(axis=0) | touches.any(axis=(0, 1))
 
     def gradients(self, count: int) -> list[list[sp.Expr]]:
         """Of each image, in so many variables: 0, 1, or the name of one of the `slopes`."""

@@ -140,6 +140,11 @@ class Survey:
         )
 
     def check(self, sample: Sample) -> None:
+        if sample.attractor.outcome == "continuum" and not self._is_at_an_end(sample):
+            raise ComputationError(
+                f"At {self.axis.name} = {sample.value:.6g} the trajectory ends on a continuum of "
+                "fixed points, which is no branch to follow. Try a sweep."
+            )
         if sample.attractor.outcome == "failed":
             refused = self.map.refusals({self.axis.name: np.array([sample.value])}, 1)[0]
             raise (InputError if refused else ComputationError)(

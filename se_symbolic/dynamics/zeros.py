@@ -112,9 +112,14 @@ class Zeros(Brackets):
         fixed = attracts or side * (image[0] - image[1]) > 0.1 * abs(u[0] - u[1])
         return Point((float(self.coordinate(k, u[0])),), (side,), slope) if fixed else None
 
-    def has_continuum(self, k: int) -> bool:
-        still = self.drifts[k] == 0
-        return bool((still[:-2] & still[1:-1] & still[2:]).any())
+    def continua(self, k: int) -> list[tuple[float, float]]:
+        """The ends of each stretch where the drift is 0 at three or more points of the scan."""
+        if self.drifts[k].all():
+            return []
+        changes = np.flatnonzero(np.diff(self.drifts[k] == 0, prepend=False, append=False))
+        return [
+            (self.grid[k, a], self.grid[k, b - 1]) for a, b in changes.reshape(-1, 2) if b - a > 2
+        ]
 
     def points(self, k: int) -> list[Point]:
         low, high = (

@@ -229,7 +229,7 @@ class Facts:
                 self._record(base, {0})
                 return True
             if power % 2 == 0 and not (valued and self._use_values(base)):
-                self._record(base, self.possible(base) - {0})
+                self._record(base, {-1, 1})  # and not the sign, which may be that of one case
         self._learn(variance, POSITIVE)
         return sign == 0
 

@@ -13,7 +13,7 @@ _OUTCOMES = {
     "irregular": "No fixed point is reached: the trajectory wanders, with no short period.",
     "diverged": "No fixed point is reached: the trajectory diverges.",
     "undecided": "The trajectory moves too slowly to tell where it ends.",
-    "continuum": "The start lies on a continuum of fixed points, and stays where it is.",
+    "continuum": "The trajectory ends on a continuum of fixed points. Use evolve to see where.",
 }
 
 
