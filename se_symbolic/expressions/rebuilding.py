@@ -20,6 +20,8 @@ def applied(function: Callable[..., sp.Expr], *args: sp.Basic) -> sp.Expr:
     """function(*args)."""
     if function is sp.Mul:
         return times(*args)
+    if function is sp.Add:
+        return added(args)
     if function is sp.Pow:
         return power(*args)
     if not (args and _has_no_special_value(function, *args)):

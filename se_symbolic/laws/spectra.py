@@ -37,14 +37,14 @@ class Spectrum(Distribution):
     def mean(self, h: sp.Expr, variable: sp.Symbol, context: Context) -> sp.Expr:
         """E h(variable)."""
         facts, at_zero = context.facts, substitute(h, {variable: sp.S.Zero})
-        total = self.positive_part(h.xreplace({variable: _EIG}), variable, facts)
+        total = self.positive_part(replaced(h, {variable: _EIG}), variable, facts)
         if not at_zero.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
             total += (1 - _RANK) * at_zero
         elif self.rank(facts) != 1:
             raise ComputationError(f"E({h}) is not defined: some eigenvalues are 0.")
         if total.has(_RANK) and not total.has(Expect) and not factor(total).has(_RANK):
             return replaced(total, {_RANK: sp.S.One})
-        return total.xreplace({_RANK: self.rank(facts)}) if total.has(_RANK) else total
+        return replaced(total, {_RANK: self.rank(facts)}) if total.has(_RANK) else total
 
     def supports(self) -> list[tuple[sp.Expr | None, sp.Expr | None]]:
         return [(sp.S.Zero, None)]

@@ -8,7 +8,15 @@ import sympy as sp
 from se_symbolic.expressions.algebra import irreducibles
 from se_symbolic.expressions.binders import Binder
 from se_symbolic.expressions.facts import ANY, Facts, Signs
-from se_symbolic.expressions.products import added, has_minus_sign, over, power, sqrt, times
+from se_symbolic.expressions.products import (
+    added,
+    has_minus_sign,
+    negated,
+    over,
+    power,
+    sqrt,
+    times,
+)
 from se_symbolic.shortening.ratios import Polynomial, Ratio, Ring, TooLarge
 from se_symbolic.shortening.search import Effort, Search
 from se_symbolic.shortening.substituting import Equation, substitutions
@@ -118,8 +126,9 @@ class Rewriter:
             if len(signs := self.signs(scale / bottom)) > 1:
                 continue
             for k in dict.fromkeys([sp.S.One, sp.S(2), min(signs) * bottom / scale]):
-                h = self.shortest(k * plain / bottom)
-                rest = self.shortest((k * scale / bottom) ** 2 * ring.atoms[i].base - power(h, 2))
+                h = self.shortest(over(times(k, plain), bottom))
+                square = times(power(over(times(k, scale), bottom), 2), ring.atoms[i].base)
+                rest = self.shortest(added([square, negated(power(h, 2))]))
                 number, divisor = k.as_coeff_Mul()
                 root = times(sp.S(min(signs)), sqrt(added([power(h, 2), rest])))
                 yield scaled(1 / number, over(added([h, root]), divisor))
