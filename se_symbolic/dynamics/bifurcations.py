@@ -98,7 +98,9 @@ def _pivot(square: mpmath.matrix) -> list[int]:
 
 def starts_beside(step_map: StepMap, point: Point, parameters: Parameters) -> bool:
     """Whether the first state all but lies on one of the point's edges or symmetries."""
-    places = zip(step_map.image(None, parameters, ROUGH), point.at, point.edges, strict=True)
+    first = step_map.image(None, parameters, ROUGH)
+    first = [0 if i in dict(point.resting) else x for i, x in enumerate(first)]
+    places = zip(first, point.at, point.edges, strict=True)
     near = [1 / x if edge == HIGH else abs(x) for x, at, edge in places if x and (edge or not at)]
     return any(0 < distance < _BESIDE for distance in near)
 

@@ -10,7 +10,7 @@ import mpmath
 import numpy as np
 
 from se_symbolic.dynamics.newton import Newton
-from se_symbolic.dynamics.rays import ray_from_zero
+from se_symbolic.dynamics.rays import askew, factor_beside, ray_from_zero
 from se_symbolic.dynamics.step_map import HIGH, LOW, ROUGH, SIZE, Parameters, Point, StepMap, Vector
 from se_symbolic.errors import ComputationError
 from se_symbolic.numerics.doubts import PROOF_ONLY, running
@@ -22,7 +22,8 @@ _PLUNGE = 8  # what falls faster than this power of the distance from an edge ne
 _GONE = -1_000  # bits further down, where no constant is taken to stop such a fall
 _FLOAT_JACOBIAN = 128  # up to this many bits, a few more turns cost less than a finer Jacobian
 _BESIDE, _TIE = 12, 1e-6  # bits past a point's error, and what that may move a rough eigenvalue
-_FINER = (64, 150, 350)  # bits, more than doubled, since Newton's last move may double them
+_ERROR = 8  # bits of the accuracy that a solved point may lack
+_SMALL, _NUDGE = 1e-5, 1e-4  # a coordinate that may be at rest, and a move past a search's error
 
 
 def working_precision(accuracy: Accuracy = ROUGH) -> AbstractContextManager[None]:
@@ -36,19 +37,23 @@ def finer(accuracy: Accuracy, more: int) -> Accuracy:
 class Branch:
     """A fixed point that is followed through accuracies, and through small changes of parameters.
 
-    Its unknowns are the signed coordinates that are not 0, and the logarithms of the positive ones
-    that are not on an edge.
+    Its unknowns are the signed coordinates that no symmetry holds at 0, and the logarithms of the
+    positive ones that are not on an edge.
     """
 
     def __init__(self, step_map: StepMap, point: Point) -> None:
         self.map, self.point, self.is_signed = step_map, point, step_map.is_signed.tolist()
-        self.free = [i for i, x in enumerate(point.at) if x and not point.edges[i]]
+        self.resting = dict(point.resting)
+        self.free = [
+            i for i, x in enumerate(point.at) if x and not point.edges[i] or i in self.resting
+        ]
         start = self.unknowns(point.at)
         self.newton = Newton(start, self.scales(start))
 
     def scales(self, unknowns: Vector) -> list[Any]:
         return [
-            abs(x) if self.is_signed[i] else 1 for i, x in zip(self.free, unknowns, strict=True)
+            abs(x) + self.resting.get(i, 0) if self.is_signed[i] else 1
+            for i, x in zip(self.free, unknowns, strict=True)
         ]
 
     def unknowns(self, at: Any) -> Vector:
@@ -71,7 +76,7 @@ class Branch:
         if self.map.chart.is_joint:
             scale = self.map.scale({name: float(x) for name, x in parameters.items()}, 1)[0]
             return [mpmath.sqrt(at[1] * scale), at[1]]
-        return [abs(x) or mpmath.mpf(1) for x in at]
+        return [abs(x) + self.resting.get(i, 0) or mpmath.mpf(1) for i, x in enumerate(at)]
 
     def _for_image(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Accuracy:
         """Relative to the units, which near the edge are far below the overlap."""
@@ -145,13 +150,27 @@ class Branch:
             unit = self.units(self.coordinates(self.newton.x, parameters, depth), parameters)[0]
             self.newton.scales, self.newton.reach = [unit], abs(self.point.at[0]) / unit
         found = self.newton.solve(residual, [exact.bits - near - 8] * len(self.free), jacobian)
-        return self.coordinates(found, parameters, depth)
+        return self.without_noise(self.coordinates(found, parameters, depth), accuracy)
+
+    def _errors(self, at: Vector, accuracy: Accuracy) -> dict[int, mpmath.mpf]:
+        """Of the solved coordinates."""
+        return {
+            i: mpmath.ldexp(scale if self.is_signed[i] else at[i], _ERROR - accuracy.bits)
+            for i, scale in zip(self.free, self.newton.scales, strict=True)
+        }
+
+    def without_noise(self, at: Vector, accuracy: Accuracy) -> Vector:
+        """With 0 for what shows only its error, as it comes to rest or fades toward an edge."""
+        errors = {} if self.map.system.chart else self._errors(at, accuracy)
+        return [x if abs(x) >= errors.get(i, 0) else mpmath.mpf(0) for i, x in enumerate(at)]
 
     def leading(
         self, at: Vector, parameters: Parameters, accuracy: Accuracy, jacobian: Any = None
     ) -> Any:
         """The eigenvalue of largest size. On an edge, the factor by which the distance shrinks."""
         if self.point.on_edge and (len(at) == 1 or self.has_no_jacobian(at, parameters)):
+            if at[1:] and not self.map.chart.is_joint:
+                return factor_beside(self.map, at, self.point.edges, parameters, accuracy)
             at = self.on_ray(at, parameters, accuracy) if at[1:] else at
             return self._factor(at, parameters, accuracy)
         if self.map.may_break and not self.point.on_edge:
@@ -218,9 +237,12 @@ class Branch:
         """Whether the Jacobian's limit depends on the direction from which the edge is met, as it
         does for a threshold in proportion to tau. The multiplier is then the factor by which the
         variance shrinks along the direction that the step keeps."""
-        if not self.map.chart.is_joint:
+        if self.map.chart.is_joint:
+            aside = [at[0] + self.units(at, parameters)[0], at[1]]
+        elif LOW in self.point.edges:
+            aside = askew(self.map, at, self.point.edges)
+        else:
             return False
-        aside = [at[0] + self.units(at, parameters)[0], at[1]]
         a, b = (
             abs(self._eigenvalue(point, parameters, self.jacobian(point, parameters, Accuracy(44))))
             for point in (at, aside)
@@ -268,12 +290,15 @@ class Branch:
     def _columns(
         self, at: Vector, parameters: Parameters, accuracy: Accuracy
     ) -> dict[str, Estimate]:
-        """A variable that is measured from a bound has fewer digits than its coordinate, and none
-        at 0. So there the coordinate is also moved by its error."""
+        """A user's column may vanish at the point, as a gradient does, and show only the error of
+        that. So where one is faint, each coordinate is also moved by its error."""
         k, names = self.map.k, self.map.columns
         known = dict(self.map.precisely(at, parameters, names, accuracy))
-        for i in self.map.chart.shifted.intersection(self.free):
-            moved = [*at[:i], at[i] + mpmath.ldexp(at[i], 8 - accuracy.bits), *at[i + 1 :]]
+        is_faint = any(k.size(known[name]) < -accuracy.bits // 2 for name in names)
+        for i, error in (
+            self._errors(at, accuracy).items() if is_faint and self.map.model.lines else ()
+        ):
+            moved = [*at[:i], at[i] + error, *at[i + 1 :]]
             other = self.map.precisely(moved, parameters, names, accuracy)
             with k.precision(mpmath.mp.prec):
                 known |= {n: k.widened(known[n], k.middle(other[n] - known[n])) for n in names}
@@ -355,27 +380,43 @@ def _multiplier(leading: Any, bits: int) -> Estimate:
 
 
 def _off_zero(step_map: StepMap, point: Point, parameters: Parameters) -> Point:
-    """With the images of its zeros, but for those that only show the error of the other variables,
-    as a velocity at rest does. These keep falling as the others are solved more finely."""
-    image = step_map.image(point.at, parameters, Accuracy(44))
-    zeros = [i for i, x in enumerate(point.at) if not x]
-    branch = Branch(step_map, point)
-    if branch.free and not point.on_edge and any(image[i] for i in zeros):
-        for accuracy in map(Accuracy, _FINER):
-            with working_precision(accuracy):
-                at = branch.solved(parameters, accuracy)
-                before, image = image, step_map.image(at, parameters, accuracy)
-            if not (falling := [i for i in zeros if abs(image[i] - before[i]) > abs(image[i]) / 4]):
-                break
-        image = [mpmath.mpf(0) if i in falling else y for i, y in enumerate(image)]
-    return replace(point, at=tuple(x or y for x, y in zip(point.at, image, strict=True)))
+    """With the images of its zeros. One that a nudge of the others outweighs is at rest instead."""
+    at, resting = list(point.at), dict(point.resting)
+    image = nudged = step_map.image(at, parameters, Accuracy(44))
+    moves = [
+        0 if edge else _NUDGE * (x or resting.get(i, 0)) / np.sqrt(i + 1)
+        for i, (x, edge) in enumerate(zip(at, point.edges, strict=True))
+    ]
+    if any(moves) and not step_map.system.chart:
+        nudged = step_map.image(np.add(at, moves).tolist(), parameters, Accuracy(44))
+    for i in _small(step_map, point):
+        if (change := abs(nudged[i] - image[i])) > abs(image[i]):
+            at[i], resting[i] = 0.0, float(change / _NUDGE)
+        else:
+            at[i] = at[i] or image[i]
+    return replace(point, at=tuple(at), resting=tuple(resting.items()))
+
+
+def _small(step_map: StepMap, point: Point) -> list[int]:
+    is_own = step_map.size > 1 and not step_map.system.chart
+    return [
+        i
+        for i, x in enumerate(point.at)
+        if not x or is_own and step_map.is_signed[i] and abs(x) < _SMALL
+    ]
+
+
+def off_zero(step_map: StepMap, point: Point, parameters: Parameters) -> Point:
+    """What a search took for 0 may only be small, or at rest, and not held there by a symmetry."""
+    for _ in _small(step_map, point):  # one small variable may feed the next
+        point = _off_zero(step_map, point, parameters)
+    return point
 
 
 def resolved(step_map: StepMap, point: Point, parameters: Parameters) -> Point | None:
     """What a search took for 0 or an edge may only be near it. None if no point is there."""
     with working_precision():
-        for _ in range(point.at.count(0)):  # one small variable may feed the next
-            point = _off_zero(step_map, point, parameters)
+        point = off_zero(step_map, point, parameters)
         if Branch(step_map, point).holds(parameters):
             return point
         with suppress(ComputationError):
@@ -386,8 +427,11 @@ def resolved(step_map: StepMap, point: Point, parameters: Parameters) -> Point |
             for _ in range(3):
                 at = step_map.image(at, parameters, Accuracy(44))
             if all(x > 0 or signed for x, signed in zip(at, step_map.is_signed, strict=True)):
-                branch = Branch(step_map, Point(tuple(at), (0,) * len(at), 0.0))
+                point = replace(point, at=tuple(at), edges=(0,) * len(at), slope=0.0)
+                branch = Branch(step_map, point)
                 at = branch.solved(parameters, Accuracy(44))
                 slope = branch.leading(at, parameters, ROUGH)
-                return Point(tuple(at), (0,) * len(at), float(abs(slope) if slope.imag else slope))
+                return replace(
+                    point, at=tuple(at), slope=float(abs(slope) if slope.imag else slope)
+                )
     return None

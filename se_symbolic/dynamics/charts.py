@@ -21,7 +21,7 @@ _BESIDE, _KEPT = 1e-14, 1e-5  # a distance from a zero, and how near to it the i
 
 
 def chart_of(step: Step, ranges: Ranges) -> Chart:
-    coordinates, state, position, signed, bounded, shifted = [], {}, [], set(), set(), set()
+    coordinates, state, position, signed, bounded = [], {}, [], set(), set()
     for i, name in enumerate(step.state):
         u, (low, high) = private(f"the coordinate of {name.name}"), _bounds(step, name, ranges)
         if low is None and high is None:
@@ -34,8 +34,6 @@ def chart_of(step: Step, ranges: Ranges) -> Chart:
         else:
             state[name], place = low + (high - low) * u / (1 + u), (name - low) / (high - name)
             bounded.add(i)
-        if low != 0 and i not in signed:
-            shifted.add(i)
         coordinates.append(u)
         position.append(place)
     first = position[0].xreplace(step.system.start) if len(position) == 1 else sp.S.One
@@ -48,7 +46,6 @@ def chart_of(step: Step, ranges: Ranges) -> Chart:
         decades=_BOUNDED_DECADES if bounded else Chart.decades,
         signed=frozenset(signed),
         bounded=frozenset(bounded),
-        shifted=frozenset(shifted),
     )
 
 

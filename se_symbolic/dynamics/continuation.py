@@ -118,6 +118,7 @@ class Curve:
         if multiplier is None:
             multiplier = self.branch.leading(at, parameters, ROUGH, jacobian)
         leading = complex(multiplier)
+        at = self.branch.without_noise(at, ROUGH)
         point = replace(
             self.branch.point, at=tuple(at), slope=abs(leading) if leading.imag else leading.real
         )

@@ -35,6 +35,7 @@ BY_SEARCH = "the point comes from a search and Newton's method, with no enclosur
 _ON_EDGE = "a point on an edge is a limit, from two points near it"
 _FROM_STARTS = "The one reached, and those found from a grid of starts. There may be others."
 _VERDICT_DIGITS = 30  # to which a multiplier is compared with 1, however few are printed
+_APART_DIGITS = 5  # to which two points are compared, likewise
 _BEYOND = "The trajectory nears an edge that is no fixed point, or leaves its domain. Use evolve."
 
 
@@ -175,7 +176,11 @@ def _finished(
             return row
 
     most_extra = step_map.formulas.evaluator.most_extra // 4
-    row = None if point.on_edge or parameters else enclosed_row(branch, digits, is_finite)
+    row = (
+        None
+        if point.on_edge or point.resting or parameters
+        else enclosed_row(branch, digits, is_finite)
+    )
     if point.on_edge and step_map.size == 1:  # nothing is solved, and a limit checks itself
         row = agreed(run, digits, most_extra)
         row = certified(row, doubts_of(row.values()) or [_ON_EDGE])
@@ -271,6 +276,7 @@ def _judged(
 
 def _is_same(step_map: StepMap, a: FixedPoint, b: FixedPoint, digits: int) -> bool:
     """Two starts of a search in the plane may end apart, and still lead to one point."""
+    digits = max(digits, _APART_DIGITS)
     pairs = [(a[q.name], b[q.name]) for q in step_map.system.state]
     return (
         step_map.size > 1

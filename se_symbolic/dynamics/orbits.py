@@ -35,7 +35,7 @@ def _spirals(orbit: np.ndarray) -> bool:
     if turns < 2 * _STRETCHES:
         return True
     swings = [np.ptp(stretch, axis=0).max() for stretch in np.array_split(orbit, _STRETCHES)]
-    changes = np.diff(swings) / swings[-1]
+    changes = np.diff(swings) / swings[1:]
     return bool((changes > _TREND).all() or (changes < -_TREND).all())
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from se_symbolic.dynamics.continua import NEUTRAL, is_on_a_continuum
 from se_symbolic.dynamics.orbits import LONGEST_PERIOD, NO_VALUE, ON_A_CONTINUUM, TAIL, unsettled
 from se_symbolic.dynamics.step_map import (
     HIGH,
@@ -26,7 +27,7 @@ _DIFFERENCE = 1e-4  # the step of the Jacobian's central differences, in `_units
 _LONGEST_MOVE = 1.5  # of Newton's method, in about the same
 _MET_MOVE, _MET_RESIDUAL = 1e-4, 1e-3  # below which a point is proposed
 _BASIN = 0.1  # times a point's margin: the distance within which it is taken to attract
-_NEUTRAL, _ASIDE = 1e-6, 0.1  # how near to 1 a slope is on a continuum, and a move along it
+_UNTOLD = 1e-10  # a margin that differences cannot tell from 0
 _AT_REST = 1e-12  # a relative motion that may be rounding
 _SETTLED = 1e-5  # the relative turn of a ray in a step
 _MOST_GROWTH = 1e4  # of the distance from an edge in a step, past which the edge is not fixed
@@ -223,6 +224,16 @@ class SpaceSearch:
         at = np.where(self.is_bounded, 1 - 1 / (1 + at), at)
         return np.where(self.is_positive & self.map.chart.is_joint, np.sqrt(np.abs(at)), at)
 
+    def _jacobian(self, k: int, z: np.ndarray) -> np.ndarray:
+        return self._linearised(np.array([k]), z[:, None], self._units(z[:, None]))[1][0]
+
+    def _is_stable(self, k: int, point: Point) -> bool:
+        """Not by rounding alone, if orbits turn round it: they may circle for ever."""
+        if point.on_edge or not 1 - _UNTOLD < abs(point.slope) < 1:
+            return abs(point.slope) < 1
+        jacobian = self._jacobian(k, self._scaled(np.array(point.at), self.scale[k]))
+        return bool(abs(max(np.linalg.eigvals(jacobian), key=abs) - 1) < 10 * _UNTOLD)
+
     def _pulls_in(self, k: int, point: Point, z: np.ndarray) -> bool:
         """Whether orbits approach the point, from all along the line between it and z."""
         centre = self._scaled(np.array(point.at), self.scale[k])[:, None]
@@ -232,31 +243,15 @@ class SpaceSearch:
             states.append(self.advanced(np.full(len(shares), k), states[-1]))
         offsets, forms = np.array(states) - centre, [np.eye(self.size)]
         if not point.on_edge:
-            _, (jacobian,) = self._linearised(np.array([k]), centre, self._units(centre))
-            forms.append(_lyapunov_form(jacobian))
+            forms.append(_lyapunov_form(self._jacobian(k, centre[:, 0])))
         distances = np.einsum("tis,fij,tjs->fts", offsets, forms, offsets)
         early, late = np.split(distances, 2, axis=1)
         return bool((late.max(axis=1) < early.max(axis=1)).all(axis=1).any())
 
     def _is_on_a_continuum(self, k: int, z: np.ndarray, free: np.ndarray) -> bool:
-        """Whether the step also keeps a point aside of it, in a direction where its slope is 1.
-        Newton's method cannot find the digits of an orbit's limit then."""
-        owner, centre = np.array([k, k]), z[:, None]
-        _, (jacobian,) = self._linearised(owner[:1], centre, self._units(centre))
-        left, sizes, right = np.linalg.svd((np.eye(self.size) - jacobian)[np.ix_(free, free)])
-        if not (is_flat := sizes < _NEUTRAL).any():
-            return False
-        inverse = right[~is_flat].T / sizes[~is_flat] @ left.T[~is_flat]
-        aside = np.tile(centre, 2)
-        aside[free] += np.outer(right[-1], [_ASIDE, -_ASIDE]) * (1 + np.abs(right[-1] @ z[free]))
-        for _ in range(_TURNS):
-            motion = (self.advanced(owner, aside) - aside)[free]
-            aside[free] += inverse @ motion
-        # A step that hardly moves anything, as with a tiny step size, keeps every point roughly.
-        moves = np.abs(self.advanced(owner, centre + _ASIDE * np.array([1, -1])) - centre)
-        is_brisk = np.abs(moves - _ASIDE).max() > _NEUTRAL
-        tolerance = (_AT_REST if free.all() else 10 * np.exp(-_EDGE)) * is_brisk
-        return bool((np.abs(motion) <= tolerance * (1 + np.abs(aside[free]))).all(axis=0).any())
+        """Newton's method cannot find the digits of an orbit's limit there."""
+        at, given = self.coordinates(z, self.scale[k]), one(self.parameters, k)
+        return is_on_a_continuum(self.map, at, free, self._jacobian(k, z), given)
 
     def _sinking(self, tail: np.ndarray, last: bool) -> float | None:
         """The last fall of the joint chart's log variance. None if it does not fall, or if its ray
@@ -297,12 +292,12 @@ class SpaceSearch:
                 or not gaps.any()
             )
             is_origin = point.on_edge and self.map.is_origin(point.at, self.scale[k])
-            is_reached = abs(point.slope) < 1 and (
+            is_reached = self._is_stable(k, point) and (
                 nearing
                 or (gaps[-1] < 1e-3 and is_in_basin)
                 or (last and self._pulls_in(k, point, tail[-1]))
             )
-            is_neutral = abs(point.slope - 1) < _NEUTRAL
+            is_neutral = abs(point.slope - 1) < NEUTRAL
             if is_neutral and (is_reached or nearing or gaps[-1] < 1e-6):
                 centre = self._scaled(np.array(point.at), self.scale[k])
                 if self._is_on_a_continuum(k, centre, np.equal(point.edges, 0)):
@@ -316,8 +311,12 @@ class SpaceSearch:
         if is_at_rest and self._is_on_a_continuum(k, z, z == tail[-1]):  # where Newton fails
             return ON_A_CONTINUUM
         states = self._compared(self.coordinates(orbit.T, np.ones(1)).T)
-        sizes = np.abs(states[-TAIL:]).max(axis=1)
-        if (np.diff(sizes) > 0).all() and sizes[-1] > 100:
+        sizes = np.abs(states).max(axis=1)
+        peaks = [stretch.max() for stretch in np.array_split(sizes, 7)]  # of a spiral
+        if any(
+            (np.diff(values) > 0).all() and values[-1] > far
+            for values, far in ((sizes[-TAIL:], 100), (peaks, 1e9))
+        ):
             return Attractor("diverged", branch=("diverged",))
         found = unsettled(states)
         return replace(found, is_leaving=is_leaving and found.is_creeping)

@@ -48,6 +48,8 @@ class Point:
     at: tuple[Any, ...]  # floats, or `mpf`s where those would underflow
     edges: tuple[int, ...]  # LOW, HIGH or 0
     slope: float = np.nan  # the eigenvalue of largest size, or its size if it is complex
+    # By index, the scale of each coordinate that comes to rest at 0, as a velocity does.
+    resting: tuple[tuple[int, float], ...] = ()
 
     @property
     def on_edge(self) -> bool:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
-from se_symbolic.dynamics.branch import Branch, resolved
+from se_symbolic.dynamics.branch import Branch, off_zero, working_precision
 from se_symbolic.dynamics.continuation import Axis, Curve, Station
 from se_symbolic.dynamics.float_rows import edge_multipliers
 from se_symbolic.dynamics.line import TOUCHING
@@ -95,14 +95,14 @@ class Survey:
         return attractors(self.map, parameters, count)
 
     def _sample(self, value: float, attractor: Attractor, multiplier: float | None) -> Sample:
-        """What the search took for 0 may only be small, and not held there by a symmetry."""
-        point = attractor.point
-        if point and not (point.on_edge or all(point.at)):
-            with suppress(ComputationError):
-                parameters = {self.axis.name: value}
-                if (small := resolved(self.map, point, parameters)) and small.at != point.at:
-                    at = Branch(self.map, small).solved(parameters, ROUGH)
-                    attractor = replace(attractor, point=replace(point, at=tuple(at)))
+        point, parameters = attractor.point, {self.axis.name: value}
+        if point and not (point.on_edge and self.map.system.chart):
+            with suppress(ComputationError), working_precision():
+                if (small := off_zero(self.map, point, parameters)) != point:
+                    attractor = replace(attractor, point=small)
+                    if not point.on_edge:
+                        at = Branch(self.map, small).solved(parameters, ROUGH)
+                        attractor = replace(attractor, point=replace(small, at=tuple(at)))
         return Sample(self.map, self.axis, value, attractor, multiplier)
 
     def without_marginal_ends(self, samples: list[Sample]) -> list[Sample]:

@@ -1,8 +1,9 @@
 """The parameter value at which a column of the fixed point reached, or its multiplier, is least."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from math import isclose
 from typing import NamedTuple
 
@@ -294,12 +295,39 @@ def _stationary(objective: _Objective, best: _Candidate, digits: int) -> Estimat
         with working_precision(exact):
             return {name: newton.solve(residual, [accuracy.bits - 8])[0]}
 
-    with suppress(ComputationError):
-        # Two digits more, because the other columns are not stationary there.
-        found = to_digits(objective.map, run, digits + 2, {name: scale})[name]
-        if abs(found.value - best.value) < scale / 100:
-            return found
+    def narrowed(accuracy: Accuracy) -> dict[str, mpmath.mpf]:
+        exact = finer(accuracy, accuracy.bits + 16)  # two eigenvalues that meet lose half
+        with working_precision(exact):
+            score = partial(objective.along, branch, accuracy=exact)
+            return {name: _corner(score, best.value, scale / 100, accuracy.bits)}
+
+    # Two digits more, because the other columns are not stationary there. Beside a corner they
+    # may change as a square root.
+    ways = [(run, digits + 2), (narrowed, 2 * digits + 4)]
+    for way, needed in ways[: 1 if objective.map.formulas.formulas.dimensions > 1 else 2]:
+        with suppress(ComputationError):
+            found = to_digits(objective.map, way, needed, {name: scale})[name]
+            if abs(found.value - best.value) < scale / 100:
+                return found
     raise ComputationError(
-        f"The least {objective.column} lies at a corner, near {name} = {best.value:.4g}, "
-        "or is flatter than a parabola, so no more digits follow."
+        f"The least {objective.column} lies near {name} = {best.value:.4g}, at a corner or where "
+        "it is flatter than a parabola, and no more digits follow."
     )
+
+
+def _corner(
+    score: Callable[[mpmath.mpf], mpmath.mpf], near: float, reach: float, bits: int
+) -> mpmath.mpf:
+    """By golden sections. The score must rise plainly to both sides of it."""
+    least, far = mpmath.mpf(near), mpmath.mpf(near) + reach
+    other, lowest = least - reach, score(least)
+    while abs(far - other) > mpmath.ldexp(reach, -bits):
+        far, other = sorted([far, other], key=lambda end: -abs(end - least))
+        if (found := score(tried := least + (far - least) / mpmath.phi**2)) < lowest:
+            other, least, lowest = least, tried, found
+        else:
+            far = tried
+    aside, noise = mpmath.ldexp(reach, 8 - bits), mpmath.ldexp(abs(lowest), -bits - 8)
+    if min(score(least - aside), score(least + aside)) <= lowest + noise:
+        raise ComputationError("The score does not rise on both sides.")
+    return least

@@ -34,6 +34,13 @@ class Zeros(Brackets):
         self.roots: list[list[Point]] = [[] for _ in range(count)]
         self._ends: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         for k, u, slope in self.crossings():
+            after = np.searchsorted(self.grid[k], u)
+            if any(
+                a <= v <= b
+                for a, b in self.continua(k)
+                for v in self.grid[k, after - 1 : after + 1]
+            ):
+                continue  # it is the end of a continuum
             is_zero = self.is_signed and abs(u) < _AT_ZERO  # as by a symmetry; it is checked later
             self.roots[k].append(
                 Point((0.0 if is_zero else float(self.coordinate(k, u)),), (0,), float(slope))

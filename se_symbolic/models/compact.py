@@ -163,8 +163,10 @@ def _substituted(formulas: Formulas, wanted: list[Quantity], kept: list[Quantity
     def total(lines: Formulas) -> int:
         return sum(size(f) + _EQUATION for f in lines.values() if isinstance(f, sp.Expr))
 
-    for q in [line for line in reversed(formulas) if isinstance(line, Quantity)]:
-        formula = formulas[q]
+    quantities = [line for line in formulas if isinstance(line, Quantity)]
+    for q in reversed(quantities):
+        first = next(other for other in quantities if formulas[other] == formulas[q])
+        formula = formulas[q] if first == q or formulas[q].is_Atom else first.written
         is_plain = not formula.has(sp.Function, Binder) and size(formula) <= _LONGEST_PUT_IN
         is_short = is_plain and not formula.has(sp.Add) and size(formula) <= _ALIAS
         is_alias = is_short or q.written in [formulas[other] for other in wanted]

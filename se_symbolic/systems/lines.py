@@ -145,7 +145,10 @@ def _state(statements: list[Statement], reader: Reader) -> list[Quantity]:
     for following, statement in found.items():
         name = following.removesuffix(_NEXT)
         if not name or name in reader.names or name.endswith(_NEXT) or is_reserved(name):
-            raise InputError(f"equations, {statement.place}: {name} cannot be part of the state.")
+            raise InputError(
+                f"equations, {statement.place}: {name or following} cannot be part of the state, "
+                "as that name has another meaning. Rename it."
+            )
         state.append(Quantity(symbol(name), Role.STATE, next=symbol(following), headline=True))
     return state
 

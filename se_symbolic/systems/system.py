@@ -189,7 +189,6 @@ class Chart:
     decades: int = 30  # how far to each side of the scale it is searched
     signed: frozenset[int] = frozenset()
     bounded: frozenset[int] = frozenset()  # those for which infinity is an edge too
-    shifted: frozenset[int] = frozenset()  # those that start from a bound other than 0
     is_joint: bool = False  # an overlap, and the variance given the signal
     line: str | None = None  # its name, if it is only a line that the first step lands on
 

@@ -116,3 +116,9 @@ def test_a_fixed_point_beside_a_kink_and_a_jump_that_is_none():
 def test_the_results_of_a_search_can_be_pickled():
     swept = pickle.loads(pickle.dumps(se.sweep(LOGISTIC, vary={"r": [0.5, 2, 3.2]})))
     assert list(map(float, swept["x"][:2])) == [0, 0.5] and swept.boundary[-1][0] == (2,)
+
+
+def test_two_points_stay_apart_at_one_digit():
+    lines = ["x_next = x - 5*(x - 1)*(x - 1.06)", "y_next = y/2 + 1"]
+    found = se.fixed_points(se.custom(lines, start={"x": 1.2, "y": 0}), digits=1)
+    assert [point.stable for point in found.fixed_points] == [False, True]

@@ -19,6 +19,8 @@ def _found(lines, start):
         (["s_next = s - 0.3*s*i", "i_next = 0.9*i + 0.3*s*i"], {"s": 0.99, "i": 0.01}),
         (["x_next = x + relu(1 - x - y)/2", "y_next = y + relu(1 - x - y)/4"], {"x": 0, "y": 0}),
         (["x_next = x + relu(1 - x)/2"], {"x": 0}),  # it nears 1, and every x past that is fixed
+        (["x_next = x - soft(x, 1)/2"], {"x": 3}),
+        (["a_next = a + (b - a)/5", "b_next = b + (a - b)/5"], {"a": 1, "b": 3}),
         (["x_next = min(x + 1, max(x, 3))"], {"x": -5}),
     ],
 )

@@ -1,6 +1,7 @@
-"""Steps with a square root and a state of no assumed sign."""
+"""Steps with a square root, which may hide a kink, a bound or the lack of a Jacobian."""
 
 import mpmath as mp
+import pytest
 from oracles import assert_digits
 
 import se_symbolic as se
@@ -43,3 +44,26 @@ def test_a_running_mean_of_squares_is_bounded_by_0():
 def test_the_sign_of_one_case_is_no_condition_of_the_whole():
     lines = ["X ~ rademacher", "s_next = sqrt(E((soft(X + s*W, a*s) - X)**2))"]
     assert "This holds for s != 0." in str(se.derive(se.custom(lines, start={"s": 1})))
+
+
+@pytest.mark.parametrize(("a", "b"), [("-2", "5"), ("-0.5", "2.65"), ("0.5", "1.25")])
+def test_the_multiplier_where_mean_and_deviation_vanish_together(a, b):
+    """The step scales with the state, so it keeps a ray r = m/sqrt(q)."""
+    lines = [f"m_next = {a}*E(relu(m + sqrt(q)*W))", f"q_next = {b}*E(relu(m + sqrt(q)*W)**2)"]
+
+    def factor(r):
+        return mp.mpf(b) * ((1 + r * r) * mp.ncdf(r) + r * mp.npdf(r))
+
+    ray = mp.findroot(
+        lambda r: mp.mpf(a) * (r * mp.ncdf(r) + mp.npdf(r)) - r * mp.sqrt(factor(r)), 0
+    )
+    point = _at_zero(lines, {"m": 0, "q": 1})
+    assert_digits(point.multiplier, factor(ray), 10)
+    assert point.stable == (factor(ray) < 1)
+
+
+def test_the_multiplier_where_two_variances_vanish_together():
+    lines = ["a_next = a*b/(a + b) + 0.3*a", "b_next = 0.2*a + 0.1*b"]
+    model = se.custom(lines, start={"a": 1, "b": 3}, assume=["a > 0", "b > 0"])
+    ratio = mp.findroot(lambda r: r * (r / (1 + r) + mp.mpf("0.3")) - (2 + r) / 10, 0.4)
+    assert_digits(se.fixed_points(model).reached.multiplier, (2 + ratio) / ratio / 10, 20)

@@ -357,3 +357,7 @@ def test_conditions_that_mix_and_with_or_have_brackets():
     outside = re.sub(r"\(.*?\)", "", typeset)
     conditions = re.findall(r"mathbf\{1\}(.*?)\\\}", outside)
     assert conditions and not any("{ and }" in c and "{ or }" in c for c in conditions)
+
+
+def test_equal_moments_have_one_name():
+    assert se.latex(se.oamp("mmse", prior="rademacher", linear="pinv")).count(r"\min") == 1
