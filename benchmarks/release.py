@@ -30,6 +30,8 @@ derive {LASSO}
 derive --model oamp --f 'garrote(x, lam)' --prior 'bernoulli_gaussian(eps)'
 latex --f 'clip(x, -a, a)' --g 'relu(x)'
 latex {LASSO}
+latex --model oamp --f 'sign(x)' --prior 'bernoulli_gaussian(eps)'
+latex {LASSO} --explain
 evolve {LASSO} --set alpha=1.3 --noise 0.01 --steps 30
 evolve {TANH} --steps 200 --digits 30
 evolve --f '4*atan(x + 0.2)' --g 'softplus(x)' --steps 20 --digits 60

@@ -10,9 +10,10 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from se_symbolic.dynamics.branch import Branch, finer, resolved, working_precision
+from se_symbolic.dynamics.branch import Branch, finer, working_precision
 from se_symbolic.dynamics.fixed_points import FixedPoint, to_digits
 from se_symbolic.dynamics.newton import Newton
+from se_symbolic.dynamics.resolving import resolved
 from se_symbolic.dynamics.search import attractors, separation
 from se_symbolic.dynamics.step_map import ROUGH, Attractor, Point, StepMap, Vector, varied_parameter
 from se_symbolic.errors import ComputationError, InputError, suggestion

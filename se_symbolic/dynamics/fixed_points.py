@@ -8,11 +8,12 @@ from functools import cached_property
 import mpmath
 import numpy as np
 
-from se_symbolic.dynamics.branch import Branch, Estimates, finer, resolved, working_precision
+from se_symbolic.dynamics.branch import Branch, Estimates, finer, working_precision
 from se_symbolic.dynamics.certificates import enclosed_row
 from se_symbolic.dynamics.clearing import searched
 from se_symbolic.dynamics.line import TOUCHING, LineSearch
 from se_symbolic.dynamics.potentials import NO_POTENTIAL, least, potential_at, rough_potentials
+from se_symbolic.dynamics.resolving import resolved
 from se_symbolic.dynamics.search import all_points, search
 from se_symbolic.dynamics.step_map import Attractor, Parameters, Point, StepMap
 from se_symbolic.errors import ComputationError, InputError, suggestion

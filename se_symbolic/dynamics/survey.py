@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
-from se_symbolic.dynamics.branch import Branch, off_zero, working_precision
+from se_symbolic.dynamics.branch import Branch, working_precision
 from se_symbolic.dynamics.continuation import Axis, Curve, Station
 from se_symbolic.dynamics.float_rows import edge_multipliers
 from se_symbolic.dynamics.line import TOUCHING
+from se_symbolic.dynamics.resolving import off_zero
 from se_symbolic.dynamics.search import attractors
 from se_symbolic.dynamics.step_map import LOW, ROUGH, Attractor, Parameters, StepMap
 from se_symbolic.errors import ComputationError, InputError
