@@ -7,6 +7,7 @@ from typing import Any
 
 import mpmath
 import numpy as np
+import sympy as sp
 
 from se_symbolic.dynamics.newton import Newton
 from se_symbolic.dynamics.rays import askew, factor_beside, ray_from_zero
@@ -21,6 +22,7 @@ _PLUNGE = 8  # what falls faster than this power of the distance from an edge ne
 _GONE = -1_000  # bits further down, where no constant is taken to stop such a fall
 _FLOAT_JACOBIAN = 128  # up to this many bits, a few more turns cost less than a finer Jacobian
 _BESIDE, _TIE = 12, 1e-6  # bits past a point's error, and what that may move a rough eigenvalue
+_NEAR = (50, 70)  # bits from a point, at which a column must tend to its value there
 _ERROR = 8  # bits of the accuracy that a solved point may lack
 
 
@@ -236,16 +238,20 @@ class Branch:
         does for a threshold in proportion to tau. The multiplier is then the factor by which the
         variance shrinks along the direction that the step keeps."""
         if self.map.chart.is_joint:
-            aside = [at[0] + self.units(at, parameters)[0], at[1]]
-        elif LOW in self.point.edges:
-            aside = askew(self.map, at, self.point.edges)
+            others = [[at[0] + self.units(at, parameters)[0], at[1]]]
+        elif LOW in self.point.edges:  # a step shows how its variables scale with each other
+            others = [aside := askew(at, self.point.edges)]
+            image = self.image(aside, parameters, Accuracy(44))
+            others += [image] * all(
+                x > 0 for x, e in zip(image, self.point.edges, strict=True) if e
+            )
         else:
             return False
-        a, b = (
+        a, *sizes = (
             abs(self._eigenvalue(point, parameters, self.jacobian(point, parameters, Accuracy(44))))
-            for point in (at, aside)
+            for point in (at, *others)
         )
-        return abs(a - b) > 1e-4 * max(a, b, 1)
+        return any(abs(a - b) > 1e-4 * max(a, b, 1) for b in sizes)
 
     def on_ray(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Vector:
         """The point beside it whose moves in the overlap shrink as the deviation does."""
@@ -260,25 +266,64 @@ class Branch:
         newton = Newton(at[:1], self.units(at, parameters)[:1])
         return [*newton.solve(residual, [accuracy.bits - 8]), at[1]]
 
+    def without_a_limit(self, parameters: Parameters) -> list[sp.Symbol]:
+        """The user's columns whose limit depends on the direction from which the point is met, as
+        that of a ratio of two vanishing variables does."""
+        names, size = self.map.own_columns, self.map.size
+        if not names or size < 2 or len(self.free) == size:
+            return []
+        if self.point.on_edge:
+            places = [self.solved(parameters, ROUGH, d) for d in self.map.depths(ROUGH.bits)]
+            others = [askew(at, self.point.edges) for at in places]
+        else:
+            places = 2 * [at := self.solved(parameters, Accuracy(_NEAR[1] + 20))]
+            others = [
+                [x + mpmath.ldexp(i + 1, -d if x else -d // 2) for i, x in enumerate(at)]
+                for d in _NEAR
+            ]
+
+        def has_a_limit(name: sp.Symbol) -> bool:
+            """The gap between two directions closes, or the column grows along both."""
+            with suppress(ComputationError):
+                (a, b), (c, d) = (
+                    [
+                        self.map.values(
+                            self.map.formulas, self.map.inputs(at, parameters), [name], ROUGH
+                        )[0]
+                        for at in pair
+                    ]
+                    for pair in (places, others)
+                )
+                is_infinite = abs(b) > 64 * abs(a) and abs(d) > 64 * abs(c)
+                return is_infinite or abs(b - d) <= max(abs(a - c) / 8, _TIE * abs(b))
+            return False
+
+        return [name for name in names if not has_a_limit(name)]
+
     def row(self, parameters: Parameters, accuracy: Accuracy) -> Estimates:
-        """Its columns and multiplier. On an edge they are limits, and None where infinite."""
+        """Its columns and multiplier. On an edge they are limits, and None where infinite. One
+        with no limit is left out."""
+        left_out = self.without_a_limit(parameters)
+        names = [name for name in self.map.columns if name not in left_out]
         if not self.point.on_edge:
-            return self._row(parameters, accuracy, 0)
+            return self._row(parameters, names, accuracy, 0)
         # The closer comes first, since the precision that it needs will do for the other.
         depths = self.map.depths(accuracy.bits)[::-1]
         if self.map.size > 1:
-            close, far = (self._row(parameters, accuracy, depth) for depth in depths)
+            close, far = (self._row(parameters, names, accuracy, depth) for depth in depths)
         else:
             plunges = bool(self._plunges(parameters))
             close, far = (self._beside_edge(parameters, accuracy, d, plunges) for d in depths)
         return {name: limit_of(far[name], close[name]) for name in close}
 
-    def _row(self, parameters: Parameters, accuracy: Accuracy, depth: int) -> dict[str, Estimate]:
+    def _row(
+        self, parameters: Parameters, names: list[sp.Symbol], accuracy: Accuracy, depth: int
+    ) -> dict[str, Estimate]:
         at = self.solved(parameters, accuracy, depth)
         is_zero = self.point.on_edge and self.map.is_origin(at)
         turns = is_zero and self.has_no_jacobian(at, parameters)
         at = self.on_ray(at, parameters, accuracy) if turns else at
-        row = self._columns(at, parameters, accuracy)
+        row = self._columns(at, parameters, names, accuracy)
         if not at:
             return row
         leading = (self._factor if turns else self.leading)(at, parameters, accuracy)
@@ -286,20 +331,25 @@ class Branch:
         return row | {"multiplier": _multiplier(leading, accuracy.bits - lost)}
 
     def _columns(
-        self, at: Vector, parameters: Parameters, accuracy: Accuracy
+        self, at: Vector, parameters: Parameters, names: list[sp.Symbol], accuracy: Accuracy
     ) -> dict[str, Estimate]:
-        """A user's column may vanish at the point, as a gradient does, and show only the error of
-        that. So where one is faint, each coordinate is also moved by its error."""
-        k, names = self.map.k, self.map.columns
-        known = dict(self.map.precisely(at, parameters, names, accuracy))
+        """A user's column may vanish at the point, as a gradient does, or jump there, and show only
+        the point's error. So where it may, each coordinate is also moved by that."""
+        k, centre = self.map.k, self.map.precisely(at, parameters, names, accuracy)
+        known = {name: centre[name] for name in names}
         is_faint = any(k.size(known[name]) < -accuracy.bits // 2 for name in names)
-        for i, error in (
-            self._errors(at, accuracy).items() if is_faint and self.map.model.lines else ()
-        ):
-            moved = [*at[:i], at[i] + error, *at[i + 1 :]]
+        ways = (
+            (1, -1)
+            if self.map.columns_may_break
+            else (1,)
+            if is_faint and self.map.model.lines
+            else ()
+        )
+        for (i, error), way in product(self._errors(at, accuracy).items(), ways):
+            moved = [*at[:i], at[i] + way * error, *at[i + 1 :]]
             other = self.map.precisely(moved, parameters, names, accuracy)
             with k.precision(mpmath.mp.prec):
-                known |= {n: k.widened(known[n], k.middle(other[n] - known[n])) for n in names}
+                known = {n: k.widened(known[n], k.middle(other[n] - centre[n])) for n in names}
         return {name.name: estimate(k, known[name]) for name in names}
 
     def _beside_edge(

@@ -1,6 +1,7 @@
 """Coordinates for a custom state, from the bounds that its domain puts on each variable."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import product
 
@@ -9,6 +10,7 @@ import sympy as sp
 
 from se_symbolic.expressions.algebra import is_root
 from se_symbolic.expressions.symbols import private
+from se_symbolic.numerics.partials import needed
 from se_symbolic.numerics.step import Step
 from se_symbolic.numerics.vectorised import Vectorised, quick_function
 from se_symbolic.systems.domain import always_computed, edge
@@ -49,6 +51,13 @@ def chart_of(step: Step, ranges: Ranges) -> Chart:
     )
 
 
+def shared(chart: Chart, step: Step) -> Chart:
+    """That of a step with the same state, whose symbols may have other signs."""
+    own = dict(zip(chart.state, step.state, strict=True))
+    state = {own[name]: formula for name, formula in chart.state.items()}
+    return replace(chart, state=state, position=tuple(x.xreplace(own) for x in chart.position))
+
+
 def _bounds(step: Step, name: sp.Symbol, ranges: Ranges) -> tuple[sp.Expr | None, sp.Expr | None]:
     """Typical values of the parameters decide which is the tightest. One that moves with them must
     be a bound at the ends of their ranges too, as -1/a is not if a changes its sign."""
@@ -70,18 +79,23 @@ def _bounds(step: Step, name: sp.Symbol, ranges: Ranges) -> tuple[sp.Expr | None
         return min(found, key=found.__getitem__, default=None)
 
     low = tightest(-1)
-    roots = [node for node in calls if is_root(node) and node.has(name)]
-    if low is None and roots and len(step.state) > 1:
+    if low is None and len(step.state) > 1 and _is_under_a_root(step, name, calls):
         low = sp.S.Zero if all(_stays_nonnegative(step, name, at) for at in corners) else None
     return low, tightest(1)
+
+
+def _is_under_a_root(step: Step, name: sp.Symbol, calls: list[sp.Expr]) -> bool:
+    radicands = {sp.Dummy(): node.base for node in calls if is_root(node)}
+    return any(expr.has(name) for expr in needed(step.formulas | radicands, radicands).values())
 
 
 def _stays_nonnegative(step: Step, name: sp.Symbol, values: Mapping[sp.Symbol, float]) -> bool:
     """As a running mean of squares does."""
     exact = {parameter: sp.Rational(value) for parameter, value in values.items()}
     facts = step.facts.given(name, frozenset({0, 1}))
-    first, later = step.system.start[name], step.formulas[step.following[name]]
-    return all(-1 not in facts.possible(expr.xreplace(exact)) for expr in (first, later))
+    for line, formula in needed(step.formulas, [step.following[name]]).items():
+        facts = facts.given(line, signs := facts.possible(formula.xreplace(exact)))
+    return -1 not in signs | facts.possible(step.system.start[name].xreplace(exact))
 
 
 def _ends(

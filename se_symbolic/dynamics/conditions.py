@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.dynamics.branch import Branch, finer, working_precision
-from se_symbolic.dynamics.fixed_points import FixedPoint, to_digits
+from se_symbolic.dynamics.fixed_points import FixedPoint, column_names, point_of, to_digits
 from se_symbolic.dynamics.newton import Newton
 from se_symbolic.dynamics.resolving import resolved
 from se_symbolic.dynamics.search import attractors, separation
@@ -117,9 +117,10 @@ class _Problem:
         self.uses_multiplier = _MULTIPLIER in stated.parameters
         if self.uses_multiplier and not self.map.size:
             raise InputError("so_that: there is no multiplier, since the equations have no state.")
+        ranges |= {_MULTIPLIER: (0.0, 1.0)} if self.uses_multiplier else {}
         self.stated = StepMap(
-            stated, ranges | ({_MULTIPLIER: (0.0, 1.0)} if self.uses_multiplier else {})
-        )
+            stated, ranges, self.map.chart
+        )  # a root in a side would bound its own
         self.sides = self.stated.columns[-len(sides) :]
         self.scales = {name.name: abs(guess) or 1.0 for name, guess in self.guess.items()}
         self.newton = Newton(list(self.guess.values()), list(self.scales.values()), turns=80)
@@ -149,6 +150,11 @@ class _Problem:
     def check(self, values: Vector) -> None:
         if reason := self.stated.refusals(self._in_floats(values), 1)[0]:
             raise ComputationError(f"At {self.place(values)}: {reason}")
+
+    def check_limits(self, point: Point) -> None:
+        parameters = self.parameters(self.newton.x) | {_MULTIPLIER: mpmath.mpf(1)}
+        if set(self.sides) & set(Branch(self.stated, point).without_a_limit(parameters)):
+            raise ComputationError("A side of a condition has no limit at the point reached.")
 
     def place(self, values: Vector) -> str:
         return ", ".join(f"{name} = {float(x):.6g}" for name, x in self.parameters(values).items())
@@ -252,6 +258,7 @@ def solve(model: Model, vary: Any, so_that: Any, digits: int) -> Solution:
     problem = _Problem(model, vary, so_that)
     with working_precision():
         branch = problem.roughly()
+        problem.check_limits(branch.point)
     newton, sharpest = problem.newton, dict[str, Estimate | None]()
     scales = {
         name: abs(float(x)) or scale
@@ -275,7 +282,8 @@ def solve(model: Model, vary: Any, so_that: Any, digits: int) -> Solution:
     floors |= {f"{name} reached": size for name, size in problem.vanishing(branch).items()}
     found = to_digits(problem.map, run, digits, floors)
     row = {name: each and found[f"{name} reached"] for name, each in sharpest.items()}
-    reached = FixedPoint(row, branch.point.on_edge)
+    names = column_names(problem.map, False) if branch.point.at else row
+    reached = point_of(problem.map, row, names, branch.point.on_edge)
     return Solution(
         {name: found[name] for name in scales},
         reached,

@@ -1,6 +1,6 @@
 """The fixed points of a model, and the one that its trajectory reaches."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -42,10 +42,12 @@ _BEYOND = "The trajectory nears an edge that is no fixed point, or leaves its do
 
 @dataclass(frozen=True)
 class FixedPoint:
-    """`point["v"]` and `point["multiplier"]` are `mpmath.mpf`, or None where infinite."""
+    """`point["v"]` and `point["multiplier"]` are `mpmath.mpf`, or None where infinite, or where
+    it has `no_limit`."""
 
     estimates: Estimates
     on_edge: bool
+    no_limit: tuple[str, ...] = ()
 
     def __getitem__(self, name: str) -> mpmath.mpf | None:
         if name not in self.estimates:
@@ -187,7 +189,12 @@ def _finished(
         row = certified(row, doubts_of(row.values()) or [_ON_EDGE])
     row = row or agreed(run, digits, most_extra, _ON_EDGE if point.on_edge else BY_SEARCH)
     names = column_names(step_map, with_potential) if point.at else row
-    return FixedPoint({name: row.get(name) for name in names}, point.on_edge)
+    return point_of(step_map, row, names, point.on_edge)
+
+
+def point_of(step_map: StepMap, row: Estimates, names: Iterable[str], on_edge: bool) -> FixedPoint:
+    no_limit = tuple(name.name for name in step_map.own_columns if name.name not in row)
+    return FixedPoint({name: row.get(name) for name in names}, on_edge, no_limit)
 
 
 def column_names(step_map: StepMap, with_potential: bool) -> list[str]:

@@ -78,13 +78,14 @@ def _inside(step_map: StepMap, at: np.ndarray, parameters: Parameters) -> np.nda
         doubt = np.einsum("kij,jk->ik", np.abs(inverse), radius) + 1e-3 * np.abs(move)
         at = at + move
     # The point, and one beside it in each coordinate, to show how far its doubt moves the row.
-    places = np.hstack([at, *[at + 2 * doubt * unit[:, None] for unit in np.eye(size)]])
-    parameters = one(parameters, np.tile(np.arange(count), size + 1))
+    units = [*np.eye(size), *(-np.eye(size) if step_map.columns_may_break else ())]
+    places = np.hstack([at, *[at + 2 * doubt * unit[:, None] for unit in units]])
+    parameters = one(parameters, np.tile(np.arange(count), len(units) + 1))
     columns = step_map.formulas.bounded(step_map.inputs(places, parameters), step_map.columns)
     _, (jacobian, noise) = _linearised(step_map, places, parameters)
     multiplier, other = _radii(jacobian), _radii(jacobian + noise * np.sign(jacobian))
     last = [[multiplier], [np.abs(other - multiplier) + np.einsum("kii->k", noise)]]
-    values, errors = np.concatenate([columns, last], axis=1).reshape(2, -1, size + 1, count)
+    values, errors = np.concatenate([columns, last], axis=1).reshape(2, -1, len(units) + 1, count)
     return np.array([values[:, 0], errors[:, 0] + np.abs(values - values[:, :1]).sum(axis=1)])
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from se_symbolic.dynamics.brackets import MOST_ROOTS
-from se_symbolic.dynamics.orbits import NO_VALUE, ON_A_CONTINUUM, TAIL, unsettled
+from se_symbolic.dynamics.orbits import DIVERGING, NO_VALUE, ON_A_CONTINUUM, TAIL, unsettled
 from se_symbolic.dynamics.scan import ACCURACY
 from se_symbolic.dynamics.step_map import (
     HIGH,
@@ -122,7 +122,7 @@ class LineSearch(Zeros):
         if np.isnan(tail).any():
             return Attractor("failed", reason="The trajectory leaves its domain.")
         if self._swings_outward(k, tail):
-            return Attractor("diverged", branch=("diverged",))
+            return DIVERGING
         return unsettled(tail[:, None])
 
     def _swings_outward(self, k: int, tail: np.ndarray) -> bool:

@@ -6,6 +6,8 @@ from se_symbolic.dynamics.step_map import Attractor
 
 NO_VALUE = "On the way the step has no finite real value, or leaves the bounds of the state."
 ON_A_CONTINUUM = Attractor("continuum", branch=("continuum",))
+DIVERGING = Attractor("diverged", branch=("diverged",))
+UNDECIDED = Attractor("undecided", branch=("unsettled",))
 LONGEST_PERIOD = 32
 TAIL = 4 * LONGEST_PERIOD  # states, in which a period is sought
 _STRETCHES, _TREND = 7, 1e-3  # of an orbit, and the relative change of the swing between them
@@ -20,13 +22,23 @@ def unsettled(orbit: np.ndarray) -> Attractor:
         return Attractor("undecided", branch=("unsettled",), is_creeping=True)
     swing = np.ptp(tail, axis=0).max()
     if swing < _ROUNDING * np.abs(tail).max():
-        return Attractor("undecided", branch=("unsettled",))
+        return UNDECIDED
     for period in range(2, min(LONGEST_PERIOD + 1, len(tail))):
         gaps = np.abs(tail[period:] - tail[:-period]).max(axis=1)
         if gaps.max() < 1e-5 * swing or gaps.max() < 2e-3 * swing and _closes(gaps, period, swing):
             return Attractor("cycle", period=period, branch=("unsettled",))
     is_slow = _spirals(orbit) or any(_creeps(tail, period) for period in _DOUBLINGS)
     return Attractor("undecided" if is_slow else "irregular", branch=("unsettled",))
+
+
+def runs_off(orbit: np.ndarray) -> bool:
+    """Whether it is far out and grows at each step, or very far out and grows in a spiral."""
+    sizes = np.abs(orbit).max(axis=1)
+    peaks = [stretch.max() for stretch in np.array_split(sizes, _STRETCHES)]
+    return any(
+        (np.diff(values) > 0).all() and values[-1] > far
+        for values, far in ((sizes[-TAIL:], 100), (peaks, 1e9))
+    )
 
 
 def _spirals(orbit: np.ndarray) -> bool:

@@ -54,9 +54,9 @@ def _from_the_bayes_line(
     return orbit[1]
 
 
-def askew(step_map: StepMap, at: Vector, edges: tuple[int, ...], share: float = 1) -> Vector:
-    """Beside a custom point near a lower edge, in another direction from that edge."""
-    deviation = mpmath.sqrt(at[edges.index(LOW)])
+def askew(at: Vector, edges: tuple[int, ...], share: float = 1) -> Vector:
+    """Beside a point near an edge, in another direction from that edge."""
+    deviation = mpmath.sqrt(next(x**-edge for x, edge in zip(at, edges, strict=True) if edge))
     return [
         x * (1 + share * i) if edge else x + share * deviation / (i + 1)
         for i, (x, edge) in enumerate(zip(at, edges, strict=True))
@@ -75,7 +75,7 @@ def factor_beside(
     lead, before = edges.index(LOW), mpmath.inf
     if not any(x for x, edge in zip(at, edges, strict=True) if not edge):
         at = [x**4 if edge == LOW else x for x, edge in zip(at, edges, strict=True)]  # room to grow
-    orbit, factors = [askew(step_map, at, edges, _FIRST)], [mpmath.inf]
+    orbit, factors = [askew(at, edges, _FIRST)], [mpmath.inf]
     while 0 < (here := orbit[-1])[lead] < mpmath.ldexp(1, -accuracy.bits // 2):
         inner = [mpmath.mag(x) for x, edge in zip(here, edges, strict=True) if x and not edge]
         bits = accuracy.bits + max([0, *[size - mpmath.mag(here[lead]) // 2 for size in inner]])

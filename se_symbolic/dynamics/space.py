@@ -1,14 +1,27 @@
 """Fixed points of a map of several variables: those that orbits and Newton's method come upon."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from se_symbolic.dynamics.branch import Branch, working_precision
 from se_symbolic.dynamics.continua import NEUTRAL, is_on_a_continuum
-from se_symbolic.dynamics.orbits import LONGEST_PERIOD, NO_VALUE, ON_A_CONTINUUM, TAIL, unsettled
+from se_symbolic.dynamics.orbits import (
+    DIVERGING,
+    LONGEST_PERIOD,
+    NO_VALUE,
+    ON_A_CONTINUUM,
+    TAIL,
+    UNDECIDED,
+    runs_off,
+    unsettled,
+)
+from se_symbolic.dynamics.resolving import off_zero
 from se_symbolic.dynamics.step_map import (
     HIGH,
     LOW,
+    ROUGH,
     STEEPEST_RAY,
     Attractor,
     Parameters,
@@ -16,6 +29,7 @@ from se_symbolic.dynamics.step_map import (
     StepMap,
     one,
 )
+from se_symbolic.errors import ComputationError
 
 _EDGE = -np.log(1e-8)  # the logarithm at which float64 stands in for an edge
 _NOTHING = -90  # log2 of an image so far past the edge that its size does not matter
@@ -178,7 +192,8 @@ class SpaceSearch:
     def attractors(self) -> list[Attractor]:
         attractors: dict[int, Attractor] = {}
         todo = np.arange(self.count)
-        orbit = self._scaled(self.map.first(self.parameters, self.count), self.scale)[None]
+        first = self._scaled(self.map.first(self.parameters, self.count), self.scale)
+        orbit = first[None]
         for steps in _ROUNDS:
             states = list(orbit[-TAIL:])
             for _ in range(steps):
@@ -203,9 +218,15 @@ class SpaceSearch:
                 self.newton(todo, z, 0 * edges, relax=3),
                 self.newton(todo, np.where(edges.any(axis=0), z, np.nan), edges),
             )
+            if not self.map.system.chart:  # a deviation is still far off as its variance arrives
+                arrived = edges * (np.abs(z) >= _EDGE)
+                is_other = arrived.any(axis=0) & (arrived != edges).any(axis=0)
+                others = self.newton(todo, np.where(is_other, z, np.nan), arrived)
+                on_edge = [a or b for a, b in zip(on_edge, others, strict=True)]
             for i, k in enumerate(todo.tolist()):
+                points = [*filter(None, (inner[i], on_edge[i]))]
                 found = self._attractor(
-                    k, orbit[:, :, i], inner[i], on_edge[i], steps == _ROUNDS[-1]
+                    k, first[:, k], orbit[:, :, i], points, steps == _ROUNDS[-1]
                 )
                 if found:
                     attractors[k] = found
@@ -262,11 +283,12 @@ class SpaceSearch:
         return fall if fall < 0 and (last or now <= before * (1 + _SETTLED)) else None
 
     def _attractor(
-        self, k: int, orbit: np.ndarray, inner: Point | None, edge: Point | None, last: bool
+        self, k: int, first: np.ndarray, orbit: np.ndarray, points: list[Point], last: bool
     ) -> Attractor | None:
+        """`first` is the state after one step, and `points` come from Newton's method."""
         tail = orbit[-TAIL:]
         if self._has_diverged(tail[-1]):
-            return Attractor("diverged", branch=("diverged",))
+            return DIVERGING
         if np.isnan(tail[-1]).any():
             return Attractor("failed", reason=NO_VALUE)
         fall = self._sinking(tail, last)
@@ -274,8 +296,12 @@ class SpaceSearch:
             origin = Point((0.0, self.scale[k] * np.exp(-_EDGE)), (0, LOW), np.exp(fall))
             return _reaching(origin)
         held = self._compared(self.coordinates(self._within(tail.T), np.ones(1)).T)  # on the edges
+        # An orbit that starts on a symmetry, or on the point, stays there however unstable that is.
+        # One that only rounding has put there does not.
+        is_kept = (tail == first).all(axis=0)
+        is_symmetric = (is_kept & (first == 0) & ~self.is_positive).any()
         is_leaving = False
-        for point in filter(None, (inner, edge)):
+        for point in points:
             target = self._compared(np.array(point.at) / self.scale[k])
             gaps = np.linalg.norm(held - target, axis=1) / max(np.linalg.norm(target), 1e-3)
             # A basin may be as small as the margin, whatever the faster variables have done.
@@ -285,39 +311,46 @@ class SpaceSearch:
             is_near = gaps[-1] < 0.3 if last else gaps[-1] < 0.02 and is_in_basin
             nearing = is_near and gaps[-half:].max() < gaps[-2 * half : -half].max()
             is_leaving |= bool(gaps[-2] < gaps[-1] < 0.3)
-            # An orbit that starts on a symmetry stays there, however unstable that is.
-            pinned = (
-                gaps[-1] < 1e-6
-                and not tail[:, ~self.is_positive].any(axis=0).all()
-                or not gaps.any()
-            )
-            is_origin = point.on_edge and self.map.is_origin(point.at, self.scale[k])
+            is_there, free = gaps[-1] < 1e-6, np.equal(point.edges, 0)
+            is_pinned = is_there and (is_symmetric or is_kept[free].all() and not gaps.any())
             is_reached = self._is_stable(k, point) and (
                 nearing
                 or (gaps[-1] < 1e-3 and is_in_basin)
                 or (last and self._pulls_in(k, point, tail[-1]))
             )
-            is_neutral = abs(point.slope - 1) < NEUTRAL
-            if is_neutral and (is_reached or nearing or gaps[-1] < 1e-6):
+            if abs(point.slope - 1) < NEUTRAL and (is_reached or nearing or is_there):
                 centre = self._scaled(np.array(point.at), self.scale[k])
-                if self._is_on_a_continuum(k, centre, np.equal(point.edges, 0)):
+                if self._is_on_a_continuum(k, centre, free):
                     return ON_A_CONTINUUM
-            if (is_reached or pinned) and (fall is not None or not is_origin):
+            if point.on_edge and fall is None and self.map.is_origin(point.at, self.scale[k]):
+                continue
+            if is_pinned or is_reached and not self._repels(k, point):
                 return _reaching(point)
-        if not last:
-            return None
+        return self._unsettled(k, orbit, held, is_leaving) if last else None
+
+    def _repels(self, k: int, point: Point) -> bool:
+        """On the edge itself, if not where float64 stands in for it, as with Adam's variance."""
+        if not point.on_edge or self.map.system.chart:
+            return False
+        given = one(self.parameters, k)
+        with suppress(ComputationError), working_precision():
+            branch = Branch(self.map, off_zero(self.map, point, given))
+            at = branch.solved(given, ROUGH, self.map.depths()[0])
+            return bool(abs(branch.leading(at, given, ROUGH)) > 1 + NEUTRAL)
+        return False
+
+    def _unsettled(
+        self, k: int, orbit: np.ndarray, held: np.ndarray, is_leaving: bool
+    ) -> Attractor:
         is_at_rest = np.ptp(held[-LONGEST_PERIOD:], axis=0).max() < _AT_REST * np.abs(held).max()
-        z = self._within(tail.T)[:, -1]
-        if is_at_rest and self._is_on_a_continuum(k, z, z == tail[-1]):  # where Newton fails
+        z = self._within(orbit[-1:].T)[:, 0]
+        if is_at_rest and self._is_on_a_continuum(k, z, z == orbit[-1]):  # where Newton fails
             return ON_A_CONTINUUM
+        if (z != orbit[-1]).any() and np.ptp(held, axis=0).max() < np.exp(-_NEAR_EDGE):
+            return UNDECIDED  # so small a swing may come from holding it off the edge
         states = self._compared(self.coordinates(orbit.T, np.ones(1)).T)
-        sizes = np.abs(states).max(axis=1)
-        peaks = [stretch.max() for stretch in np.array_split(sizes, 7)]  # of a spiral
-        if any(
-            (np.diff(values) > 0).all() and values[-1] > far
-            for values, far in ((sizes[-TAIL:], 100), (peaks, 1e9))
-        ):
-            return Attractor("diverged", branch=("diverged",))
+        if runs_off(states):
+            return DIVERGING
         found = unsettled(states)
         return replace(found, is_leaving=is_leaving and found.is_creeping)
 

@@ -11,7 +11,7 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from se_symbolic.dynamics.charts import Ranges, chart_of
+from se_symbolic.dynamics.charts import Ranges, chart_of, shared
 from se_symbolic.errors import ComputationError, Error, InputError, suggestion
 from se_symbolic.expressions.algebra import affine, factor
 from se_symbolic.expressions.products import NOT_REAL
@@ -29,7 +29,7 @@ from se_symbolic.numerics.step import Step
 from se_symbolic.numerics.vectorised import Vectorised, holds, quick_function
 from se_symbolic.syntax.tokens import spelled_name
 from se_symbolic.systems.domain import always_computed
-from se_symbolic.systems.system import Role
+from se_symbolic.systems.system import Chart, Role
 
 Parameters = Mapping[sp.Symbol, Any]  # arrays of one length, or single numbers
 Vector = list[mpmath.mpf]
@@ -70,9 +70,12 @@ class Attractor:
 
 
 class StepMap:
-    """`varied` holds the ends of the range of each parameter that stays an input."""
+    """`varied` holds the ends of the range of each parameter that stays an input. With the `chart`
+    of another map, it takes that one's points."""
 
-    def __init__(self, model: Model, varied: Ranges | None = None) -> None:
+    def __init__(
+        self, model: Model, varied: Ranges | None = None, chart: Chart | None = None
+    ) -> None:
         self.model = model.without_input()  # with its parameters, which the step has lost
         self._ranges = varied = varied or {}
         self.varied = list(varied)
@@ -82,7 +85,7 @@ class StepMap:
         self.system, self.k = step.system, step.k
         for name in set(self.system.column_names) & set(_REMARKS):
             raise InputError(f"{name} is also a column of the fixed points. Rename your own.")
-        self.chart = self.system.chart or chart_of(step, varied)
+        self.chart = self.system.chart or (shared(chart, step) if chart else chart_of(step, varied))
         self.coordinates, self.size = self.chart.coordinates, len(self.chart.coordinates)
         self.columns = [q.symbol for q in self.system.columns]
         self.is_signed = np.array([i in self.chart.signed for i in range(self.size)], bool)
@@ -176,6 +179,17 @@ class StepMap:
     @property
     def may_break(self) -> bool:
         return bool(self.guards or self._radicands)
+
+    @cached_property
+    def own_columns(self) -> list[sp.Symbol]:
+        """Those of the user's lines, but for the state."""
+        names = {line.name for line in self.model.lines}
+        return [name for name in self.columns if name.name in names and name not in self.step.state]
+
+    @cached_property
+    def columns_may_break(self) -> bool:
+        formulas = needed(self.formulas.definitions, self.own_columns).values()
+        return any(guards_in(expr, tuple(ordered(symbols_of(expr)))) for expr in formulas)
 
     @cached_property
     def guarded(self) -> Vectorised:

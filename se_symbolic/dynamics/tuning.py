@@ -25,7 +25,7 @@ from se_symbolic.results import Numerical, Progress, reporting
 
 _SCORE = Accuracy(52)  # a minimum is flat, so its place has half the bits of its value
 _FINISHING = 15  # finding the minimum and its digits costs about as much as so many samples
-_TIE = 1e-12
+_TIE, _MARGINAL = 1e-12, 1e-4
 _NUDGE = 1e-5  # of the way between two stations: the step of a difference
 _SHARES = [1 - _NUDGE, *[0.5**k for k in range(1, 12)]]  # of that way, where the score may rise
 
@@ -75,12 +75,16 @@ class _Objective:
         )[0]
 
     def at(self, point: Point | None, value: float) -> mpmath.mpf:
-        with suppress(ComputationError):
+        """One that fails could be the least, unless it only lies too near a threshold."""
+        try:
             if point and point.on_edge:
                 found = finished(self.map, point, {self.name: value}, 12).estimates[self.column]
                 return found.value if found else mpmath.inf
             if point:
                 return self.along(Branch(self.map, point), mpmath.mpf(value), self.accuracy)
+        except ComputationError as error:
+            if point and abs(abs(point.slope) - 1) > _MARGINAL:
+                raise ComputationError(f"At {self.name} = {value:.6g}: {error}") from None
         return mpmath.inf
 
     def least_near(self, sample: Sample, score: mpmath.mpf, limits: list[float]) -> _Candidate:
@@ -175,11 +179,10 @@ def tuning(
         samples = survey.samples()
         best = _least(objective, samples, progress)
         (there,) = survey.at([best.value])
-    if (
-        best.place == "threshold"
-        or separation(there.attractor, Attractor("fixed point", best.point)) > 0.05
-        and there.curve
-    ):
+    gap = separation(there.attractor, Attractor("fixed point", best.point))
+    # On one edge two points differ in what fades toward it, by their depths alone.
+    is_elsewhere = gap == np.inf if best.point.on_edge else gap > 0.05
+    if best.place == "threshold" or is_elsewhere and there.curve:
         others = [s.value for s in samples if not isclose(s.value, best.value, rel_tol=_NUDGE)]
         low = max([survey.low, *[value for value in others if value < best.value]])
         high = min([survey.high, *[value for value in others if value > best.value]])

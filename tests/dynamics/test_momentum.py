@@ -70,3 +70,24 @@ def test_an_orbit_that_keeps_its_area_reaches_no_point():
 
 def test_a_growing_spiral_diverges():
     assert se.fixed_points(_model(*HEAVY_BALL, eta=0.1, b=1.1)).outcome == "diverged"
+
+
+def test_adam_loses_its_stability_on_the_edge():
+    """At v = 0 it is momentum with the step 0.1*eta/0.01, which flips at 2*(1 + 0.9)."""
+    lines = ["n = 0.9*m + 0.1*(x - 1)", "w = 0.99*v + 0.01*(x - 1)**2", "m_next = n", "v_next = w"]
+    lines += ["x_next = x - eta*n/(sqrt(w) + 0.01)"]
+    start = {"m": 0, "v": 0, "x": 0}
+    found = se.threshold(_model(lines, start), vary="eta", between=(0.3, 0.382), digits=10)
+    assert_digits(found.value, mp.mpf("0.38"), 10)
+    assert se.fixed_points(_model(lines, start, eta=0.382), digits=6).reached is None
+
+
+def test_rounding_onto_an_unstable_point_does_not_reach_it():
+    """At x = 1 and v = 0 the slope in x is 1 - 0.01/1e-4."""
+    lines = ["v_next = 0.9*v + 0.1*(x - 1)**2", "x_next = x - 0.01*(x - 1)/sqrt(v + 1e-8)"]
+    assert se.fixed_points(_model(lines, {"x": 0, "v": 1}), digits=6).reached is None
+
+
+def test_the_sign_of_a_gradient_at_rest_has_no_digit():
+    model = _model(["x_next = x - (x**2 - a)/10", "s = sign(x**2 - a)"], {"x": 1})
+    assert set(se.sweep(model, vary="a=2:3:8")["s"]) <= {None, 0}

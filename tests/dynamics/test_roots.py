@@ -67,3 +67,32 @@ def test_the_multiplier_where_two_variances_vanish_together():
     model = se.custom(lines, start={"a": 1, "b": 3}, assume=["a > 0", "b > 0"])
     ratio = mp.findroot(lambda r: r * (r / (1 + r) + mp.mpf("0.3")) - (2 + r) / 10, 0.4)
     assert_digits(se.fixed_points(model).reached.multiplier, (2 + ratio) / ratio / 10, 20)
+
+
+@pytest.mark.parametrize(("root", "ratio"), [("sqrt(q)", "m/sqrt(q)"), ("q", "m**2/q")])
+def test_a_ratio_of_vanishing_variables_has_no_limit(root, ratio):
+    lines = [f"m_next = 0.8*m/sqrt(1 + {root})", "q_next = 0.3*q + m**2"]
+    model = se.custom([*lines, f"c = {ratio}", "z = 1 + m + q"], start={"m": 0.1, "q": 1})
+    found = se.fixed_points(model, digits=6)
+    assert (found.reached["c"], found.reached.no_limit) == (None, ("c",))
+    assert_digits(found.reached["z"], mp.mpf(1), 6)
+    assert "no limit" in str(found)
+
+
+def test_a_root_in_a_condition_does_not_move_the_state():
+    model = se.custom("x_next = a*cos(x)", start={"x": 0.5})
+    found = se.solve(model, vary="a=0.7", so_that="sqrt(1 - x**2) = 0.8", digits=12)
+    assert_digits(found["a"], mp.mpf("0.6") / mp.cos(mp.mpf("0.6")), 12)
+
+
+@pytest.mark.parametrize("assume", [[], ["th >= 0"]])
+def test_the_best_threshold_of_a_lasso_that_carries_it_as_a_variable(assume):
+    lines = ["X ~ bernoulli_gaussian(0.1)", "tau = sqrt(2*v)", "snr = th/tau"]
+    lines += ["mse = E((soft(X + tau*W, th) - X)**2)", "v_next = mse", "th_next = a*sqrt(2*mse)"]
+    model = se.custom(lines, start={"v": 0.1, "th": 0.5}, assume=assume)
+    best = se.tune(model, vary="a", between=(0.8, 2), minimize="multiplier", digits=8)
+
+    def risk(a):
+        return (1 + a * a) / 10 + ((1 + a * a) * mp.ncdf(-a) - a * mp.npdf(a)) * 18 / 10
+
+    assert_digits(best.value, mp.findroot(lambda a: mp.diff(risk, a), 1.1), 8)
