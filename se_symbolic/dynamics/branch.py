@@ -23,6 +23,7 @@ _GONE = -1_000  # bits further down, where no constant is taken to stop such a f
 _FLOAT_JACOBIAN = 128  # up to this many bits, a few more turns cost less than a finer Jacobian
 _BESIDE, _TIE = 12, 1e-6  # bits past a point's error, and what that may move a rough eigenvalue
 _NEAR = (50, 70)  # bits from a point, at which a column must tend to its value there
+_UNSETTLED = 1e-3  # the share by which a column may change between two depths
 _ERROR = 8  # bits of the accuracy that a solved point may lack
 
 
@@ -302,7 +303,7 @@ class Branch:
 
     def row(self, parameters: Parameters, accuracy: Accuracy) -> Estimates:
         """Its columns and multiplier. On an edge they are limits, and None where infinite. One
-        with no limit is left out."""
+        with no limit that shows is left out."""
         left_out = self.without_a_limit(parameters)
         names = [name for name in self.map.columns if name not in left_out]
         if not self.point.on_edge:
@@ -314,7 +315,11 @@ class Branch:
         else:
             plunges = bool(self._plunges(parameters))
             close, far = (self._beside_edge(parameters, accuracy, d, plunges) for d in depths)
-        return {name: limit_of(far[name], close[name]) for name in close}
+        limits = {name: limit_of(far[name], close[name]) for name in close}
+        for name in self.map.own_columns:  # as slow as a logarithm, it may tend to anything
+            if (found := limits.get(name.name)) and found.error > _UNSETTLED * abs(found.value) > 0:
+                del limits[name.name]
+        return limits
 
     def _row(
         self, parameters: Parameters, names: list[sp.Symbol], accuracy: Accuracy, depth: int

@@ -15,7 +15,15 @@ from se_symbolic.dynamics.fixed_points import FixedPoint, column_names, point_of
 from se_symbolic.dynamics.newton import Newton
 from se_symbolic.dynamics.resolving import resolved
 from se_symbolic.dynamics.search import attractors, separation
-from se_symbolic.dynamics.step_map import ROUGH, Attractor, Point, StepMap, Vector, varied_parameter
+from se_symbolic.dynamics.step_map import (
+    ROUGH,
+    Attractor,
+    Parameters,
+    Point,
+    StepMap,
+    Vector,
+    varied_parameter,
+)
 from se_symbolic.errors import ComputationError, InputError, suggestion
 from se_symbolic.expressions.symbols import symbol
 from se_symbolic.models.model import Model
@@ -29,6 +37,8 @@ _EQUALS = re.compile(r"(?<![<>!=])==?(?!=)")
 _RESTARTS = 4  # on another branch
 _ROUGH_BITS = 22  # of the unknowns, while the branch is still in doubt
 _SAME = 1e-2  # the separation below which two rough points are one
+_IDLE = 2.0**-34  # the share by which two sides differ that are equal but for rounding
+_VANISHED = 1e-5  # the share of its first size at which a variable is taken for 0
 _OTHER_GUESSES = (2, 0.5, 4)  # factors, for a guess from which the search cannot even set out
 
 
@@ -62,10 +72,12 @@ def _listed(given: Any) -> list[Any]:
 def _sides(condition: Any) -> tuple[Any, Any]:
     if isinstance(condition, sp.Eq):
         return condition.args
-    sides = _EQUALS.split(condition) if isinstance(condition, str) else []
-    if len(sides) != 2 or not all(side.strip() for side in sides):
+    text = condition if isinstance(condition, str) else ""
+    splits = [(text[: sign.start()], text[sign.end() :]) for sign in _EQUALS.finditer(text)]
+    splits = [(left, right) for left, right in splits if left.count("(") == left.count(")")]
+    if len(splits) != 1 or not all(side.strip() for side in splits[0]):
         raise InputError(f'so_that: write "LEFT = RIGHT", with one equals sign, not {condition!r}.')
-    return sides[0], sides[1]
+    return splits[0]
 
 
 def _guesses(vary: Any) -> dict[Any, Any]:
@@ -81,6 +93,17 @@ def _guesses(vary: Any) -> dict[Any, Any]:
 
 def _are_same(a: Point, b: Point) -> bool:
     return not a.at or separation(Attractor("fixed point", a), Attractor("fixed point", b)) < _SAME
+
+
+def _at_rest(point: Point, branch: Branch) -> Point:
+    """A variable that the conditions make 0 keeps the scale that it had on its branch."""
+    resting = {
+        i: float(scale)
+        for i, scale in zip(branch.free, branch.newton.scales, strict=True)
+        if branch.is_signed[i] and not point.on_edge and abs(point.at[i]) < _VANISHED * scale
+    }
+    at = tuple(0.0 if i in resting else x for i, x in enumerate(point.at))
+    return replace(point, at=at, resting=tuple((dict(point.resting) | resting).items()))
 
 
 class _Problem:
@@ -151,24 +174,44 @@ class _Problem:
         if reason := self.stated.refusals(self._in_floats(values), 1)[0]:
             raise ComputationError(f"At {self.place(values)}: {reason}")
 
-    def check_limits(self, point: Point) -> None:
-        parameters = self.parameters(self.newton.x) | {_MULTIPLIER: mpmath.mpf(1)}
-        if set(self.sides) & set(Branch(self.stated, point).without_a_limit(parameters)):
+    def check_solution(self, branch: Branch) -> None:
+        """Each condition must have a value there, and fail beside it."""
+        _, parameters = self._inputs(branch, self.newton.x, ROUGH)
+        if set(self.sides) & set(Branch(self.stated, branch.point).without_a_limit(parameters)):
             raise ComputationError("A side of a condition has no limit at the point reached.")
+        for left, right in self._values(branch, self._aside(), ROUGH):
+            size = 1 if branch.point.on_edge and not left * right else abs(left) + abs(right)
+            if abs(left - right) <= _IDLE * size:
+                raise ComputationError(
+                    f"A condition holds not only at {self.place(self.newton.x)}, but all around "
+                    "it. If it begins to hold where the point changes branch, use threshold."
+                )
+
+    def _aside(self) -> Vector:
+        pairs = zip(self.newton.x, self.newton.scales, strict=True)
+        return [x + scale * 2.0**-10 * (i + 1) for i, (x, scale) in enumerate(pairs)]
 
     def place(self, values: Vector) -> str:
         return ", ".join(f"{name} = {float(x):.6g}" for name, x in self.parameters(values).items())
 
-    def residual(self, branch: Branch, values: Vector, accuracy: Accuracy) -> Vector:
-        self.check(values)
+    def _inputs(
+        self, branch: Branch, values: Vector, accuracy: Accuracy
+    ) -> tuple[Vector, Parameters]:
         parameters = self.parameters(values)
         at = branch.solved(parameters, accuracy, 2 * accuracy.bits)
         if self.uses_multiplier:
             parameters[_MULTIPLIER] = abs(branch.leading(at, parameters, accuracy))
-        found = self.stated.values(
-            self.stated.formulas, self.stated.inputs(at, parameters), self.sides, accuracy
-        )
-        return [left - right for left, right in zip(found[::2], found[1::2], strict=True)]
+        return at, parameters
+
+    def _values(self, branch: Branch, values: Vector, accuracy: Accuracy) -> list[tuple[Any, Any]]:
+        """The two sides of each condition."""
+        given = self.stated.inputs(*self._inputs(branch, values, accuracy))
+        found = self.stated.values(self.stated.formulas, given, self.sides, accuracy)
+        return list(zip(found[::2], found[1::2], strict=True))
+
+    def residual(self, branch: Branch, values: Vector, accuracy: Accuracy) -> Vector:
+        self.check(values)
+        return [left - right for left, right in self._values(branch, values, accuracy)]
 
     def roughly(self) -> Branch:
         """The branch that is reached at the solution, which need not be the one at the guess."""
@@ -202,14 +245,13 @@ class _Problem:
 
     def vanishing(self, branch: Branch) -> dict[str, float]:
         """The columns that the conditions make 0, which have no digits, and their sizes nearby."""
-        x, scales = self.newton.x, self.newton.scales
         with working_precision():
-            moved = [x[i] + scale * 2.0**-10 * (i + 1) for i, scale in enumerate(scales)]
-            here, aside = (branch.row(self.parameters(at), ROUGH) for at in (x, moved))
+            places = self.newton.x, self._aside()
+            here, aside = (branch.row(self.parameters(at), ROUGH) for at in places)
         return {
             name: float(abs(nearby.value))
             for name, nearby in aside.items()
-            if nearby and (found := here[name]) and abs(found.value) < 1e-3 * abs(nearby.value)
+            if nearby and (found := here.get(name)) and abs(found.value) < 1e-3 * abs(nearby.value)
         }
 
     def _is_reached(self, branch: Branch, values: Vector) -> bool:
@@ -240,7 +282,7 @@ class _Problem:
                     before = [x + (g - x) / 20 for x, g in zip(found, guess, strict=True)]
                     if self._is_reached(Branch(self.map, followed), before):
                         return branch
-            point = self.reached(found)
+            followed, point = (_at_rest(p, branch) for p in (followed, self.reached(found)))
             is_same = _are_same(followed, point)
             if is_same and not failure:
                 return Branch(self.map, point)
@@ -258,7 +300,7 @@ def solve(model: Model, vary: Any, so_that: Any, digits: int) -> Solution:
     problem = _Problem(model, vary, so_that)
     with working_precision():
         branch = problem.roughly()
-        problem.check_limits(branch.point)
+        problem.check_solution(branch)
     newton, sharpest = problem.newton, dict[str, Estimate | None]()
     scales = {
         name: abs(float(x)) or scale

@@ -43,11 +43,11 @@ _BEYOND = "The trajectory nears an edge that is no fixed point, or leaves its do
 @dataclass(frozen=True)
 class FixedPoint:
     """`point["v"]` and `point["multiplier"]` are `mpmath.mpf`, or None where infinite, or where
-    it has `no_limit`."""
+    it is `unknown`."""
 
     estimates: Estimates
     on_edge: bool
-    no_limit: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()
 
     def __getitem__(self, name: str) -> mpmath.mpf | None:
         if name not in self.estimates:
@@ -193,8 +193,8 @@ def _finished(
 
 
 def point_of(step_map: StepMap, row: Estimates, names: Iterable[str], on_edge: bool) -> FixedPoint:
-    no_limit = tuple(name.name for name in step_map.own_columns if name.name not in row)
-    return FixedPoint({name: row.get(name) for name in names}, on_edge, no_limit)
+    unknown = tuple(name.name for name in step_map.own_columns if name.name not in row)
+    return FixedPoint({name: row.get(name) for name in names}, on_edge, unknown)
 
 
 def column_names(step_map: StepMap, with_potential: bool) -> list[str]:

@@ -17,7 +17,7 @@ from se_symbolic.dynamics.search import attractors
 from se_symbolic.dynamics.step_map import LOW, ROUGH, Attractor, Parameters, StepMap
 from se_symbolic.errors import ComputationError, InputError
 
-_EVEN, _PER_DECADE = 13, 2
+EVEN, _PER_DECADE = 13, 2
 _INSIDE = 1e-12  # of the range: where an end that is degenerate, as 0 often is, is taken instead
 _ASIDE = 0.0381966  # of their spacing: it keeps the samples off round numbers, where thresholds lie
 _FAINT = 1e-2  # a margin that tells of a threshold nearby
@@ -64,14 +64,16 @@ class Sample:
 class Survey:
     subject = "the fixed point that is reached"
 
-    def __init__(self, step_map: StepMap, name: sp.Symbol, low: float, high: float) -> None:
+    def __init__(
+        self, step_map: StepMap, name: sp.Symbol, low: float, high: float, count: int = EVEN
+    ) -> None:
         self.map, self.low, self.high = step_map, low, high
-        self.values = _spread_over(low, high)
+        self.values = _spread_over(low, high, count)
         self.axis = Axis(name, np.abs(self.values[self.values != 0]).min())
         self.floor = 1e-3 * min(1, high - low) if low < 0 < high else 0  # of a value's scale
         if low < 0 < high and any(s.is_faint for s in self.at([-self.axis.unit, self.axis.unit])):
             # A threshold lies at 0, so values that crowd toward it would only blur it.
-            self.values, self.floor = _evenly(low, high), (high - low) / _EVEN
+            self.values, self.floor = _evenly(low, high, count), (high - low) / EVEN
             self.axis = Axis(name, self.floor)
 
     @property
@@ -154,21 +156,21 @@ class Survey:
             )
 
 
-def _evenly(low: float, high: float) -> np.ndarray:
-    values = np.linspace(low, high, _EVEN)
-    values[1:-1] += _ASIDE * (high - low) / (_EVEN - 1)
+def _evenly(low: float, high: float, count: int) -> np.ndarray:
+    values = np.linspace(low, high, count)
+    values[1:-1] += _ASIDE * (high - low) / (count - 1)
     return values
 
 
-def _spread_over(low: float, high: float) -> np.ndarray:
+def _spread_over(low: float, high: float, count: int) -> np.ndarray:
     """Evenly, and evenly in the logarithm wherever that is the denser."""
-    span, values = high - low, set(_evenly(low, high).tolist())
+    span, values = high - low, set(_evenly(low, high, count).tolist())
     for side, (near, far) in ((1, (low, high)), (-1, (-high, -low))):
-        if far > 0 and near < span / _EVEN:
-            top = min(far, (1 + _ASIDE) * span / (_EVEN - 1))
+        if far > 0 and near < span / EVEN:
+            top = min(far, (1 + _ASIDE) * span / (EVEN - 1))
             bottom = max(near, 1e-6 * min(span, 1)) if near <= 0 else near
-            count = int(_PER_DECADE * np.log10(max(top / bottom, 1))) + 2
-            values |= set((side * np.geomspace(bottom, top, min(count, 120))[:-1]).tolist())
+            more = int(_PER_DECADE * np.log10(max(top / bottom, 1))) + 2
+            values |= set((side * np.geomspace(bottom, top, min(more, 120))[:-1]).tolist())
             if near == 0:
                 values = values - {0.0} | {
                     side * _INSIDE * min(span, 1),

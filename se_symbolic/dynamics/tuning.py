@@ -17,7 +17,7 @@ from se_symbolic.dynamics.fixed_points import FixedPoint, finished, to_digits
 from se_symbolic.dynamics.newton import Newton
 from se_symbolic.dynamics.search import separation
 from se_symbolic.dynamics.step_map import ROUGH, Attractor, Point, StepMap, Vector
-from se_symbolic.dynamics.survey import Sample, Survey
+from se_symbolic.dynamics.survey import EVEN, Sample, Survey
 from se_symbolic.errors import ComputationError, InputError, suggestion
 from se_symbolic.numerics.evaluator import value_of
 from se_symbolic.numerics.precision import Accuracy, Estimate, doubts_of
@@ -25,9 +25,11 @@ from se_symbolic.results import Numerical, Progress, reporting
 
 _SCORE = Accuracy(52)  # a minimum is flat, so its place has half the bits of its value
 _FINISHING = 15  # finding the minimum and its digits costs about as much as so many samples
+_DENSE = 97  # samples, where they are cheap and a kink may hide a dip
 _TIE, _MARGINAL = 1e-12, 1e-4
 _NUDGE = 1e-5  # of the way between two stations: the step of a difference
 _SHARES = [1 - _NUDGE, *[0.5**k for k in range(1, 12)]]  # of that way, where the score may rise
+_SAMPLED = "The search starts from {} values. A narrower dip between two of them may be missed."
 
 
 @dataclass(frozen=True, repr=False)
@@ -110,7 +112,10 @@ class _Objective:
         start: Station = sample.station.heading(way)
         with suppress(Stalled):
             for station in sample.curve.follow(start, (sample.value, limit), longest=0.5):
-                if start.margin > 0 >= station.margin or way * station.tangent[-1] < 0:
+                if way * station.tangent[-1] < 0:
+                    break
+                if start.margin > 0 >= station.margin:  # a multiplier rises to 1 on the way there
+                    stations += [station] if self.column == "multiplier" else []
                     break
                 stations.append(station)
             else:
@@ -173,7 +178,9 @@ def tuning(
     )
     if column not in names:
         raise InputError(f"minimize: there is no column {column}. {suggestion(column, names)}")
-    survey = Survey(step_map, name, *map(float, ends))
+    has_kinks = step_map.may_break or step_map.columns_may_break
+    is_dense = has_kinks and not step_map.formulas.formulas.dimensions
+    survey = Survey(step_map, name, float(ends[0]), float(ends[1]), _DENSE if is_dense else EVEN)
     objective = _Objective(survey, column)
     with working_precision(_SCORE):
         samples = survey.samples()
@@ -198,11 +205,9 @@ def tuning(
             raise ComputationError(
                 f"{column} falls toward {name} = {float(end):g}, where no fixed point is reached."
             )
+        reached = finished(step_map, point, {name: estimate.value}, digits)
     else:
-        estimate, point = _stationary(objective, best, digits), best.point
-    reached = finished(step_map, point, {name: estimate.value}, digits)
-    if best.place != "end":
-        reached = _without_noise(objective, point, estimate, reached, digits)
+        estimate, reached = _optimum(objective, best, digits)
     if progress:
         progress(len(samples) + _FINISHING, len(samples) + _FINISHING)
     return Tuning(
@@ -212,23 +217,42 @@ def tuning(
         reached,
         best.place == "end",
         digits,
-        step_map.system.conventions,
+        (_SAMPLED.format(len(samples)), *step_map.system.conventions),
     )
 
 
-def _without_noise(
-    objective: _Objective, point: Point, optimum: Estimate, reached: FixedPoint, digits: int
-) -> FixedPoint:
-    """A column that vanishes at the optimum shows only the error of that, so it is 0."""
-    with mpmath.workdps(2 * digits + 30):
-        aside = optimum.value + optimum.error + abs(optimum.value) / mpmath.mpf(10) ** (digits + 4)
-    beside, row = finished(objective.map, point, {objective.name: aside}, 6), {**reached.estimates}
-    for name, here in reached.estimates.items():
-        there = beside.estimates[name]
-        if here and there and here.value and abs(there.value - here.value) > abs(here.value) / 4:
-            bound = abs(here.value) + abs(there.value) + there.error
-            row[name] = replace(here, value=mpmath.mpf(0), error=bound)
-    return replace(reached, estimates=row)
+def _optimum(objective: _Objective, best: _Candidate, digits: int) -> tuple[Estimate, FixedPoint]:
+    """With its row. A column that changes fast there needs more of its digits. One that vanishes
+    shows only their error, so it is 0, and its logarithm unknown."""
+
+    def row(optimum: Estimate, aside: int, digits: int) -> FixedPoint:
+        move = optimum.error + abs(optimum.value) / mpmath.mpf(10) ** aside if aside else 0
+        value = mpmath.fadd(optimum.value, move, exact=True)
+        return finished(objective.map, best.point, {objective.name: value}, digits)
+
+    def changes(beside: FixedPoint, least: mpmath.mpf) -> dict[str, mpmath.mpf]:
+        pairs = {name: (reached[name], beside[name]) for name in reached.estimates}
+        return {
+            name: abs(b - a)
+            for name, (a, b) in pairs.items()
+            if a and b is not None and abs(b - a) > least * abs(a)
+        }
+
+    optimum = _stationary(objective, best, digits)
+    reached = row(optimum, 0, digits)
+    if not changes(row(optimum, 4, 6), mpmath.mpf(0.01)):
+        return optimum, reached
+    optimum = _stationary(objective, best, finest := 2 * digits + 10)
+    reached = row(optimum, 0, digits)
+    estimates, unknown = dict(reached.estimates), list(reached.unknown)
+    for name, gap in changes(row(optimum, finest, digits), mpmath.mpf(10) ** -digits).items():
+        if (here := estimates[name]) and (bound := abs(here.value) + 2 * gap) < 10.0 ** -(
+            digits // 2
+        ):
+            estimates[name] = replace(here, value=mpmath.mpf(0), error=bound)
+        else:
+            estimates[name], unknown = None, [*unknown, name]
+    return optimum, replace(reached, estimates=estimates, unknown=tuple(unknown))
 
 
 def _least(objective: _Objective, samples: list[Sample], progress: Progress | None) -> _Candidate:

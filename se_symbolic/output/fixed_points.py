@@ -21,7 +21,7 @@ def point_cells(point: FixedPoint, digits: int) -> dict[str, str]:
     cells = {
         name: shown(found, digits) if found else "infinite"
         for name, found in point.estimates.items()
-    } | dict.fromkeys(point.no_limit, "no limit")
+    } | dict.fromkeys(point.unknown, "unknown")
     verdict = "yes" if point.stable else "marginal" if point.is_marginal else "no"
     return cells | {"stable": verdict} if "multiplier" in cells else cells
 

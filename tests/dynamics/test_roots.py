@@ -74,9 +74,9 @@ def test_a_ratio_of_vanishing_variables_has_no_limit(root, ratio):
     lines = [f"m_next = 0.8*m/sqrt(1 + {root})", "q_next = 0.3*q + m**2"]
     model = se.custom([*lines, f"c = {ratio}", "z = 1 + m + q"], start={"m": 0.1, "q": 1})
     found = se.fixed_points(model, digits=6)
-    assert (found.reached["c"], found.reached.no_limit) == (None, ("c",))
+    assert (found.reached["c"], found.reached.unknown) == (None, ("c",))
     assert_digits(found.reached["z"], mp.mpf(1), 6)
-    assert "no limit" in str(found)
+    assert "unknown" in str(found)
 
 
 def test_a_root_in_a_condition_does_not_move_the_state():
