@@ -62,7 +62,7 @@ def mean(expr: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
 
 def _iterated(h: sp.Expr, normals: Sequence[sp.Symbol], facts: Facts) -> sp.Expr:
     """The integral, or 0 if it has a mean and is odd in all the standard normals or in one."""
-    is_odd = any(parity(h, some) == -1 for some in (normals, *[[w] for w in normals]))
+    is_odd = any(parity(h, some, facts) == -1 for some in (normals, *[[w] for w in normals]))
     if is_odd and is_plainly_integrable(h, normals, facts):
         return sp.S.Zero
     return Expect.gaussian(h, *normals)
@@ -99,7 +99,11 @@ def slope(expr: sp.Expr, variable: sp.Symbol, law: Gaussian, context: Context) -
     if context.termwise:
         return _termwise(lambda term, alone: slope(term, variable, law, alone), expr, law, context)
     centred = not any(m != 0 for m in law.means)
-    if centred and parity(expr, law.variables) == 1 and is_tame(expr, law.variables, context.facts):
+    if (
+        centred
+        and parity(expr, law.variables, context.facts) == 1
+        and is_tame(expr, law.variables, context.facts)
+    ):
         context.note("parity", law, lambda: (Mean(sp.Derivative(expr, variable)), 0))
         return sp.S.Zero
     if not context.jumps:

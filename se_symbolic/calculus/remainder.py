@@ -114,7 +114,7 @@ def _even_part(product: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:
         is_step = part.func in (Phi, sp.Heaviside) and parity(part.args[0], law.variables) == -1
         if is_step and parity(product / part, law.variables) == 1:
             return product / part / 2
-    return sp.S.Zero if parity(product, law.variables) == -1 else product
+    return sp.S.Zero if parity(product, law.variables, context.facts) == -1 else product
 
 
 def _by_parts(product: sp.Expr, law: Gaussian, context: Context) -> sp.Expr:

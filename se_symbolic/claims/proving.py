@@ -11,6 +11,7 @@ from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Defined, Integrated, phi
 from se_symbolic.expressions.grouping import length
 from se_symbolic.expressions.normal_form import tidy
+from se_symbolic.expressions.rebuilding import replaced
 from se_symbolic.expressions.switches import If, as_if
 
 _LONGEST = 2_500  # parts of a difference with its quantities written out
@@ -67,7 +68,7 @@ def unfolded(expr: sp.Expr, equations: dict[sp.Symbol, sp.Expr]) -> list[sp.Expr
         if old in forms[-1].free_symbols:
             if length(forms[-1]) + length(new) * forms[-1].count(old) > _LONGEST:
                 break
-            forms.append(forms[-1].xreplace({old: new}))
+            forms.append(replaced(forms[-1], {old: new}))
     return forms
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import sympy as sp
 from sympy.core.symbol import Str
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 from sympy.logic.boolalg import Boolean
 
 from se_symbolic.errors import InputError
@@ -206,10 +207,14 @@ class Expect(Binder):
         return super()._eval_nseries(x, n, logx, cdir) if terms is None else terms
 
     def _eval_is_positive(self) -> bool | None:
-        return self.integrand.is_positive or None
+        return self._is_plainly_real() and self.integrand.is_positive or None
 
     def _eval_is_nonnegative(self) -> bool | None:
-        return self.integrand.is_nonnegative or None
+        return self._is_plainly_real() and self.integrand.is_nonnegative or None
+
+    def _is_plainly_real(self) -> bool:
+        """Of a tanh whose argument may be complex, SymPy can take minutes to find no sign."""
+        return all(call.args[0].is_real for call in self.integrand.atoms(HyperbolicFunction))
 
     def named(self) -> list[sp.Symbol]:
         """The variables that print after the integrand."""

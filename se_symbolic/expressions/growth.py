@@ -9,10 +9,10 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from se_symbolic.expressions.algebra import affine, coefficients, factor
-from se_symbolic.expressions.binders import Binder
+from se_symbolic.expressions.binders import Binder, atoms
 from se_symbolic.expressions.facts import Facts
 from se_symbolic.expressions.functions import Defined, clip
-from se_symbolic.expressions.rebuilding import applied
+from se_symbolic.expressions.rebuilding import applied, replaced
 from se_symbolic.expressions.records import Growth, record
 from se_symbolic.expressions.switches import STAIRS, SWITCHES, If, as_if, is_smooth
 from se_symbolic.expressions.symbols import symbols_of
@@ -25,8 +25,12 @@ def _is_bounded(expr: sp.Basic) -> bool:
     return record(expr).growth is Growth.BOUNDED
 
 
-def parity(expr: sp.Expr, variables: Sequence[sp.Symbol]) -> int | None:
+def parity(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts | None = None) -> int | None:
     """1 if negating all the variables keeps it, -1 if that negates it, None if it is not plain."""
+    for call in atoms(expr, clip):
+        u, low, high = call.args
+        if facts and low == -high and -1 not in facts.possible(high):
+            expr = replaced(expr, {call: clip(u, -abs(high), abs(high))})
     return _parity(expr, tuple(variables))
 
 
@@ -54,7 +58,10 @@ def _parity(expr: sp.Expr, variables: tuple[sp.Symbol, ...]) -> int | None:
         return None
     if expr.is_Pow:
         return (-1) ** int(expr.exp % 2) if expr.exp.is_Integer else None
-    symmetric_clip = expr.func is clip and expr.args[1] == -expr.args[2]
+    # With its bounds the wrong way round, a clip is constant.
+    symmetric_clip = (
+        expr.func is clip and expr.args[1] == -expr.args[2] and expr.args[2].is_nonnegative
+    )
     if isinstance(expr, Defined) and expr.odd or symmetric_clip:
         return -1
     return _SWITCH_PARITY.get(expr.func, record(expr).parity)

@@ -175,7 +175,11 @@ class Continuous(Distribution):
         inner = replaced(h, {variable: X})
         if not h.has(variable):
             return h * (1 - sp.Add(*[c.weight for c in self.components]))
-        if self._is_mirrored and parity(inner, [X]) == -1 and is_regular(inner, [X], context.facts):
+        if (
+            self._is_mirrored
+            and parity(inner, [X], context.facts) == -1
+            and is_regular(inner, [X], context.facts)
+        ):
             return sp.S.Zero
         found = ordered_pieces(inner, X, context.facts) if not h.has(Expect) else []
         is_finite = self._has_moments(found, variable, context.facts)

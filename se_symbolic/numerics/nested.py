@@ -14,10 +14,13 @@ from se_symbolic.numerics.arithmetic import Arithmetic, BallKey, Number
 from se_symbolic.numerics.blurring import blurred
 from se_symbolic.numerics.calls import inputs_of, value_at
 from se_symbolic.numerics.doubts import kept
+from se_symbolic.numerics.failures import Divergent, Undefined
 from se_symbolic.numerics.integrals import integrals
 from se_symbolic.numerics.precision import GUARD, Accuracy
 from se_symbolic.numerics.program import Program
 from se_symbolic.numerics.roots import RootFinder
+
+_SHARP = 30  # bits of a ball that stands for one value
 
 
 @value_at.register
@@ -31,7 +34,12 @@ def _(node: Expect, k: Any, *args: Any) -> Any:
     if k.never(flag):
         return flag
     if isinstance(k, Arithmetic):
-        return integrals(k, (node,), values, Accuracy(k.context.prec - GUARD))[0]
+        try:
+            return integrals(k, (node,), values, Accuracy(k.context.prec - GUARD))[0]
+        except (Undefined, Divergent):  # over a wide ball, as a bound takes, that shows nothing
+            if all(k.error(arg) < k.size(arg) - _SHARP or arg.is_exact() for arg in args):
+                raise
+            return k.nan
     middle, radius, *parts = np.broadcast_arrays(*[p for x in (flag, *args) for p in k.parts(x)])
     counts, found = (middle != 0) | (radius != 0), np.zeros((2, *middle.shape))
     if counts.all():

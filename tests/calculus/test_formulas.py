@@ -210,3 +210,10 @@ def test_a_mean_may_jump_where_its_law_degenerates(mean, law, values, elsewhere,
 def test_a_formula_that_holds_at_full_correlation_stays_general():
     found = se.expect("sign(x)*sign(y)", **CORRELATED, parameters={"r": 1})
     assert (str(found.expr), str(found.conditions)) == ("2*asin(r)/pi", "(r**2 <= 1,)")
+
+
+def test_a_clip_is_odd_only_with_its_bounds_in_order():
+    """min(max(x, 2), -2) is -2, whatever x is."""
+    assert se.expect("clip(x, 2, -2)").expr == -2
+    assert se.expect("x**2*clip(x, -a, a)", assume="a < 0").expr.name == "a"
+    assert se.expect("tanh(x)**2*clip(x, -a, a)", assume="a > 0").expr == 0

@@ -342,3 +342,14 @@ def test_markdown_may_double_its_backslashes(tmp_path):
 def test_a_definition_after_where_may_use_the_one_before_it():
     source = r"\[ v_{t+1} = u_t \] where $s_t := 2 v_t$ and $u_t := s_t/4$."
     assert is_right(source, se.custom(["v_next = v/2"], start={"v": 1}))
+
+
+def test_a_mean_within_a_mean_keeps_its_value(tmp_path):
+    """The Bayes-optimal recursion of the binary perceptron."""
+    (tmp_path / "paper.tex").write_text(
+        r"\begin{equation} m_{t+1} = \mathbb{E}[\tanh(s_t + \sqrt{s_t} W)] \end{equation}"
+        r"where $k_t := \sqrt{m_t/(1 - m_t)}$ and $s_t := \frac{2 \delta}{1 - m_t}"
+        r"\mathbb{E}[\varphi(k_t W)^2/\Phi(k_t W)]$."
+    )
+    model = se.gamp("mmse", "mmse", prior="rademacher", channel="sign(z)")
+    assert se.check(model, tmp_path / "paper.tex").verdict == "agrees"
