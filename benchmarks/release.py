@@ -6,6 +6,7 @@ CHECKOUT holds that release's source. Only the jobs that contain every WORD are 
 in CPU seconds, as the best of three: from the shell, and in a fresh process after the imports.
 """
 
+import compileall
 import contextlib
 import io
 import os
@@ -92,9 +93,10 @@ def times(source, job):
 
 def main(checkout, *words):
     print("   from the shell        from Python\n  then   now  times    then   now  times")
-    gains = []
+    sources, gains = (Path(checkout).resolve(), Path(__file__).resolve().parent.parent), []
+    for source in sources:  # as an install does, even where Python is told to keep no bytecode
+        compileall.compile_dir(source / "se_symbolic", quiet=1)
     for job in [job for job in JOBS if all(word in job for word in words)]:
-        sources = Path(checkout).resolve(), Path(__file__).resolve().parent.parent
         pairs = list(zip(*[times(source, job) for source in sources], strict=True))
         gains.append([then / now for then, now in pairs])
         print(*[f"{then:6.2f}{now:6.2f}{then / now:7.1f} " for then, now in pairs], job, flush=True)
