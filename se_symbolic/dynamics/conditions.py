@@ -37,6 +37,7 @@ _EQUALS = re.compile(r"(?<![<>!=])==?(?!=)")
 _RESTARTS = 4  # on another branch
 _ROUGH_BITS = 22  # of the unknowns, while the branch is still in doubt
 _SAME = 1e-2  # the separation below which two rough points are one
+_CLOSE = Accuracy(60)  # at which the two sides of a solution are compared
 _IDLE = 2.0**-34  # the share by which two sides differ that are equal but for rounding
 _VANISHED = 1e-5  # the share of its first size at which a variable is taken for 0
 _OTHER_GUESSES = (2, 0.5, 4)  # factors, for a guess from which the search cannot even set out
@@ -187,9 +188,9 @@ class _Problem:
                     "it. If it begins to hold where the point changes branch, use threshold."
                 )
 
-    def _aside(self) -> Vector:
+    def _aside(self, share: float = 2.0**-10) -> Vector:
         pairs = zip(self.newton.x, self.newton.scales, strict=True)
-        return [x + scale * 2.0**-10 * (i + 1) for i, (x, scale) in enumerate(pairs)]
+        return [x + mpmath.mpf(scale) * share * (i + 1) for i, (x, scale) in enumerate(pairs)]
 
     def place(self, values: Vector) -> str:
         return ", ".join(f"{name} = {float(x):.6g}" for name, x in self.parameters(values).items())
@@ -254,6 +255,26 @@ class _Problem:
             if nearby and (found := here.get(name)) and abs(found.value) < 1e-3 * abs(nearby.value)
         }
 
+    def breaking(self, branch: Branch) -> set[str]:
+        """The user's columns that jump at the solution, or have a pole there."""
+        if not (names := [name.name for name in self.map.own_columns]):
+            return set()
+
+        def gaps(share: float) -> dict[str, mpmath.mpf]:
+            rows = [branch.row(self.parameters(self._aside(s)), _CLOSE) for s in (share, -share)]
+            pairs = {name: [row.get(name) for row in rows] for name in names}
+            return {
+                name: max(0, abs(a.value - b.value) - abs(a.value) * share)
+                for name, (a, b) in pairs.items()
+                if a and b
+            }
+
+        with working_precision(_CLOSE):
+            residual = partial(self.residual, branch, accuracy=_CLOSE)
+            self.newton.solve(residual, [_CLOSE.bits - 8] * len(self.guess))
+            far, near = gaps(2.0**-28), gaps(2.0**-42)
+        return {name for name, gap in near.items() if 8 * gap > far.get(name, mpmath.inf)}
+
     def _is_reached(self, branch: Branch, values: Vector) -> bool:
         at = branch.solved(self.parameters(values), ROUGH, 2 * ROUGH.bits)
         return _are_same(replace(branch.point, at=tuple(at)), self.reached(values))
@@ -309,7 +330,7 @@ def solve(model: Model, vary: Any, so_that: Any, digits: int) -> Solution:
     newton.scales = [
         max(a, 1e-6 * b) for a, b in zip(scales.values(), problem.scales.values(), strict=True)
     ]
-    floors = dict(zip(scales, newton.scales, strict=True))
+    floors, breaking = dict(zip(scales, newton.scales, strict=True)), problem.breaking(branch)
 
     def run(accuracy: Accuracy) -> dict[str, mpmath.mpf]:
         exact = finer(accuracy, 4)
@@ -317,6 +338,7 @@ def solve(model: Model, vary: Any, so_that: Any, digits: int) -> Solution:
             lambda x: problem.residual(branch, x, exact), [accuracy.bits - 8] * len(scales)
         )
         row = branch.row(problem.parameters(values), exact)
+        row = {name: each for name, each in row.items() if name not in breaking}
         sharpest.update(row)
         found = {f"{name} reached": each.value for name, each in row.items() if each}
         return dict(zip(scales, values, strict=True)) | found

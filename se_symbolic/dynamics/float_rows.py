@@ -57,10 +57,12 @@ def edge_multipliers(
 
 @np.errstate(all="ignore")
 def rough_multipliers(step_map: StepMap, at: np.ndarray, parameters: Parameters) -> np.ndarray:
-    """For each column of coordinates, and nan where float64 leaves its side of 1 in doubt."""
+    """For each column of coordinates, and nan where float64 leaves its side of 1 in doubt, or a
+    kink gives it several."""
     _, (jacobian, noise) = _linearised(step_map, at, parameters)
     found = _radii(jacobian)
-    return np.where(noise.sum(axis=(1, 2)) < np.abs(1 - found) / 4, found, np.nan)
+    is_told = noise.sum(axis=(1, 2)) < np.abs(1 - found) / 4
+    return np.where(is_told & ~step_map.is_near_a_break(at, parameters), found, np.nan)
 
 
 def _radii(jacobians: np.ndarray) -> np.ndarray:

@@ -122,3 +122,8 @@ def test_two_points_stay_apart_at_one_digit():
     lines = ["x_next = x - 5*(x - 1)*(x - 1.06)", "y_next = y/2 + 1"]
     found = se.fixed_points(se.custom(lines, start={"x": 1.2, "y": 0}), digits=1)
     assert [point.stable for point in found.fixed_points] == [False, True]
+
+
+def test_a_branch_that_stays_on_a_kink():
+    model = se.custom("x_next = max(0, r*x - x**2)", start={"x": 0.1})
+    assert_digits(se.threshold(model, vary="r", between=(-1, 2.5), digits=10).value, mp.mpf(1), 10)

@@ -62,3 +62,11 @@ def test_the_best_step_lies_just_before_the_largest():
     model = _model("x_next = x - eta*x", "y_next = y - 100*eta*y", x=1, y=1)
     best = se.tune(model, vary="eta", between=(0, 0.02), minimize="multiplier", digits=10)
     assert_digits(best.value, mp.mpf(2) / 101, 10)
+
+
+def test_a_column_that_jumps_at_the_solution_is_unknown():
+    lines = "n = floor(3*x)", "hit = (x >= 1)", "pole = 1/(x - 1)", "half = floor(x + 0.5)"
+    model = _model("x_next = x - (x - a)/10", *lines, "gap = abs(x - 1)", "y = exp(x)", x=0)
+    reached = se.solve(model, vary="a=0.3", so_that="x = 1").reached
+    assert (reached.unknown, reached["half"], reached["gap"]) == (("n", "hit", "pole"), 1, 0)
+    assert_digits(reached["y"], mp.e, 20)
