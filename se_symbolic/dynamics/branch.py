@@ -176,11 +176,11 @@ class Branch:
             return self._factor(at, parameters, accuracy)
         if self.map.may_break and not self.point.on_edge:
             floats = {name: float(value) for name, value in parameters.items()}
-            if self.map.is_near_a_break(np.array(at, float)[:, None], floats)[0]:
-                return self._on_kink(at, parameters, accuracy)
+            if kinks := self.map.breaks_near(np.array(at, float)[:, None], floats)[0]:
+                return self._on_kink(at, parameters, accuracy, kinks)
         return self._eigenvalue(at, parameters, jacobian or self.jacobian(at, parameters, accuracy))
 
-    def _on_kink(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> Any:
+    def _on_kink(self, at: Vector, parameters: Parameters, accuracy: Accuracy, kinks: int) -> Any:
         """From the Jacobians beside it. On a line, an orbit ends up on a side that it does not
         leave, or else takes the two in turn."""
         sides = []
@@ -196,7 +196,13 @@ class Branch:
                 "A fixed point lies on a kink of the step, and is stable on only one side of it, "
                 "so it has no multiplier. Use evolve."
             )
-        return max(sides, key=abs)
+        largest = max(sides, key=abs)
+        if kinks > 1 and abs(largest) < 1 and not self.map.contracts_around(at, parameters):
+            raise ComputationError(
+                "Several kinks meet at a fixed point, and it may be unstable in a direction "
+                "between them. Use evolve."
+            )
+        return largest
 
     def _factor(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> mpmath.mpf:
         return self._shrinking(at[-1], self.map.image(at, parameters, accuracy)[-1])

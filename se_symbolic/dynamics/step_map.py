@@ -197,17 +197,20 @@ class StepMap:
         return Vectorised(needed({**self.formulas.definitions, **tests}, tests))
 
     def is_near_a_break(self, at: np.ndarray, parameters: Parameters) -> np.ndarray:
-        """For each column of coordinates."""
+        return self.breaks_near(at, parameters) > 0
+
+    def breaks_near(self, at: np.ndarray, parameters: Parameters) -> np.ndarray:
+        """How many, for each column of coordinates."""
         if not self.may_break:
-            return np.zeros(at.shape[1], bool)
+            return np.zeros(at.shape[1], int)
         moves = np.hstack([np.zeros((self.size, 1)), np.eye(self.size), -np.eye(self.size)])
         steps = _NEAR_A_BREAK * moves[..., None] * np.where(at, np.abs(at), 1)[:, None]
         inputs = self.inputs(at[:, None] + steps, parameters)
         found = self.guarded.plain(inputs, [*self.guards, *self._radicands])
-        guards, radicands = np.split(found, [len(self.guards)])
-        lesser = np.minimum(*np.split(radicands[:, 1:], 2, axis=1))  # of each pair of neighbours
-        touches = 2 * radicands[:, :1] < lesser
-        return (np.ptp(np.sign(guards[:, 1:]), axis=1) > 0).any(axis=0) | touches.any(axis=(0, 1))
+        lesser = np.minimum(*np.split(np.abs(found[:, 1:]), 2, axis=1))  # of two neighbours
+        is_break = (2 * np.abs(found[:, :1]) < lesser).any(axis=1)  # it touches 0, or crosses it
+        is_break[: len(self.guards)] |= np.ptp(np.sign(found[: len(self.guards), 1:]), axis=1) > 0
+        return is_break.sum(axis=0)
 
     def gradients(self, count: int) -> list[list[sp.Expr]]:
         """Of each image, in so many variables: 0, 1, or the name of one of the `slopes`."""
@@ -381,6 +384,21 @@ class StepMap:
                 return values[: len(outputs)], mpmath.matrix(entries)
         values = self.values(self.formulas, given, outputs, accuracy) if outputs else []
         return values, self._differences(at, parameters, accuracy, units)
+
+    def contracts_around(self, at: Vector, parameters: Parameters) -> bool:
+        """Whether one matrix of radius below 1 bounds the sizes of the Jacobians on all sides."""
+        k, given = self.k, {name: self.k.from_mpf(mpmath.mpf(x)) for name, x in parameters.items()}
+        with suppress(ComputationError), k.precision(ROUGH.bits + 16):
+            box = [k.widened(k.from_mpf(x), mpmath.mag(x or 1) - 20) for x in map(mpmath.mpf, at)]
+            if self.partials:
+                inputs, once = self.inputs(box, given), Accuracy(ROUGH.bits, once=True)
+                known = self.slopes.evaluator.settled(
+                    inputs.copy, list(self.partials.formulas), once
+                )
+                rows = [self.partials.gradient(name, known)[: self.size] for name in self.images]
+                sizes = [[float(abs(k.one * x).upper()) for x in row] for row in rows]
+                return bool(np.abs(np.linalg.eigvals(sizes)).max() < 1)
+        return False
 
     def _differences(
         self, at: Vector, parameters: Parameters, accuracy: Accuracy, units: Vector

@@ -127,3 +127,13 @@ def test_two_points_stay_apart_at_one_digit():
 def test_a_branch_that_stays_on_a_kink():
     model = se.custom("x_next = max(0, r*x - x**2)", start={"x": 0.1})
     assert_digits(se.threshold(model, vary="r", between=(-1, 2.5), digits=10).value, mp.mpf(1), 10)
+
+
+def test_a_point_where_kinks_meet_is_stable_only_if_that_is_shown():
+    """On the ray y = 0.37*x the first map multiplies by 1.05."""
+    unit = "relu(1.05*x - 20*abs(y - 0.37*x))"
+    narrow = se.custom([f"x_next = {unit}", f"y_next = 0.37*{unit}"], start={"x": 1, "y": 0})
+    with pytest.raises(se.ComputationError, match="Several kinks"):
+        se.fixed_points(narrow)
+    lines = ["x_next = relu(0.5*x - 0.3*y)", "y_next = relu(0.5*y - 0.4*x)"]
+    assert se.fixed_points(se.custom(lines, start={"x": 1, "y": 1})).reached.stable
