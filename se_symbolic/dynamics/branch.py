@@ -1,29 +1,24 @@
-"""From a rough fixed point to its row and multiplier at high precision."""
+"""From a rough fixed point to its place and multiplier at high precision."""
 
-from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from itertools import product
 from typing import Any
 
 import mpmath
 import numpy as np
-import sympy as sp
 
 from se_symbolic.dynamics.newton import Newton
 from se_symbolic.dynamics.rays import askew, factor_beside, ray_from_zero
 from se_symbolic.dynamics.step_map import HIGH, LOW, ROUGH, SIZE, Parameters, Point, StepMap, Vector
 from se_symbolic.errors import ComputationError
 from se_symbolic.numerics.doubts import PROOF_ONLY, running
-from se_symbolic.numerics.precision import Accuracy, Estimate, estimate, limit_of
+from se_symbolic.numerics.precision import Accuracy
 
-Estimates = Mapping[str, Estimate | None]
 SHALLOW = 10
-_PLUNGE = 8  # what falls faster than this power of the distance from an edge needs no digits
+PLUNGE = 8  # what falls faster than this power of the distance from an edge needs no digits
 _GONE = -1_000  # bits further down, where no constant is taken to stop such a fall
 _FLOAT_JACOBIAN = 128  # up to this many bits, a few more turns cost less than a finer Jacobian
-_BESIDE, _TIE = 12, 1e-6  # bits past a point's error, and what that may move a rough eigenvalue
-_NEAR = (50, 70)  # bits from a point, at which a column must tend to its value there
-_UNSETTLED = 1e-3  # the share by which a column may change between two depths
+BESIDE, TIE = 12, 1e-6  # bits past a point's error, and what that may move a rough eigenvalue
 _ERROR = 8  # bits of the accuracy that a solved point may lack
 
 
@@ -153,7 +148,7 @@ class Branch:
         found = self.newton.solve(residual, [exact.bits - near - 8] * len(self.free), jacobian)
         return self.without_noise(self.coordinates(found, parameters, depth), accuracy)
 
-    def _errors(self, at: Vector, accuracy: Accuracy) -> dict[int, mpmath.mpf]:
+    def errors(self, at: Vector, accuracy: Accuracy) -> dict[int, mpmath.mpf]:
         """Of the solved coordinates."""
         return {
             i: mpmath.ldexp(scale if self.is_signed[i] else at[i], _ERROR - accuracy.bits)
@@ -162,7 +157,7 @@ class Branch:
 
     def without_noise(self, at: Vector, accuracy: Accuracy) -> Vector:
         """With 0 for what shows only its error, as it comes to rest or fades toward an edge."""
-        errors = {} if self.map.system.chart else self._errors(at, accuracy)
+        errors = {} if self.map.system.chart else self.errors(at, accuracy)
         return [x if abs(x) >= errors.get(i, 0) else mpmath.mpf(0) for i, x in enumerate(at)]
 
     def leading(
@@ -173,7 +168,7 @@ class Branch:
             if at[1:] and not self.map.chart.is_joint:
                 return factor_beside(self.map, at, self.point.edges, parameters, accuracy)
             at = self.on_ray(at, parameters, accuracy) if at[1:] else at
-            return self._factor(at, parameters, accuracy)
+            return self.factor(at, parameters, accuracy)
         if self.map.may_break and not self.point.on_edge:
             floats = {name: float(value) for name, value in parameters.items()}
             if kinks := self.map.breaks_near(np.array(at, float)[:, None], floats)[0]:
@@ -186,12 +181,12 @@ class Branch:
         sides = []
         for (i, unit), way in product(enumerate(self.units(at, parameters)), (-1, 1)):
             beside = list(at)
-            beside[i] += mpmath.ldexp(way * unit, _BESIDE - accuracy.bits)
+            beside[i] += mpmath.ldexp(way * unit, BESIDE - accuracy.bits)
             jacobian = self.jacobian(beside, parameters, accuracy)
             sides.append(self._eigenvalue(beside, parameters, jacobian))
         if len(at) == 1:
             return max(sides) if max(sides) >= 0 else -mpmath.sqrt(sides[0] * sides[1])
-        if min(map(abs, sides)) < 1 - _TIE < 1 + _TIE < max(map(abs, sides)):
+        if min(map(abs, sides)) < 1 - TIE < 1 + TIE < max(map(abs, sides)):
             raise ComputationError(
                 "A fixed point lies on a kink of the step, and is stable on only one side of it, "
                 "so it has no multiplier. Use evolve."
@@ -204,10 +199,10 @@ class Branch:
             )
         return largest
 
-    def _factor(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> mpmath.mpf:
-        return self._shrinking(at[-1], self.map.image(at, parameters, accuracy)[-1])
+    def factor(self, at: Vector, parameters: Parameters, accuracy: Accuracy) -> mpmath.mpf:
+        return self.shrinking(at[-1], self.map.image(at, parameters, accuracy)[-1])
 
-    def _shrinking(self, here: mpmath.mpf, image: mpmath.mpf) -> mpmath.mpf:
+    def shrinking(self, here: mpmath.mpf, image: mpmath.mpf) -> mpmath.mpf:
         if self.point.edges[-1] == HIGH or self.is_signed[-1]:
             return here / image if image else mpmath.inf
         return image / here
@@ -236,7 +231,7 @@ class Branch:
             rows = [[jacobian[i, j] * into[j] / out[i] for j in range(size)] for i in range(size)]
         largest = max(values := mpmath.eig(mpmath.matrix(rows), right=False), key=abs)
         # Where two blocks feed each other, eigenvalues come in pairs of either sign.
-        if any(abs(value - abs(largest)) <= _TIE * abs(largest) for value in values):
+        if any(abs(value - abs(largest)) <= TIE * abs(largest) for value in values):
             return abs(largest)
         return largest.real if abs(largest.imag) < 1e-7 * abs(largest) else largest
 
@@ -273,114 +268,7 @@ class Branch:
         newton = Newton(at[:1], self.units(at, parameters)[:1])
         return [*newton.solve(residual, [accuracy.bits - 8]), at[1]]
 
-    def without_a_limit(self, parameters: Parameters) -> list[sp.Symbol]:
-        """The user's columns whose limit depends on the direction from which the point is met, as
-        that of a ratio of two vanishing variables does."""
-        names, size = self.map.own_columns, self.map.size
-        if not names or size < 2 or len(self.free) == size:
-            return []
-        if self.point.on_edge:
-            places = [self.solved(parameters, ROUGH, d) for d in self.map.depths(ROUGH.bits)]
-            others = [askew(at, self.point.edges) for at in places]
-        else:
-            places = 2 * [at := self.solved(parameters, Accuracy(_NEAR[1] + 20))]
-            others = [
-                [x + mpmath.ldexp(i + 1, -d if x else -d // 2) for i, x in enumerate(at)]
-                for d in _NEAR
-            ]
-
-        def has_a_limit(name: sp.Symbol) -> bool:
-            """The gap between two directions closes, or the column grows along both."""
-            with suppress(ComputationError):
-                (a, b), (c, d) = (
-                    [
-                        self.map.values(
-                            self.map.formulas, self.map.inputs(at, parameters), [name], ROUGH
-                        )[0]
-                        for at in pair
-                    ]
-                    for pair in (places, others)
-                )
-                is_infinite = abs(b) > 64 * abs(a) and abs(d) > 64 * abs(c)
-                return is_infinite or abs(b - d) <= max(abs(a - c) / 8, _TIE * abs(b))
-            return False
-
-        return [name for name in names if not has_a_limit(name)]
-
-    def row(self, parameters: Parameters, accuracy: Accuracy) -> Estimates:
-        """Its columns and multiplier. On an edge they are limits, and None where infinite. One
-        with no limit that shows is left out."""
-        left_out = self.without_a_limit(parameters)
-        names = [name for name in self.map.columns if name not in left_out]
-        if not self.point.on_edge:
-            return self._row(parameters, names, accuracy, 0)
-        # The closer comes first, since the precision that it needs will do for the other.
-        depths = self.map.depths(accuracy.bits)[::-1]
-        if self.map.size > 1:
-            close, far = (self._row(parameters, names, accuracy, depth) for depth in depths)
-        else:
-            plunges = bool(self._plunges(parameters))
-            close, far = (self._beside_edge(parameters, accuracy, d, plunges) for d in depths)
-        limits = {name: limit_of(far[name], close[name]) for name in close}
-        for name in self.map.own_columns:  # as slow as a logarithm, it may tend to anything
-            if (found := limits.get(name.name)) and found.error > _UNSETTLED * abs(found.value) > 0:
-                del limits[name.name]
-        return limits
-
-    def _row(
-        self, parameters: Parameters, names: list[sp.Symbol], accuracy: Accuracy, depth: int
-    ) -> dict[str, Estimate]:
-        at = self.solved(parameters, accuracy, depth)
-        is_zero = self.point.on_edge and self.map.is_origin(at)
-        turns = is_zero and self.has_no_jacobian(at, parameters)
-        at = self.on_ray(at, parameters, accuracy) if turns else at
-        row = self._columns(at, parameters, names, accuracy)
-        if not at:
-            return row
-        leading = (self._factor if turns else self.leading)(at, parameters, accuracy)
-        lost = _BESIDE if self.map.may_break else 0
-        return row | {"multiplier": _multiplier(leading, accuracy.bits - lost)}
-
-    def _columns(
-        self, at: Vector, parameters: Parameters, names: list[sp.Symbol], accuracy: Accuracy
-    ) -> dict[str, Estimate]:
-        """A user's column may vanish at the point, as a gradient does, or jump there, and show only
-        the point's error. So where it may, each coordinate is also moved by that."""
-        k, centre = self.map.k, self.map.precisely(at, parameters, names, accuracy)
-        known = {name: centre[name] for name in names}
-        is_faint = any(k.size(known[name]) < -accuracy.bits // 2 for name in names)
-        ways = (
-            (1, -1)
-            if self.map.columns_may_break
-            else (1,)
-            if is_faint and self.map.model.lines
-            else ()
-        )
-        for (i, error), way in product(self._errors(at, accuracy).items(), ways):
-            moved = [*at[:i], at[i] + way * error, *at[i + 1 :]]
-            other = self.map.precisely(moved, parameters, names, accuracy)
-            with k.precision(mpmath.mp.prec):
-                known = {n: k.widened(known[n], k.middle(other[n] - centre[n])) for n in names}
-        return {name.name: estimate(k, known[name]) for name in names}
-
-    def _beside_edge(
-        self, parameters: Parameters, accuracy: Accuracy, depth: int, plunges: bool
-    ) -> dict[str, Estimate]:
-        """With one variable, the step that gives the columns gives the multiplier too."""
-        at, names, k = self.coordinates([], parameters, depth), self.map.columns, self.map.k
-        wanted = names if plunges else [*names, *self.map.images]
-        floor = -_PLUNGE * abs(mpmath.mag(at[0]))
-        known = self.map.precisely(
-            at, parameters, wanted, accuracy, floor if plunges else -mpmath.inf
-        )
-        radius = mpmath.mpf(0)
-        if not plunges:
-            radius = abs(self._shrinking(at[0], estimate(k, known[wanted[-1]]).value))
-        gone = [name for name in names if plunges and k.size(known[name]) < floor]
-        row = {name.name: estimate(k, k.zero if name in gone else known[name]) for name in names}
-        return row | {"multiplier": Estimate(radius, mpmath.ldexp(radius, -accuracy.bits))}
-
-    def _plunges(self, parameters: Parameters) -> list[mpmath.mpf]:
+    def plunges(self, parameters: Parameters) -> list[mpmath.mpf]:
         """Logarithms of two images near the edge, if the step leaps toward it as exp(-1/v) does.
 
         Nearer still, such an integral lies too far out in the Gaussian's tail to be cheap.
@@ -389,13 +277,13 @@ class Branch:
         def logs(depth: int) -> tuple[mpmath.mpf, mpmath.mpf]:
             at = self.coordinates([], parameters, depth)
             (image,) = self.map.image(
-                at, parameters, SIZE, floor=_GONE - _PLUNGE * abs(mpmath.mag(at[0]))
+                at, parameters, SIZE, floor=_GONE - PLUNGE * abs(mpmath.mag(at[0]))
             )
             return mpmath.log(at[0]), mpmath.log(image) if image >= 0 else mpmath.nan
 
         for depth in () if self.is_signed[0] else (SHALLOW, 2 * SHALLOW):
             here, there = logs(depth)
-            if there / here > _PLUNGE:
+            if there / here > PLUNGE:
                 return [there, logs(depth + 4)[1]]
         return []
 
@@ -417,7 +305,7 @@ class Branch:
         with working_precision(accuracy := Accuracy(44)):
             if self.floor(parameters):
                 return False
-            if self.map.size == 1 and (logs := self._plunges(parameters)):
+            if self.map.size == 1 and (logs := self.plunges(parameters)):
                 return bool(not logs[1] / logs[0] < 1.5)
             if has_multiplier:
                 return True
@@ -431,8 +319,3 @@ class Branch:
                 )
                 if edge
             )
-
-
-def _multiplier(leading: Any, bits: int) -> Estimate:
-    radius, noise = abs(leading), mpmath.ldexp(1, 4 - bits)
-    return Estimate(radius, noise) if radius > 16 * noise else Estimate(mpmath.mpf(0), 16 * noise)

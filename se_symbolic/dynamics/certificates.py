@@ -4,7 +4,8 @@ from contextlib import suppress
 
 from flint import acb_mat, arb_mat
 
-from se_symbolic.dynamics.branch import Branch, Estimates, working_precision
+from se_symbolic.dynamics.branch import Branch, working_precision
+from se_symbolic.dynamics.rows import Estimates
 from se_symbolic.dynamics.step_map import StepMap
 from se_symbolic.errors import ComputationError
 from se_symbolic.models.potential import POTENTIAL

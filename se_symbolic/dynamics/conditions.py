@@ -14,6 +14,7 @@ from se_symbolic.dynamics.branch import Branch, finer, working_precision
 from se_symbolic.dynamics.fixed_points import FixedPoint, column_names, point_of, to_digits
 from se_symbolic.dynamics.newton import Newton
 from se_symbolic.dynamics.resolving import resolved
+from se_symbolic.dynamics.rows import row_of, without_a_limit
 from se_symbolic.dynamics.search import attractors, separation
 from se_symbolic.dynamics.step_map import (
     ROUGH,
@@ -178,7 +179,7 @@ class _Problem:
     def check_solution(self, branch: Branch) -> None:
         """Each condition must have a value there, and fail beside it."""
         _, parameters = self._inputs(branch, self.newton.x, ROUGH)
-        if set(self.sides) & set(Branch(self.stated, branch.point).without_a_limit(parameters)):
+        if set(self.sides) & set(without_a_limit(Branch(self.stated, branch.point), parameters)):
             raise ComputationError("A side of a condition has no limit at the point reached.")
         for left, right in self._values(branch, self._aside(), ROUGH):
             size = 1 if branch.point.on_edge and not left * right else abs(left) + abs(right)
@@ -248,7 +249,7 @@ class _Problem:
         """The columns that the conditions make 0, which have no digits, and their sizes nearby."""
         with working_precision():
             places = self.newton.x, self._aside()
-            here, aside = (branch.row(self.parameters(at), ROUGH) for at in places)
+            here, aside = (row_of(branch, self.parameters(at), ROUGH) for at in places)
         return {
             name: float(abs(nearby.value))
             for name, nearby in aside.items()
@@ -261,7 +262,9 @@ class _Problem:
             return set()
 
         def gaps(share: float) -> dict[str, mpmath.mpf]:
-            rows = [branch.row(self.parameters(self._aside(s)), _CLOSE) for s in (share, -share)]
+            rows = [
+                row_of(branch, self.parameters(self._aside(s)), _CLOSE) for s in (share, -share)
+            ]
             pairs = {name: [row.get(name) for row in rows] for name in names}
             return {
                 name: max(0, abs(a.value - b.value) - abs(a.value) * share)
@@ -337,7 +340,7 @@ def solve(model: Model, vary: Any, so_that: Any, digits: int) -> Solution:
         values = newton.solve(
             lambda x: problem.residual(branch, x, exact), [accuracy.bits - 8] * len(scales)
         )
-        row = branch.row(problem.parameters(values), exact)
+        row = row_of(branch, problem.parameters(values), exact)
         row = {name: each for name, each in row.items() if name not in breaking}
         sharpest.update(row)
         found = {f"{name} reached": each.value for name, each in row.items() if each}

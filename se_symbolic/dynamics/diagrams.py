@@ -12,6 +12,7 @@ from se_symbolic.dynamics.boundaries import Pair, bisected, parameters_at
 from se_symbolic.dynamics.branch import Branch, working_precision
 from se_symbolic.dynamics.continuation import Curve, Station
 from se_symbolic.dynamics.potentials import least
+from se_symbolic.dynamics.resolving import off_zero
 from se_symbolic.dynamics.search import search, separation, with_all_points
 from se_symbolic.dynamics.step_map import ROUGH, Attractor, Point
 from se_symbolic.dynamics.survey import Survey
@@ -62,6 +63,7 @@ def _traced(
     with suppress(ComputationError):
         if not Branch(survey.map, point).holds({survey.axis.name: value}):
             return []
+        point = off_zero(survey.map, point, {survey.axis.name: value})
         curve = Curve(survey.map, survey.axis, point)
         path.append(start := curve.at(point, value, 1))
     for way in (-1, 1) if path else ():

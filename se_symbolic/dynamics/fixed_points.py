@@ -8,12 +8,13 @@ from functools import cached_property
 import mpmath
 import numpy as np
 
-from se_symbolic.dynamics.branch import Branch, Estimates, finer, working_precision
+from se_symbolic.dynamics.branch import Branch, finer, working_precision
 from se_symbolic.dynamics.certificates import enclosed_row
 from se_symbolic.dynamics.clearing import searched
 from se_symbolic.dynamics.line import TOUCHING, LineSearch
 from se_symbolic.dynamics.potentials import NO_POTENTIAL, least, potential_at, rough_potentials
 from se_symbolic.dynamics.resolving import resolved
+from se_symbolic.dynamics.rows import Estimates, row_of
 from se_symbolic.dynamics.search import all_points, search
 from se_symbolic.dynamics.step_map import Attractor, Parameters, Point, StepMap
 from se_symbolic.errors import ComputationError, InputError, suggestion
@@ -170,7 +171,7 @@ def _finished(
 
     def run(accuracy: Accuracy) -> Estimates:
         with working_precision(accuracy):
-            row = dict(branch.row(parameters, accuracy))
+            row = dict(row_of(branch, parameters, accuracy))
             if is_finite and point.on_edge:
                 close, far = (potential_at(branch, parameters, finer(accuracy, n)) for n in (12, 0))
                 row[POTENTIAL.name] = limit_of(far, close)

@@ -12,11 +12,12 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.dynamics.boundaries import Changes, Pair, changes, crossings
-from se_symbolic.dynamics.branch import Estimates, working_precision
+from se_symbolic.dynamics.branch import working_precision
 from se_symbolic.dynamics.fixed_points import BY_SEARCH, column_names, finished
 from se_symbolic.dynamics.float_rows import float_rows
 from se_symbolic.dynamics.phases import phases
 from se_symbolic.dynamics.potentials import ABSOLUTE_ERROR, EDGE_ERROR, least, rough_potentials
+from se_symbolic.dynamics.rows import Estimates
 from se_symbolic.dynamics.search import with_all_points
 from se_symbolic.dynamics.step_map import Attractor, Parameters, Point, StepMap, one
 from se_symbolic.errors import ComputationError, Error, InputError, suggestion

@@ -289,3 +289,17 @@ def test_what_cannot_share_a_figure_is_refused():
     ]:
         with pytest.raises(se.InputError, match=words):
             se.plot(subjects, **keywords)
+
+
+def test_a_point_at_0_leaves_room_for_the_labels_of_logarithmic_axes():
+    model = se.amp("mmse", prior="bernoulli_gaussian(0.2)", delta=0.3)
+    figure = se.fixed_points(model, digits=4).figure()
+    figure.savefig(io.BytesIO())
+    assert all(axes.yaxis.label.get_window_extent().x0 >= 0 for axes in figure.axes)
+
+
+def test_a_branch_with_a_velocity_at_rest_is_drawn():
+    model = se.custom(["x_next = x - eta*m", "m_next = (m + x - 2)/2"], start={"m": 0, "x": 0})
+    (axes,) = se.threshold(model, vary="eta", between=(0.1, 2), digits=4).figure().axes
+    heights = [y for line in axes.lines if line.get_linestyle() != ":" for y in line.get_ydata()]
+    assert np.nanmin(heights) == pytest.approx(2) == np.nanmax(heights)

@@ -27,6 +27,8 @@ from se_symbolic.results import Look
 _MOST_VECTOR_CELLS = 5_000  # more make a file that is large, and slow to show
 _KINDS = {"stability": "change of stability", "basin": "edge of the basin"}
 _UNREACHED = ("cycle", "irregular", "diverged")
+# A point at 0 lies infinitely far off on a logarithmic axis, so the layout must ignore it.
+_MARKER = {"markersize": 4.5, "clip_on": False, "in_layout": False}
 _NEAR = 0.005  # relative, to a threshold
 
 
@@ -67,7 +69,7 @@ def cobweb_diagram(result: FixedPoints, look: Look) -> Any:
         ]
         if points:
             x, y = np.transpose(points)
-            axes.plot(x, y, "ko", mfc=face, markersize=4.5, clip_on=False, zorder=3, label=label)
+            axes.plot(x, y, "ko", mfc=face, zorder=3, label=label, **_MARKER)
     add_legend(figure, [axes], _named(axes))
     return figure
 
@@ -84,14 +86,7 @@ def _potential(axes: Any, result: FixedPoints, curve: np.ndarray) -> None:
         value = point[POTENTIAL.name]
         if value is not None or not point.on_edge:
             height = np.interp(state, states, values) if value is None else float(value)
-            axes.plot(
-                state,
-                height,
-                "ko",
-                mfc="black" if point.stable else "white",
-                markersize=4.5,
-                clip_on=False,
-            )
+            axes.plot(state, height, "ko", mfc="black" if point.stable else "white", **_MARKER)
 
 
 def _map_and_orbit(axes: Any, curve: np.ndarray, orbit: np.ndarray) -> None:
