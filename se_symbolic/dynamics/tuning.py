@@ -179,7 +179,7 @@ def tuning(
     if column not in names:
         raise InputError(f"minimize: there is no column {column}. {suggestion(column, names)}")
     has_kinks = step_map.may_break or step_map.columns_may_break
-    is_dense = has_kinks and not step_map.formulas.formulas.dimensions
+    is_dense = has_kinks and step_map.size == 1 and not step_map.formulas.formulas.dimensions
     survey = Survey(step_map, name, float(ends[0]), float(ends[1]), _DENSE if is_dense else EVEN)
     objective = _Objective(survey, column)
     with working_precision(_SCORE):
