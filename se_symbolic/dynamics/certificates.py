@@ -28,11 +28,9 @@ def on_balls(step_map: StepMap, balls: list[Number], accuracy: Accuracy) -> tupl
     """The values of a step, and the Jacobian. It fails where the map may not be smooth."""
     partials = step_map.partials
     assert partials
-    given = step_map.inputs(balls, {})
-    known = step_map.slopes.evaluator.settled(given.copy, list(partials.formulas), accuracy)
+    known, rows = step_map.on_box(balls, {}, accuracy)
     if not all(is_signed(known[guard]) for guard in partials.guards if guard.is_Symbol):
         raise ComputationError("The map may jump here.")
-    rows = [partials.gradient(name, known) for name in step_map.images]
     return known, arb_mat(rows)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from se_symbolic.dynamics.branch import Branch, finer, working_precision
-from se_symbolic.dynamics.fixed_points import FixedPoint, column_names, point_of, to_digits
+from se_symbolic.dynamics.fixed_points import FixedPoint, point_of, to_digits
 from se_symbolic.dynamics.newton import Newton
 from se_symbolic.dynamics.resolving import resolved
 from se_symbolic.dynamics.rows import row_of, without_a_limit
@@ -143,9 +143,8 @@ class _Problem:
         if self.uses_multiplier and not self.map.size:
             raise InputError("so_that: there is no multiplier, since the equations have no state.")
         ranges |= {_MULTIPLIER: (0.0, 1.0)} if self.uses_multiplier else {}
-        self.stated = StepMap(
-            stated, ranges, self.map.chart
-        )  # a root in a side would bound its own
+        # A root in a side would give it a chart of its own, in which a point means another state.
+        self.stated = StepMap(stated, ranges, self.map.chart)
         self.sides = self.stated.columns[-len(sides) :]
         self.scales = {name.name: abs(guess) or 1.0 for name, guess in self.guess.items()}
         self.newton = Newton(list(self.guess.values()), list(self.scales.values()), turns=80)
@@ -349,8 +348,7 @@ def solve(model: Model, vary: Any, so_that: Any, digits: int) -> Solution:
     floors |= {f"{name} reached": size for name, size in problem.vanishing(branch).items()}
     found = to_digits(problem.map, run, digits, floors)
     row = {name: each and found[f"{name} reached"] for name, each in sharpest.items()}
-    names = column_names(problem.map, False) if branch.point.at else row
-    reached = point_of(problem.map, row, names, branch.point.on_edge)
+    reached = point_of(problem.map, branch.point, row)
     return Solution(
         {name: found[name] for name in scales},
         reached,

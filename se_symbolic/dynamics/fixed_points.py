@@ -1,6 +1,6 @@
 """The fixed points of a model, and the one that its trajectory reaches."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -180,22 +180,21 @@ def _finished(
             return row
 
     most_extra = step_map.formulas.evaluator.most_extra // 4
-    row = (
-        None
-        if point.on_edge or point.resting or parameters
-        else enclosed_row(branch, digits, is_finite)
-    )
+    may_be_enclosed = not (point.on_edge or point.resting or parameters)
+    row = enclosed_row(branch, digits, is_finite) if may_be_enclosed else None
     if point.on_edge and step_map.size == 1:  # nothing is solved, and a limit checks itself
         row = agreed(run, digits, most_extra)
         row = certified(row, doubts_of(row.values()) or [_ON_EDGE])
     row = row or agreed(run, digits, most_extra, _ON_EDGE if point.on_edge else BY_SEARCH)
+    return point_of(step_map, point, row, with_potential)
+
+
+def point_of(
+    step_map: StepMap, point: Point, row: Estimates, with_potential: bool = False
+) -> FixedPoint:
     names = column_names(step_map, with_potential) if point.at else row
-    return point_of(step_map, row, names, point.on_edge)
-
-
-def point_of(step_map: StepMap, row: Estimates, names: Iterable[str], on_edge: bool) -> FixedPoint:
     unknown = tuple(name.name for name in step_map.own_columns if name.name not in row)
-    return FixedPoint({name: row.get(name) for name in names}, on_edge, unknown)
+    return FixedPoint({name: row.get(name) for name in names}, point.on_edge, unknown)
 
 
 def column_names(step_map: StepMap, with_potential: bool) -> list[str]:

@@ -59,10 +59,10 @@ class LineSearch(Zeros):
         return [self._straight(k, u, d) for k, u, d in zip(owners, starts, first, strict=True)]
 
     def _straight(self, k: int, u: float, drift: float) -> Attractor | None:
-        grid, drifts = self.grid[k], self.drifts[k]
+        grid, drifts, continua = self.grid[k], self.drifts[k], self.continua(k)
         if self.is_crowded[k]:
             return Attractor("failed", reason=_CROWDED)
-        if self.continua(k) and abs(drift) < 1e-11:
+        if continua and abs(drift) < 1e-11:
             return ON_A_CONTINUUM
         if np.isinf(u) and np.isnan(drift) and self.map.ends_in_a_point(0, side := int(np.sign(u))):
             # The first step lands on the edge, and the formulas are 0/0 from there on.
@@ -85,7 +85,7 @@ class LineSearch(Zeros):
             if side * (self.straightened(k, root.at[0]) - u) > 0
         ]
         end = self.straightened(k, ahead[0].at[0]) if ahead else side * np.inf
-        still = [ends[::side][1] for ends in self.continua(k)[::side]]  # where each one ends
+        still = [ends[::side][1] for ends in continua[::side]]  # where each one ends
         still = [place for place in still if side * (place - u) > 0 < side * (end - place)]
         end = still[0] if still else end
         if any(side * (place - u) > 0 < side * (end - place) for place in self.touches[k]):

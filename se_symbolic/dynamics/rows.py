@@ -92,14 +92,11 @@ def _columns(
     the point's error. So where it may, each coordinate is also moved by that."""
     k, centre = branch.map.k, branch.map.precisely(at, parameters, names, accuracy)
     known = {name: centre[name] for name in names}
-    is_faint = any(k.size(known[name]) < -accuracy.bits // 2 for name in names)
-    ways = (
-        (1, -1)
-        if branch.map.columns_may_break
-        else (1,)
-        if is_faint and branch.map.model.lines
-        else ()
-    )
+    ways = []
+    if branch.map.columns_may_break:
+        ways = [1, -1]
+    elif branch.map.model.lines and any(k.size(x) < -accuracy.bits // 2 for x in known.values()):
+        ways = [1]
     for (i, error), way in product(branch.errors(at, accuracy).items(), ways):
         moved = [*at[:i], at[i] + way * error, *at[i + 1 :]]
         other = branch.map.precisely(moved, parameters, names, accuracy)

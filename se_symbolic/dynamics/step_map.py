@@ -385,19 +385,25 @@ class StepMap:
         values = self.values(self.formulas, given, outputs, accuracy) if outputs else []
         return values, self._differences(at, parameters, accuracy, units)
 
+    def on_box(
+        self, box: Sequence[Any], parameters: Parameters, accuracy: Accuracy
+    ) -> tuple[Known, list[list[Any]]]:
+        """From balls, the values of a step and the rows of its Jacobian, on all sides of a kink."""
+        assert self.partials
+        given = self.inputs(box, parameters)
+        known = self.slopes.evaluator.settled(given.copy, list(self.partials.formulas), accuracy)
+        return known, [self.partials.gradient(name, known) for name in self.images]
+
     def contracts_around(self, at: Vector, parameters: Parameters) -> bool:
         """Whether one matrix of radius below 1 bounds the sizes of the Jacobians on all sides."""
+        if not self.partials:
+            return False
         k, given = self.k, {name: self.k.from_mpf(mpmath.mpf(x)) for name, x in parameters.items()}
         with suppress(ComputationError), k.precision(ROUGH.bits + 16):
             box = [k.widened(k.from_mpf(x), mpmath.mag(x or 1) - 20) for x in map(mpmath.mpf, at)]
-            if self.partials:
-                inputs, once = self.inputs(box, given), Accuracy(ROUGH.bits, once=True)
-                known = self.slopes.evaluator.settled(
-                    inputs.copy, list(self.partials.formulas), once
-                )
-                rows = [self.partials.gradient(name, known)[: self.size] for name in self.images]
-                sizes = [[float(abs(k.one * x).upper()) for x in row] for row in rows]
-                return bool(np.abs(np.linalg.eigvals(sizes)).max() < 1)
+            _, rows = self.on_box(box, given, Accuracy(ROUGH.bits, once=True))
+            sizes = [[float(abs(k.one * x).upper()) for x in row[: self.size]] for row in rows]
+            return bool(np.abs(np.linalg.eigvals(sizes)).max() < 1)
         return False
 
     def _differences(

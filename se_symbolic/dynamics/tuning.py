@@ -245,10 +245,9 @@ def _optimum(objective: _Objective, best: _Candidate, digits: int) -> tuple[Esti
     optimum = _stationary(objective, best, finest := 2 * digits + 10)
     reached = row(optimum, 0, digits)
     estimates, unknown = dict(reached.estimates), list(reached.unknown)
+    faint = 10.0 ** -(digits // 2)
     for name, gap in changes(row(optimum, finest, digits), mpmath.mpf(10) ** -digits).items():
-        if (here := estimates[name]) and (bound := abs(here.value) + 2 * gap) < 10.0 ** -(
-            digits // 2
-        ):
+        if (here := estimates[name]) and (bound := abs(here.value) + 2 * gap) < faint:
             estimates[name] = replace(here, value=mpmath.mpf(0), error=bound)
         else:
             estimates[name], unknown = None, [*unknown, name]

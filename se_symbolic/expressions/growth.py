@@ -27,10 +27,11 @@ def _is_bounded(expr: sp.Basic) -> bool:
 
 def parity(expr: sp.Expr, variables: Sequence[sp.Symbol], facts: Facts | None = None) -> int | None:
     """1 if negating all the variables keeps it, -1 if that negates it, None if it is not plain."""
-    for call in atoms(expr, clip):
-        u, low, high = call.args
-        if facts and low == -high and -1 not in facts.possible(high):
-            expr = replaced(expr, {call: clip(u, -abs(high), abs(high))})
+    if facts:  # a bound that only they show to be nonnegative is written so that SymPy sees it
+        for call in atoms(expr, clip):
+            u, low, high = call.args
+            if low == -high and -1 not in facts.possible(high):
+                expr = replaced(expr, {call: clip(u, -abs(high), abs(high))})
     return _parity(expr, tuple(variables))
 
 
